@@ -13,17 +13,17 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks.steps.planned import planned_recipe
+from harness.recipes import planned_recipe
 from voxtune.internal.v1.work_pb2 import Assignment, TrainWork, Update
 from voxtune.v1.settings_pb2 import StagePlan
 from voxtune_common.hardware.machine import GIB
 from voxtune_common.storage.store import Store
-from voxtune_common.training.background import Background
-from voxtune_common.training.checkpoints import Checkpoints
-from voxtune_common.training.ranks import Ranks
-from voxtune_common.training.resuming import StateKeeper
-from voxtune_common.training.state import state_of
-from voxtune_common.training.step import Stepper
+from voxtune_common.training.checkpoint.async_writer import AsyncWriter
+from voxtune_common.training.checkpoint.resume import CheckpointManager
+from voxtune_common.training.checkpoint.state import state_of
+from voxtune_common.training.checkpoint.store import Checkpoints
+from voxtune_common.training.distributed import Ranks
+from voxtune_common.training.step.stepper import Stepper
 from voxtune_common.worker.attempt import Attempt
 
 SAVES = 3
@@ -44,11 +44,11 @@ def measure(stepper: Stepper, folder: Path) -> dict[str, float]:
     told: list[Update] = []
     assignment = Assignment(stage=StagePlan(name="train"), train=TrainWork(prefix="job"))
     attempt = Attempt(assignment, Store((folder / "store").as_uri()), folder, folder, told.append)
-    background = Background()
-    keeper = StateKeeper(attempt, stepper, Ranks(), background, Checkpoints(attempt, lambda _: 0))
+    writer = AsyncWriter()
+    keeper = CheckpointManager(attempt, stepper, Ranks(), writer, Checkpoints(attempt, lambda _: 0))
     gib = sum(tensor.nbytes for tensor in state_of(stepper)[0].values()) / GIB
     keeper.reserve()
-    background.finish()
+    writer.finish()
 
     stalls, longest_pause = [], 0.0
     for step in range(SAVES):
@@ -61,7 +61,7 @@ def measure(stepper: Stepper, folder: Path) -> dict[str, float]:
         while len(told) <= step:
             began = time.perf_counter()
             time.sleep(TICK_SECONDS)
-            background.poll()
+            writer.poll()
             longest_pause = max(longest_pause, time.perf_counter() - began)
     began = time.perf_counter()
     keeper.save(SAVES, {}, wait=True)

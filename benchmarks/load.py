@@ -26,9 +26,10 @@ import psutil
 from grpc_health.v1 import health, health_pb2_grpc
 from sqlalchemy import insert, select
 
-from tests.cluster.parts import Postgres, free_port
-from tests.real_stack import VOXTUNE, environment_for
+from harness.programs import VOXTUNE, environment_for, find_program
+from harness.servers import Postgres, free_port
 from voxtune.connection import Connection
+from voxtune.fields import TRAINERS
 from voxtune.internal.v1 import fleet_pb2, fleet_pb2_grpc, work_pb2, work_pb2_grpc
 from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1 import jobs_pb2, jobs_pb2_grpc
@@ -37,11 +38,10 @@ from voxtune_common.config import Config
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machine, System, Version
 from voxtune_common.hardware.messages import machine_message
 from voxtune_common.hardware.probe import cpu_device
-from voxtune_hardware.work import TYPICAL_DATA
+from voxtune_hardware.planning.pipeline import TYPICAL_DATA
 from voxtune_orchestrator.state import catalogue, tables
 from voxtune_orchestrator.state.database import Database, database_url
 
-TRAINERS = ("f5", "rvc", "funasr", "sovits")
 CARDS = (("NVIDIA A10", 24, Version(8, 6)), ("NVIDIA A100-SXM4-80GB", 80, Version(8, 0)))
 PROJECT, DATASET = "default", "ds-typical"
 ENDINGS_PER_SECOND = 1
@@ -177,14 +177,14 @@ async def measure(
     users = Users(addresses["orchestrator"], fleet)
     stored = store_copies(database, await users.create(), options.stored)
     async with asyncio.TaskGroup() as group:
-        background = [group.create_task(fleet.serve())]
+        writer = [group.create_task(fleet.serve())]
         await asyncio.sleep(3)
         for _ in range(options.workers + options.queued - 1):
             await users.create()
         while len(fleet.running) < options.workers:  # noqa: ASYNC110
             await asyncio.sleep(0.2)
-        background += [group.create_task(users.keep_watching()) for _ in range(options.watchers)]
-        background.append(group.create_task(users.keep_turning_over()))
+        writer += [group.create_task(users.keep_watching()) for _ in range(options.watchers)]
+        writer.append(group.create_task(users.keep_turning_over()))
         await asyncio.sleep(10)
 
         fleet.refill_seconds.clear()
@@ -194,7 +194,7 @@ async def measure(
             while not timing.done():
                 memory.append(round(server.memory_info().rss / 2**20))
                 await asyncio.sleep(1)
-        for task in background:
+        for task in writer:
             task.cancel()
     return vars(options) | {
         **{f"{name}_ms": spread(values) for name, values in timing.result().items()},
@@ -224,7 +224,11 @@ def main() -> None:
     with contextlib.ExitStack() as held:
         home = Path(held.enter_context(tempfile.TemporaryDirectory()))
         on_postgres = options.database == "postgresql"
-        url = held.enter_context(Postgres()).new_database() if on_postgres else f"sqlite:///{home}/load.db"
+        url = (
+            held.enter_context(Postgres(find_program("initdb"))).new_database()
+            if on_postgres
+            else f"sqlite:///{home}/load.db"
+        )
         database = Database(database_url(Config(database_url=url)))
         database.migrate()
         with database.transaction(writing=True) as connection:

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.cluster.parts import S3, Postgres
+from harness.servers import S3, Postgres
 from tests.real_stack import TOY_TRAINER, RealStack
+from tests.tools import tool
 
 # gRPC's fork handlers trouble a process that only ever spawns.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
@@ -17,10 +18,10 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A folder's tests stay in one process, where they share their fixtures and imports."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.relative_to(Path(__file__).parent).parts[0]))
+        item.add_marker(pytest.mark.xdist_group("-".join(item.path.relative_to(config.rootpath).parts[:2])))
 
 
 def existing(folder, what):
@@ -49,13 +50,13 @@ def stack(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    with Postgres(tool("initdb")) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def s3():
-    with S3() as server:
+    with S3(tool("weed")) as server:
         yield server
 
 
@@ -76,3 +77,8 @@ def babble_folder(tmp_path_factory):
         (folder / f"{number}.wav").write_bytes(wav(f"babble {number}", seconds=1 + number % 6 / 2))
         (folder / f"{number}.txt").write_text(f"this is clip number {number}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def data(rig, babble_folder):
+    return rig.dataset(babble_folder)

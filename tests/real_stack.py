@@ -1,18 +1,16 @@
 """A real local stack in a home folder of its own, with a Client and the command line."""
 
 import json
-import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import psutil
 
+from harness.programs import VOXTUNE, environment_for
 from voxtune import Client
 from voxtune.local.record import RunFolder
 
-VOXTUNE = [sys.executable, "-m", "voxtune"]
 TOY_TRAINER = Path(__file__).with_name("toy")
 
 
@@ -29,11 +27,6 @@ def has_ended(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-def environment_for(home, **variables):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("VOXTUNE_")}
-    return inherited | {"VOXTUNE_HOME": str(home)} | variables
 
 
 def run_voxtune(arguments, environment, check=True, folder=None):

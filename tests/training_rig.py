@@ -6,8 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import URL, select
 
+from harness.programs import environment_for
 from tests.datasets.rig import attempt_at, upload
-from tests.real_stack import TOY_TRAINER, environment_for
+from tests.real_stack import TOY_TRAINER
 from voxtune.errors import error_for
 from voxtune.fields import set_field
 from voxtune.internal.v1.fleet_pb2 import Demand
@@ -23,16 +24,16 @@ from voxtune_common.config import Config
 from voxtune_common.hardware.machine import System
 from voxtune_common.hardware.messages import device_message
 from voxtune_common.hardware.probe import probe
+from voxtune_common.runners.__main__ import run_stage
 from voxtune_common.storage.store import Store
-from voxtune_common.training.__main__ import run_stage
 from voxtune_common.worker import pipes
 from voxtune_common.worker.attempt import ASSIGNMENT_FILE, Attempt, outcome_of
 from voxtune_common.worker.launch import child_command, child_environment
 from voxtune_datasets.prepare import prepare
-from voxtune_hardware.planner import plan_on
+from voxtune_hardware.planning.planner import plan_on
 from voxtune_orchestrator.report import rendering
 from voxtune_orchestrator.report.documents import documents_of
-from voxtune_orchestrator.report.dossier import read_dossier
+from voxtune_orchestrator.report.report_data import read_report_data
 from voxtune_orchestrator.state import catalogue, exports, jobs, tables
 from voxtune_orchestrator.state.attempts import begin_attempt, take_report
 from voxtune_orchestrator.state.database import Database
@@ -139,13 +140,13 @@ class RigJob:
         return RigJob(self.rig, self.rig.sql(exports.queue_export, PROJECT, request).id)
 
     def page(self):
-        return rendering.page(self.rig.sql(read_dossier, PROJECT, self.id), self.rig.store).decode()
+        return rendering.page(self.rig.sql(read_report_data, PROJECT, self.id), self.rig.store).decode()
 
     def download(self):
         """A new folder with the model's files, its card and its report."""
         folder, source = self.export(), self.model_source
-        dossier = self.rig.sql(read_dossier, PROJECT, source.model.job_id, source)
-        for path, content in documents_of(dossier, self.rig.store).items():
+        data = self.rig.sql(read_report_data, PROJECT, source.model.job_id, source)
+        for path, content in documents_of(data, self.rig.store).items():
             (folder / path).write_bytes(content)
         return folder
 
@@ -172,7 +173,7 @@ class RigJob:
         attempt = self.begin(cancel_when)
         attempt.assignment.stage.settings.MergeFrom(settings_for("", {"parallelism": parallelism}))
         (attempt.scratch / ASSIGNMENT_FILE).write_bytes(attempt.assignment.SerializeToString())
-        command = child_command("voxtune_common.training", attempt.scratch, ranks, System.LINUX)
+        command = child_command("voxtune_common.runners", attempt.scratch, ranks, System.LINUX)
         environment = child_environment(environment_for(self.rig.home, PYTHONPATH=str(TOY_TRAINER)), [], 1, ranks)
         with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as launcher:
             for line in launcher.stdout:

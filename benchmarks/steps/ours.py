@@ -1,4 +1,4 @@
-"""Our side: the real loop, with its feed, its reports and its checks, but no scoring and no checkpoints."""
+"""Our side: the real loop, with its loader, its reports and its checks, but no scoring and no checkpoints."""
 
 import contextlib
 import time
@@ -12,20 +12,20 @@ import torch
 from benchmarks.steps.cases import Job
 from benchmarks.steps.planned import PLANNED_STEPS, recipe_and_examples
 from benchmarks.steps.stopwatch import Enough, Stopwatch
-from benchmarks.watching import Watch
+from harness.operators import Watch
 from voxtune.fields import enum_word
 from voxtune.home import default_home
 from voxtune.internal.v1.work_pb2 import Assignment
 from voxtune_common.training import devices
-from voxtune_common.training.feed import Feed, Update
+from voxtune_common.training.data.loader import Loader, Update
+from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.loop import Loop
-from voxtune_common.training.pieces import Inputs, Restart
-from voxtune_common.training.ranks import Ranks
-from voxtune_common.training.step import HALF_TYPES, Stepper
+from voxtune_common.training.step.micro_batch import Inputs, Restart
+from voxtune_common.training.step.stepper import HALF_TYPES, Stepper
 from voxtune_common.worker.attempt import Attempt
 
 
-class TimedFeed(Feed):
+class TimedFeed(Loader):
     stopwatch: Stopwatch
     waited_seconds = 0.0
 
@@ -44,11 +44,11 @@ class WatchedStepper(Stepper):
     watch: Watch
     to_watch = 0
 
-    def _run(self, inputs: Inputs, restart: Restart, rehearsing: bool = False) -> None:
-        watched = self.to_watch > 0 and not rehearsing
+    def _run(self, inputs: Inputs, restart: Restart, warming_up: bool = False) -> None:
+        watched = self.to_watch > 0 and not warming_up
         self.to_watch -= watched
         with self.watch.watching() if watched else contextlib.nullcontext():
-            super()._run(inputs, restart, rehearsing)
+            super()._run(inputs, restart, warming_up)
 
 
 def run(job: Job, stopwatch: Stopwatch) -> dict[str, Any]:
@@ -57,21 +57,24 @@ def run(job: Job, stopwatch: Stopwatch) -> dict[str, Any]:
     recipe, examples = recipe_and_examples(job, notices.append)
     common = recipe.context.settings.common
     common.evaluate_every_steps = common.checkpoint_every_steps = PLANNED_STEPS
-    stepper, feed = WatchedStepper(recipe, recipe.build()), TimedFeed(recipe, examples, [1.0] * len(examples), Ranks())
-    feed.stopwatch, stepper.watch = stopwatch, Watch()
+    stepper, loader = (
+        WatchedStepper(recipe, recipe.build()),
+        TimedFeed(recipe, examples, [1.0] * len(examples), Ranks()),
+    )
+    loader.stopwatch, stepper.watch = stopwatch, Watch()
     # On a CPU every update is the same work, and another would cost many seconds, so the warm-up is watched.
     stepper.to_watch = watched = 0 if job.on_gpu else 1
     with TemporaryDirectory() as scratch, contextlib.suppress(Enough):
         attempt = Attempt(Assignment(), None, Path(scratch), default_home() / "cache", lambda _: None)  # type: ignore[arg-type]
-        Loop(attempt, recipe, stepper, feed, None, Ranks()).run()
+        Loop(attempt, recipe, stepper, loader, None, Ranks()).run()
 
-    graphs = len(stepper.replays.recordings) if stepper.replays else 0
+    graphs = len(stepper.graph_cache.recordings) if stepper.graph_cache else 0
     if job.on_gpu:
-        stepper.replays, stepper.to_watch, watched = None, feed.updates_per_epoch, feed.updates_per_epoch
-        for step, update in enumerate(Feed.updates(feed, range(watched))):
-            stepper.update(update.pieces, step, 1.0)
+        stepper.graph_cache, stepper.to_watch, watched = None, loader.updates_per_epoch, loader.updates_per_epoch
+        for step, update in enumerate(Loader.updates(loader, range(watched))):
+            stepper.update(update.micro_batches, step, 1.0)
     else:
-        stopwatch.figures["waiting_share"] = feed.waited_seconds / stopwatch.seconds
+        stopwatch.figures["waiting_share"] = loader.waited_seconds / stopwatch.seconds
     floor_seconds = stepper.watch.flop / watched / _best_rate(job, HALF_TYPES.get(common.precision, torch.float32))
     return {
         "host_reads": stepper.watch.host_reads.total() / watched,

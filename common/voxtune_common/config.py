@@ -14,7 +14,7 @@ Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,62}$")]
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
-class Source(BaseModel):
+class GrantedSource(BaseModel):
     """A folder or bucket that some projects may read in place."""
 
     url: str
@@ -47,7 +47,7 @@ class Config(BaseSettings):
     database_url: SecretStr | None = None
     store_url: str | None = None
     models_dir: UserPath | None = None
-    sources: dict[str, Source] = {}
+    sources: dict[str, GrantedSource] = {}
 
     listen: str = "127.0.0.1:0"
     advertise_address: str | None = None

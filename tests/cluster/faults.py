@@ -12,7 +12,7 @@ from tests.cluster.toy_cluster import HARDWARE, HAS_SMALL_DISKS, ORCHESTRATOR, W
 from tests.real_stack import wait_until
 from voxtune.errors import InvalidInput, Unavailable
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_RUNNING
-from voxtune_orchestrator.uploading import PART_BYTES
+from voxtune_orchestrator.api.uploading import PART_BYTES
 
 
 def patiently(call, *arguments, **options):

@@ -5,7 +5,7 @@ import itertools
 import socket
 import threading
 
-from tests.cluster.parts import free_port
+from harness.servers import free_port
 
 
 class Relay:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.cluster.parts import S3, Postgres
+from harness.servers import S3, Postgres
 from tests.cluster.toy_cluster import ORCHESTRATOR, WORKER
 from tests.deploy.release import key_of
 from tests.real_stack import wait_until

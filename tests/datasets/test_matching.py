@@ -2,7 +2,7 @@ import pytest
 
 from tests.datasets.reading import Reading
 from voxtune_datasets.matching import AudioIndex
-from voxtune_datasets.problems import Rejected
+from voxtune_datasets.problems import UnusableInput
 
 
 @pytest.mark.parametrize(
@@ -38,12 +38,12 @@ def test_the_longest_ending_and_then_the_nearest_file_wins(reference, folder, ex
 
 
 def test_two_candidates_give_a_message_that_names_both():
-    with pytest.raises(Rejected, match=r"could be ann/1\.wav or bob/1\.wav"):
+    with pytest.raises(UnusableInput, match=r"could be ann/1\.wav or bob/1\.wav"):
         AudioIndex(["ann/1.wav", "bob/1.wav"]).find("/data/1.wav", "")
 
 
 def test_an_ending_is_made_of_whole_names():
-    with pytest.raises(Rejected, match="not among"):
+    with pytest.raises(UnusableInput, match="not among"):
         AudioIndex(["11.wav"]).find("1.wav", "")
 
 

@@ -11,8 +11,9 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.cluster.parts import free_port, tool
+from harness.servers import free_port
 from tests.real_stack import wait_until
+from tests.tools import tool
 
 
 @contextlib.contextmanager

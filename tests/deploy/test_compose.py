@@ -8,10 +8,10 @@ import subprocess
 
 import pytest
 
-from tests.cluster.parts import tool
 from tests.deploy.chart import CHECKOUT
 from tests.deploy.containers import Containers
 from tests.real_stack import wait_until
+from tests.tools import tool
 from voxtune import Client
 from voxtune.errors import Unavailable
 from voxtune.fields import TRAINERS

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.parts import tool
 from tests.deploy.chart import CHECKOUT
+from tests.tools import tool
 from voxtune.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 
 pytestmark = pytest.mark.slow

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.parts import tool
 from tests.deploy.chart import CHECKOUT
 from tests.deploy.images import instructions
+from tests.tools import tool
 
 DOCKERFILES = ("Dockerfile.cpu", "Dockerfile.cuda")
 INSTALL = CHECKOUT / "deploy/images/install-dependencies.sh"

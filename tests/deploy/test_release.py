@@ -7,10 +7,11 @@ import time
 import httpx
 import pytest
 
+from harness.programs import VOXTUNE, environment_for
 from tests.deploy.chart import EXAMPLE
 from tests.deploy.containers import Containers
 from tests.deploy.release import Release, key_of
-from tests.real_stack import VOXTUNE, environment_for, wait_until
+from tests.real_stack import wait_until
 from voxtune import Client
 from voxtune.errors import Unauthenticated, Unavailable
 from voxtune.v1.jobs_pb2 import JOB_STATE_QUEUED, JobSpec

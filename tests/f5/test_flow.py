@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from benchmarks.watching import Watch
+from harness.operators import Watch
 from tests.f5 import official
 from voxtune_f5.architecture import PRESETS, Architecture
 from voxtune_f5.flow import FlowMatching

@@ -13,11 +13,6 @@ QUICK = {"steps": 6, "sample_count": 0, "evaluate_every_steps": 6, "checkpoint_e
 
 
 @pytest.fixture(scope="module")
-def data(rig, babble_folder):
-    return rig.dataset(babble_folder)
-
-
-@pytest.fixture(scope="module")
 def done(rig, data):
     return rig.train("f5", data, **QUICK)
 

@@ -12,7 +12,7 @@ from voxtune.v1.settings_pb2 import OPTIMIZER_ADAMW, OPTIMIZER_ADAMW_8BIT, PRECI
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machine, System
 from voxtune_common.serving.limits import check_limits
 from voxtune_f5.plan import TRAINER
-from voxtune_hardware.planner import plan_for_described, plan_on
+from voxtune_hardware.planning.planner import plan_for_described, plan_on
 
 CPU = Device("cpu", DeviceKind.CPU, "CPU", 64 * GIB, 64 * GIB)
 MPS = Device("mps", DeviceKind.MPS, "Apple M2", 32 * GIB, 32 * GIB, unified_memory=True)

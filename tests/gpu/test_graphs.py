@@ -3,10 +3,10 @@
 import pytest
 import torch
 
-from benchmarks.curves import RECIPES, WINDOWS, trained
+from harness.short_runs import RECIPES, WINDOWS, trained
 from voxtune.v1.settings_pb2 import PRECISION_FP16
-from voxtune_common.training.background import LEAST_BYTES, Background
-from voxtune_common.training.cuda_graphs import CudaRecorder
+from voxtune_common.training.checkpoint.async_writer import LEAST_BYTES, AsyncWriter
+from voxtune_common.training.step.cuda_graphs import CudaGraphCapture
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 GPU = "cuda:0"
@@ -22,7 +22,7 @@ def test_graphs_learn_as_eager_updates_do_over_200_updates(name):
     )
 
     assert graphed.notices == eager.notices
-    assert 0 < len(graphed.stepper.replays.recordings) <= 2
+    assert 0 < len(graphed.stepper.graph_cache.graphs) <= 2
     # The draws are the same, so at first only the order of additions differs. A GAN then drifts apart.
     for replayed, run in zip(graphed.losses[:6], eager.losses, strict=False):
         assert replayed == pytest.approx(run, rel=0.02, abs=1e-3)
@@ -33,7 +33,7 @@ def test_graphs_learn_as_eager_updates_do_over_200_updates(name):
 @pytest.mark.parametrize("settings", [{"precision": PRECISION_FP16}, {"micro_batch_size": 1}], ids=str)
 def test_a_graph_holds_loss_scaling_and_a_split_gan_step(settings):
     graphed, eager = (trained("rvc", 40, device=GPU, cuda_graphs=each, **settings) for each in (True, False))
-    assert graphed.stepper.replays.recordings
+    assert graphed.stepper.graph_cache.graphs
     assert graphed.mean_loss(slice(20, 40)) == pytest.approx(eager.mean_loss(slice(20, 40)), rel=0.1)
 
 
@@ -54,7 +54,7 @@ def test_each_replay_draws_what_its_seeds_give_eagerly():
             restart()
             row.copy_(torch.rand(8, device=GPU))
 
-    replay = CudaRecorder(torch.device(GPU)).record(update, restarts=2)
+    replay = CudaGraphCapture(torch.device(GPU)).capture(update, restarts=2)
     for seeds in ((1, 2), (3, 3), (1, 2)):
         replay(seeds)
         expected = [torch.rand(8, device=GPU, generator=torch.Generator(GPU).manual_seed(seed)) for seed in seeds]
@@ -62,15 +62,15 @@ def test_each_replay_draws_what_its_seeds_give_eagerly():
 
 
 def test_training_goes_on_after_cuda_refuses_a_capture():
-    class Spoiled(CudaRecorder):
-        def record(self, update, restarts):
+    class Spoiled(CudaGraphCapture):
+        def capture(self, update, restarts):
             def reading(restart):
                 update(restart)
                 torch.ones((), device=GPU).item()
 
-            return super().record(reading, restarts)
+            return super().capture(reading, restarts)
 
-    fallen_back = trained("sovits-gpt", 8, device=GPU, recorder=Spoiled(torch.device(GPU)), cuda_graphs=True)
+    fallen_back = trained("sovits-gpt", 8, device=GPU, capture=Spoiled(torch.device(GPU)), cuda_graphs=True)
     assert ["CUDA graph" in notice for notice in fallen_back.notices] == [True]
     assert torch.cuda.current_stream() == torch.cuda.default_stream()
     for after, eager in zip(fallen_back.losses, trained("sovits-gpt", 8, device=GPU).losses, strict=True):
@@ -78,10 +78,10 @@ def test_training_goes_on_after_cuda_refuses_a_capture():
 
 
 def test_a_background_write_holds_what_the_queued_kernels_will_have_computed():
-    background, live, told = Background(), torch.zeros(LEAST_BYTES, device=GPU), []
+    writer, live, told = AsyncWriter(), torch.zeros(LEAST_BYTES, device=GPU), []
     for _ in range(100):
         live += 1
-    background.write("state", {"a": live}, lambda kept: kept["a"].unique().tolist(), told.append, wait=False)
+    writer.write("state", {"a": live}, lambda kept: kept["a"].unique().tolist(), told.append, wait=False)
     live += 1
-    background.finish()
+    writer.finish()
     assert told == [[100]]

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.hardware.fleet import HOST, PASCAL, T4, gpu, worker
+from tests.hardware.made_up import HOST, PASCAL, T4, gpu, worker
 from voxtune.v1.hardware_pb2 import VERDICT_OK, VERDICT_PROBLEM, VERDICT_WARNING
 from voxtune_common.hardware.machine import GIB, MIB, Driver, Version
 from voxtune_common.hardware.messages import machine_message

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from voxtune_rvc.tape import blank_tape
+from voxtune_rvc.disk_buffer import disk_buffer
 
 
 def vowel(seconds, rate, pitch=150.0, peak=0.5):
@@ -15,7 +15,7 @@ def vowel(seconds, rate, pitch=150.0, peak=0.5):
 
 
 @contextmanager
-def tape_of(samples):
-    with blank_tape() as tape:
-        tape.append(samples)
-        yield tape
+def buffer_of(samples):
+    with disk_buffer() as buffer:
+        buffer.append(samples)
+        yield buffer

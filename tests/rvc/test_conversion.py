@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from tests.rvc.models import V2, generator_weights, save_checkpoint, save_index, save_voice, voice_contents
-from tests.rvc.sounds import tape_of, vowel
+from tests.rvc.sounds import buffer_of, vowel
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import ConvertRequest
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Version
 from voxtune_common.training.recipe import Source
 from voxtune_rvc.architecture import Variant, smoke_size
 from voxtune_rvc.conversion import clean
+from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.inference import conversion_precision, load
-from voxtune_rvc.tape import blank_tape
 from voxtune_rvc.windows import Windows
 
 CPU = torch.device("cpu")
@@ -132,17 +132,19 @@ def test_a_v1_voice_without_pitch_converts_but_refuses_a_shift(tmp_path, run):
 
 def test_filtering_in_blocks_equals_filtering_the_whole():
     audio = np.random.default_rng(0).uniform(-0.9, 0.9, 45 * 16000)
-    with tape_of(audio) as raw, blank_tape() as cleaned:
+    with buffer_of(audio) as raw, disk_buffer() as cleaned:
         clean(raw, cleaned)
         expected = signal.filtfilt(*signal.butter(5, 48, "highpass", fs=16000), audio)
         np.testing.assert_allclose(cleaned.read(0, len(cleaned)), expected, atol=1e-5)
 
 
 @given(st.integers(1, 20), st.integers(0, 70), st.integers(0, 70))
-def test_a_tape_mirrors_as_numpy_pads(length, before, after):
+def test_a_disk_buffer_mirrors_as_numpy_pads(length, before, after):
     samples = np.arange(length, dtype=float)
-    with tape_of(samples) as tape:
-        assert np.array_equal(tape.read_mirrored(-before, length + after), np.pad(samples, (before, after), "reflect"))
+    with buffer_of(samples) as buffer:
+        assert np.array_equal(
+            buffer.read_mirrored(-before, length + after), np.pad(samples, (before, after), "reflect")
+        )
 
 
 @pytest.mark.parametrize(

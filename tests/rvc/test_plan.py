@@ -4,7 +4,7 @@ from voxtune.errors import DoesNotFit, InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Demand
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP16, PRECISION_FP32
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machine, System, Version
-from voxtune_hardware.planner import plan_on
+from voxtune_hardware.planning.planner import plan_on
 
 HOST = Host("host", System.LINUX, 8, 32 * GIB, 32 * GIB)
 TEN_MINUTES = {"clip_count": 100, "seconds": 600, "longest_seconds": 10, "speaker_count": 1, "bandwidth_hz": 15_000}

@@ -10,9 +10,9 @@ from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP32, Settings
 from voxtune_common.training.batches import collate
-from voxtune_common.training.pieces import Piece
 from voxtune_common.training.recipe import Context, Source
-from voxtune_common.training.step import Stepper
+from voxtune_common.training.step.micro_batch import Piece
+from voxtune_common.training.step.stepper import Stepper
 from voxtune_rvc.architecture import VARIANTS, Variant, smoke_size
 from voxtune_rvc.bases import published_file
 from voxtune_rvc.recipe import create

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 
 from tests.reference_weights import seeded_tensor
 from tests.rvc.reference_cases import CATALOGUE, Case, read_shapes, seeded_weights
-from tests.rvc.sounds import tape_of
+from tests.rvc.sounds import buffer_of
 from voxtune_common.vits.discriminators import Discriminator
 from voxtune_common.vits.latent import Gaussian
 from voxtune_common.vits.losses import adversarial_losses, discriminator_loss, kl_divergence
@@ -20,13 +20,13 @@ from voxtune_common.vits.segments import length_mask
 from voxtune_rvc import slicing
 from voxtune_rvc.architecture import PERIODS, VARIANTS, full_size
 from voxtune_rvc.conversion import Converter, Options, clean, window_spans
+from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import load_content_model
 from voxtune_rvc.networks.generator import Generator, Noise, Phrase, coarse_pitch
 from voxtune_rvc.networks.objective import Objective
 from voxtune_rvc.networks.rmvpe import Rmvpe, decode_salience
 from voxtune_rvc.retrieval import blend
-from voxtune_rvc.tape import blank_tape
 from voxtune_rvc.windows import FULL_WINDOWS, Windows
 
 pytestmark = [pytest.mark.reference, pytest.mark.usefixtures("reference")]
@@ -229,7 +229,7 @@ def slicer(case):
 def chunking(case):
     envelope = np.repeat(case["envelope"].double().numpy(), 160)
     windows = Windows(*(case.params[name] for name in ("x_pad", "x_query", "x_center", "x_max")))
-    with tape_of(envelope * np.resize(case["carrier"].numpy(), len(envelope))) as raw, blank_tape() as cleaned:
+    with buffer_of(envelope * np.resize(case["carrier"].numpy(), len(envelope))) as raw, disk_buffer() as cleaned:
         clean(raw, cleaned)
         return {"spans": window_spans(cleaned, windows)}
 
@@ -242,7 +242,7 @@ def index_blend(case):
 @stage
 def rms_mix(case):
     params = case.params
-    with tape_of(case["source"].numpy()) as heard, tape_of(case["target"].numpy()) as spoken:
+    with buffer_of(case["source"].numpy()) as heard, buffer_of(case["target"].numpy()) as spoken:
         blocks = follow_loudness(heard, params["source_rate"], spoken, params["target_rate"], params["rms_mix"])
         return {"mixed": np.concatenate(list(blocks))}
 
@@ -262,7 +262,7 @@ def convert(case):
     options = Options(params["sid"], params["semitones"], params["index_rate"], params["protect"], params["rms_mix"])
     # We can keep the input's length. Applio keeps the frames that HuBERT gives, less the padding.
     frames = 2 * ((len(wave) + 32000 * pad - 400) // 320 + 1) - 200 * pad
-    with tape_of(wave) as recording:
+    with buffer_of(wave) as recording:
         return {"audio": np.concatenate(list(converter.convert(recording, frames * size.hop, options)))}
 
 

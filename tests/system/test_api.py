@@ -20,7 +20,7 @@ from voxtune.errors import InvalidInput, NotFound, Unauthenticated, WrongState
 from voxtune.files import sha256_of
 from voxtune.internal.v1 import work_pb2
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2
-from voxtune_orchestrator.uploading import PART_BYTES
+from voxtune_orchestrator.api.uploading import PART_BYTES
 
 PUBLIC = [
     method

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
+from harness.programs import environment_for
 from tests.datasets.rig import wav
-from tests.real_stack import RealStack, environment_for, run_voxtune, wait_until
+from tests.real_stack import RealStack, run_voxtune, wait_until
 from voxtune.local.record import RunFolder
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.real_stack import environment_for, wait_until
+from harness.programs import environment_for
+from tests.real_stack import wait_until
 from voxtune.local.record import RunFolder
 
 CHECKOUT = Path(__file__).resolve().parents[2]

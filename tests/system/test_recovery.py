@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.real_stack import TOY_TRAINER, VOXTUNE, RealStack, has_ended, wait_until
+from harness.programs import VOXTUNE
+from tests.real_stack import TOY_TRAINER, RealStack, has_ended, wait_until
 from tests.system.toy_jobs import hashes_of, notices_of, run_pid, toy_job, wait_for_checkpoint
 from voxtune.v1.jobs_pb2 import JOB_STATE_CANCELLED, JOB_STATE_FAILED, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED
 

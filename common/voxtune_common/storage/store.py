@@ -19,7 +19,7 @@ from voxtune.errors import Damaged
 from voxtune.files import CHUNK_BYTES, inside, sha256_of
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.v1.common_pb2 import File
-from voxtune_common.hindrance import Hindered
+from voxtune_common.transient import TransientError
 
 # About a minute of tries, so that a short outage costs a run nothing.
 RETRIES: Any = {
@@ -149,7 +149,7 @@ class Store:
             raise Damaged(f"{key} is missing from the object store.") from None
         except (BaseError, OSError) as error:
             cause = str(error).split("\n")[0]
-            raise Hindered(f"The object store failed ({cause}). Check that it is up and has room.") from error
+            raise TransientError(f"The object store failed ({cause}). Check that it is up and has room.") from error
 
 
 def _stored(key: str, path: str, sha256: str, size: int) -> StoredFile:

@@ -12,20 +12,20 @@ from torch import Tensor
 from voxtune.errors import Diverged
 from voxtune.internal.v1.work_pb2 import Update
 from voxtune.v1.jobs_pb2 import StepReport
-from voxtune_common.training import feed
-from voxtune_common.training.background import Background
-from voxtune_common.training.compiling import keep_compiled_code
+from voxtune_common.training.checkpoint.async_writer import AsyncWriter
+from voxtune_common.training.checkpoint.resume import CheckpointManager
+from voxtune_common.training.data.loader import Loader, UpdateBatch
 from voxtune_common.training.devices import keep_freed_memory
-from voxtune_common.training.parallel import whole
+from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.profiling import Profiler
-from voxtune_common.training.ranks import Ranks
 from voxtune_common.training.recipe import Recipe
-from voxtune_common.training.resuming import StateKeeper
-from voxtune_common.training.step import Stepper
+from voxtune_common.training.step.compile import keep_compiled_code
+from voxtune_common.training.step.parallelize import whole
+from voxtune_common.training.step.stepper import Stepper
 from voxtune_common.worker.attempt import Attempt, Stopped
 
 if TYPE_CHECKING:
-    from voxtune_common.training.judge import Judge
+    from voxtune_common.training.evaluation.evaluator import Evaluator
 
 REPORT_SECONDS = 1.0
 # A long run reports more seldom, which bounds its events.
@@ -36,7 +36,7 @@ MAX_SKIPPED = 25
 
 
 @dataclass
-class Place:
+class TrainState:
     """Where a run is. The data and the random draws follow from `step`."""
 
     total_steps: int
@@ -54,17 +54,25 @@ class Place:
 
 
 class Loop:
-    """`judge` is the first rank's; the other ranks have none."""
+    """`evaluator` is the first rank's; the other ranks have none."""
 
     def __init__(
-        self, attempt: Attempt, recipe: Recipe, stepper: Stepper, data: feed.Feed, judge: "Judge | None", ranks: Ranks
+        self,
+        attempt: Attempt,
+        recipe: Recipe,
+        stepper: Stepper,
+        data: Loader,
+        evaluator: "Evaluator | None",
+        ranks: Ranks,
     ) -> None:
         self._attempt, self._recipe, self._stepper, self._data = attempt, recipe, stepper, data
-        self._judge, self._ranks = judge, ranks
+        self._evaluator, self._ranks = evaluator, ranks
         self._common = recipe.context.settings.common
-        self.place = Place(self._common.epochs * data.updates_per_epoch or self._common.steps)
-        self._background = Background(ranks.count if stepper.sharded else 1)
-        self._state = StateKeeper(attempt, stepper, ranks, self._background, judge.checkpoints if judge else None)
+        self.state = TrainState(self._common.epochs * data.updates_per_epoch or self._common.steps)
+        self._writer = AsyncWriter(ranks.count if stepper.sharded else 1)
+        self._checkpoints = CheckpointManager(
+            attempt, stepper, ranks, self._writer, evaluator.checkpoints if evaluator else None
+        )
         self._started = self._reported_at = self._saved_at = time.monotonic()
         self._audio_seconds = 0.0
 
@@ -74,57 +82,57 @@ class Loop:
             keep_freed_memory()
         if self._common.compile_blocks:
             keep_compiled_code(self._attempt.cache / "compiled")
-        with contextlib.closing(self._background) as background:
+        with contextlib.closing(self._writer) as writer:
             try:
                 self._restore()
                 self._train()
             except Exception:
                 # What is still being written is sound, and spares the next attempt its work.
                 with contextlib.suppress(Exception):
-                    background.finish()
+                    writer.finish()
                 raise
-            background.finish()
+            writer.finish()
 
     def scored_weights(self) -> dict[str, Tensor]:
         """The moving average where there is one. Every rank must call this."""
         return {name: whole(tensor) for name, tensor in (self._stepper.weights | self._stepper.ema).items()}
 
     def _train(self) -> None:
-        place, common = self.place, self._common
-        schedule = self._recipe.schedule(self._data.updates_per_epoch, place.scores)
-        profiler = Profiler(self._attempt, self._recipe.context.device, place.total_steps) if self._judge else None
+        state, common = self.state, self._common
+        schedule = self._recipe.schedule(self._data.updates_per_epoch, state.scores)
+        profiler = Profiler(self._attempt, self._recipe.context.device, state.total_steps) if self._evaluator else None
         # A stop may have cut a scoring short.
         if not self._score_if_due():
             raise Stopped
         # Loader processes are about to be forked, which no thread should be at work for.
-        self._background.finish()
-        self._reported_at, first_step = time.monotonic(), place.step
-        for update in self._data.updates(range(place.step, place.total_steps)):
-            if place.stalled(common.patience):
-                self._attempt.notice(f"Stopped at step {place.step}: {common.patience} scorings brought no new best.")
+        self._writer.finish()
+        self._reported_at, first_step = time.monotonic(), state.step
+        for update in self._data.updates(range(state.step, state.total_steps)):
+            if state.stalled(common.patience):
+                self._attempt.notice(f"Stopped at step {state.step}: {common.patience} scorings brought no new best.")
                 return
-            rate_factor = schedule(place.step, place.total_steps)
+            rate_factor = schedule(state.step, state.total_steps)
             if profiler:
-                profiler.before(place.step)
-            self._stepper.update(update.pieces, place.step, rate_factor)
+                profiler.before(state.step)
+            self._stepper.update(update.micro_batches, state.step, rate_factor)
             if profiler:
-                profiler.after(place.step)
-            place.step += 1
-            if place.step == first_step + 1:
+                profiler.after(state.step)
+            state.step += 1
+            if state.step == first_step + 1:
                 self._reserve_buffers()
             self._audio_seconds += update.audio_seconds
             self._after(update, rate_factor)
 
     def _reserve_buffers(self) -> None:
         """By now the optimizers have made their state."""
-        left = self.place.total_steps - self.place.step
-        if self._judge and 0 < self._common.evaluate_every_steps <= left:
-            self._judge.reserve(self._background)
+        left = self.state.total_steps - self.state.step
+        if self._evaluator and 0 < self._common.evaluate_every_steps <= left:
+            self._evaluator.reserve(self._writer)
         if 0 < self._common.checkpoint_every_steps <= left:
-            self._state.reserve()
+            self._checkpoints.reserve()
 
-    def _after(self, update: feed.Update, rate_factor: float) -> None:
-        self._background.poll()
+    def _after(self, update: UpdateBatch, rate_factor: float) -> None:
+        self._writer.poll()
         now = time.monotonic()
         report_seconds = max(REPORT_SECONDS, (now - self._started) / REPORTS_PER_DOUBLING)
         stop, report, save = self._ranks.from_any(
@@ -141,19 +149,19 @@ class Loop:
         self._report(update, rate_factor)
         self._check_finite(weights_too=stop or score or save)
         stop = stop or not self._score_if_due()
-        ends = stop or self.place.step == self.place.total_steps or self.place.stalled(self._common.patience)
+        ends = stop or self.state.step == self.state.total_steps or self.state.stalled(self._common.patience)
         if ends or save:
-            self._state.save(self.place.step, asdict(self.place), wait=ends)
+            self._checkpoints.save(self.state.step, asdict(self.state), wait=ends)
             self._saved_at = time.monotonic()
         if stop:
             raise Stopped
         self._reported_at = time.monotonic()
 
     def _due(self, interval: int) -> bool:
-        step = self.place.step
-        return step == self.place.total_steps or (interval > 0 and step % interval == 0)
+        step = self.state.step
+        return step == self.state.total_steps or (interval > 0 and step % interval == 0)
 
-    def _report(self, update: feed.Update, rate_factor: float) -> None:
+    def _report(self, update: UpdateBatch, rate_factor: float) -> None:
         losses = self._stepper.take_losses()
         metrics = losses | {
             "loss": sum(losses.values()),
@@ -161,44 +169,44 @@ class Loop:
             "audio_seconds_per_second": self._audio_seconds / max(1e-9, time.monotonic() - self._reported_at),
         }
         self._audio_seconds = 0.0
-        place, draw = self.place, update.draw
+        state, draw = self.state, update.draw
         report = StepReport(
-            step=place.step, total_steps=place.total_steps, epoch=draw.epoch, split=draw.split, metrics=metrics
+            step=state.step, total_steps=state.total_steps, epoch=draw.epoch, split=draw.split, metrics=metrics
         )
         self._attempt.send(Update(step=report))
 
     def _check_finite(self, weights_too: bool) -> None:
         skipped = self._stepper.skipped_in_a_row()
-        sound = skipped < min(MAX_SKIPPED, self.place.total_steps)
+        sound = skipped < min(MAX_SKIPPED, self.state.total_steps)
         if sound and weights_too:
             trained = [tensor.detach() for tensor in self._stepper.weights.values() if tensor.requires_grad]
             sound = bool(whole(torch.nn.utils.get_total_norm(trained)).isfinite())
         if not sound:
             raise Diverged(
-                f"Training stopped giving finite numbers by step {self.place.step}; nothing since the last checkpoint "
+                f"Training stopped giving finite numbers by step {self.state.step}; nothing since the last checkpoint "
                 "was saved. Train again with a lower learning_rate, or with precision bf16 or fp32."
             )
 
     def _score_if_due(self) -> bool:
         """False if a request to stop cut the scoring short."""
-        place = self.place
-        if place.step == place.scored_step or not self._due(self._common.evaluate_every_steps):
+        state = self.state
+        if state.step == state.scored_step or not self._due(self._common.evaluate_every_steps):
             return True
         weights, score = self.scored_weights(), math.nan
-        if self._judge:
+        if self._evaluator:
             with contextlib.suppress(Stopped):
-                score = self._judge.score_and_keep(weights, place.step, self._background)
+                score = self._evaluator.score_and_keep(weights, state.step, self._writer)
         (score,) = self._ranks.from_first([score])
         if math.isnan(score):
             return False
-        place.scores.append(score)
-        place.scored_step = place.step
+        state.scores.append(score)
+        state.scored_step = state.step
         return True
 
     def _restore(self) -> None:
-        if (place := self._state.restore()) is None:
+        if (state := self._checkpoints.restore()) is None:
             return
-        total_steps, self.place = self.place.total_steps, Place(**place)
-        if total_steps != self.place.total_steps:
-            self.place.total_steps, self.place.patient_from = total_steps, len(self.place.scores)
-        self._attempt.notice(f"Going on from the checkpoint of step {self.place.step}.")
+        total_steps, self.state = self.state.total_steps, TrainState(**state)
+        if total_steps != self.state.total_steps:
+            self.state.total_steps, self.state.patient_from = total_steps, len(self.state.scores)
+        self._attempt.notice(f"Going on from the checkpoint of step {self.state.step}.")

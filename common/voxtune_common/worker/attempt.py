@@ -16,7 +16,7 @@ from voxtune.errors import Unavailable, VoxtuneError
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.internal.v1.work_pb2 import Assignment, Outcome, StageResult, Update
 from voxtune.v1.common_pb2 import Failure, Progress
-from voxtune_common.hindrance import Hindered
+from voxtune_common.transient import TransientError
 
 if TYPE_CHECKING:
     from voxtune_common.storage.store import Store
@@ -101,7 +101,7 @@ def outcome_of(work: Callable[[Attempt], StageResult], attempt: Attempt) -> Outc
 
 def outcome_of_error(error: BaseException) -> Outcome:
     failure = failure_of(error)
-    if isinstance(error, Hindered) or _disk_is_full(error):
+    if isinstance(error, TransientError) or _disk_is_full(error):
         return Outcome(hindered=failure.message)
     return Outcome(failed=failure)
 

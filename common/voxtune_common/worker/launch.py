@@ -21,16 +21,16 @@ SECRETS = (
 )
 
 
-def child_command(module: str, scratch: Path, ranks: int, system: System, team: Team | None = None) -> list[str]:
+def child_command(module: str, scratch: Path, ranks: int, system: System, gang: Team | None = None) -> list[str]:
     """`ranks` is the number of processes on this worker."""
     python = [sys.executable, "-m"]
-    if ranks <= 1 and not team:
+    if ranks <= 1 and not gang:
         return [*python, module, str(scratch)]
     if system is not System.LINUX:
         raise DoesNotFit("A job on several devices needs Linux. Use one device here.")
-    if team:
-        rendezvous = ["--rdzv-backend=static", f"--rdzv-endpoint={team.rendezvous}", "--rdzv-conf=timeout=300"]
-        rendezvous += [f"--nnodes={team.size}", f"--node-rank={team.place}"]
+    if gang:
+        rendezvous = ["--rdzv-backend=static", f"--rdzv-endpoint={gang.rendezvous}", "--rdzv-conf=timeout=300"]
+        rendezvous += [f"--nnodes={gang.size}", f"--node-rank={gang.place}"]
     else:
         # Meeting through a file keeps torchrun from listening on every interface.
         rendezvous = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={scratch / 'rendezvous'}"]
@@ -40,7 +40,7 @@ def child_command(module: str, scratch: Path, ranks: int, system: System, team: 
 
 
 def child_environment(
-    inherited: Mapping[str, str], devices: Sequence[Device], cpus: int, ranks: int, team: Team | None = None
+    inherited: Mapping[str, str], devices: Sequence[Device], cpus: int, ranks: int, gang: Team | None = None
 ) -> dict[str, str]:
     defaults = {
         "OMP_NUM_THREADS": str(max(1, cpus // max(1, ranks))),
@@ -52,9 +52,9 @@ def child_environment(
         "TOKENIZERS_PARALLELISM": "false",
         "PYTORCH_ENABLE_MPS_FALLBACK": "1",
     }
-    if ranks > 1 and not team:
+    if ranks > 1 and not gang:
         defaults["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
-    if is_loopback(team.rendezvous) if team else ranks > 1:
+    if is_loopback(gang.rendezvous) if gang else ranks > 1:
         defaults |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     required = {
         "CUDA_VISIBLE_DEVICES": ",".join(device.id for device in devices if device.kind == DEVICE_KIND_CUDA),

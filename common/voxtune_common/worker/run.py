@@ -41,7 +41,7 @@ class Run:
         self, assignment: Assignment, module: str, worker_id: str, host: Host, config: Config, peers: Peers
     ) -> None:
         self._assignment, self._module, self._host = assignment, module, host
-        self.devices, self.team = assignment.devices, assignment.team if assignment.HasField("team") else None
+        self.devices, self.gang = assignment.devices, assignment.team if assignment.HasField("team") else None
         self._follower = worker_id if assignment.team.place else ""
         self._steps = StepMeter(assignment.stage.service, assignment.job_id)
         self._config, self._peers = config, peers
@@ -82,8 +82,8 @@ class Run:
         (scratch / ASSIGNMENT_FILE).write_bytes(assignment.SerializeToString())
         ranks = assignment.stage.device_count // max(1, assignment.team.size)
         self._child = await Child.start(
-            child_command(self._module, scratch, ranks, host.system, self.team),
-            child_environment(os.environ, assignment.devices, host.cpus, ranks, self.team),
+            child_command(self._module, scratch, ranks, host.system, self.gang),
+            child_environment(os.environ, assignment.devices, host.cpus, ranks, self.gang),
             self._on_log,
         )
         self._log.info("attempt started", stage=assignment.stage.name, pid=self._child.pid)

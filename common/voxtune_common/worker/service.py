@@ -33,7 +33,7 @@ RETRY_SECONDS = 0.2
 log = structlog.get_logger()
 
 
-class Worker(WorkerServiceServicer):
+class WorkerServer(WorkerServiceServicer):
     """`child_module` is what `python -m` runs for an attempt."""
 
     def __init__(self, server: Server, service: str, child_module: str) -> None:
@@ -59,8 +59,8 @@ class Worker(WorkerServiceServicer):
             task = asyncio.create_task(run.complete(self.scratch / f"{assignment.job_id}-{assignment.attempt}"))
             task.add_done_callback(lambda _: self._runs.pop(key))
             self._runs[key] = (run, task)
-        team = self._runs[key][0].team
-        return StartAttemptResponse(rendezvous=team.rendezvous if team else "")
+        gang = self._runs[key][0].gang
+        return StartAttemptResponse(rendezvous=gang.rendezvous if gang else "")
 
     async def serve(self, *background: Coroutine[Any, Any, None]) -> None:
         self.scratch.mkdir(parents=True)

@@ -18,7 +18,7 @@ from voxtune_common.trainer import Trainer, load_trainer
 from voxtune_common.worker import pipes
 from voxtune_common.worker.child import Child
 from voxtune_common.worker.launch import child_command, child_environment
-from voxtune_common.worker.service import Worker
+from voxtune_common.worker.service import WorkerServer
 
 log = structlog.get_logger()
 
@@ -26,7 +26,7 @@ log = structlog.get_logger()
 class Inference(InferenceServiceServicer):
     """Keeps one inference process, which holds its model until it has been idle for a while."""
 
-    def __init__(self, trainer: Trainer, worker: Worker, idle_seconds: float) -> None:
+    def __init__(self, trainer: Trainer, worker: WorkerServer, idle_seconds: float) -> None:
         self._trainer, self._worker, self._idle_seconds = trainer, worker, idle_seconds
         self._turn = asyncio.Lock()
         self._child: Child | None = None
@@ -81,7 +81,7 @@ class Inference(InferenceServiceServicer):
         await self.release()
         host = self._worker.machine.host
         self._child = await Child.start(
-            child_command("voxtune_common.training.inference_process", self._worker.scratch, 1, host.system),
+            child_command("voxtune_common.runners.inference", self._worker.scratch, 1, host.system),
             child_environment(os.environ, [device], host.cpus, 1),
             lambda line: log.info("inference output", line=line),
         )
@@ -92,7 +92,7 @@ class Inference(InferenceServiceServicer):
 
 def serve(name: str) -> None:
     async def main(server: Server) -> None:
-        worker = Worker(server, name, "voxtune_common.training")
+        worker = WorkerServer(server, name, "voxtune_common.runners")
         inference = Inference(load_trainer(name), worker, server.config.inference_idle_seconds)
         server.add(inference, add_InferenceServiceServicer_to_server, "voxtune.internal.v1.InferenceService")
         await worker.serve(inference.release_when_idle())

@@ -20,7 +20,7 @@ from voxtune.files import MAX_PATH_BYTES
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
 from voxtune_datasets.files import InputFile, is_stray
 from voxtune_datasets.limits import MIB, Limits, in_units
-from voxtune_datasets.problems import Place, Problems, Rejected, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 # RuntimeError comes from bzip2, and from zip versions that do not exist.
@@ -73,16 +73,16 @@ class Unpacker:
                     if file := self._extract(archive, member):
                         # As when tar unpacks, a member that was appended replaces the one of its name.
                         files[file.path] = file
-        except Rejected as reason:
-            self._problems.reject(Place(archive.path), reason)
+        except UnusableInput as reason:
+            self._problems.reject(Location(archive.path), reason)
             return []
         except DAMAGE as error:
             _raise_if_ours(error)
             message = f"The archive is damaged, cut off or of another format. {len(files)} files were read from it."
-            self._problems.error(Place(archive.path), PROBLEM_KIND_UNREADABLE, message, "Copy or pack it again.")
+            self._problems.error(Location(archive.path), PROBLEM_KIND_UNREADABLE, message, "Copy or pack it again.")
         if foreign_names:
             self._problems.warning(
-                Place(archive.path),
+                Location(archive.path),
                 PROBLEM_KIND_UNREADABLE,
                 "Some names in the archive are not UTF-8, so no transcript list can refer to them.",
                 "Unpack it on the machine that made it, and add the folder.",
@@ -102,16 +102,16 @@ class Unpacker:
         allowed = min(by_ratio, limits.expanded_bytes - self._expanded)
         if expanded > allowed:
             message = f"The archive expands to more than its limit of {in_units(allowed)}."
-            raise Rejected(PROBLEM_KIND_OVER_LIMIT, message, "Unpack it and add the folder.")
+            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Unpack it and add the folder.")
 
     def _extract(self, archive: InputFile, member: Member) -> InputFile | None:
         name = _printable(member.name.replace("\\", "/"))
-        place = Place(f"{archive.path}/{posixpath.normpath(name).lstrip('/')}")
+        place = Location(f"{archive.path}/{posixpath.normpath(name).lstrip('/')}")
         if member.name.endswith(("/", "\\")) or is_stray(name):
             return None
         if len(name.encode()) > MAX_PATH_BYTES:
             message = f"The path of {shortened(name)} is longer than the limit of {MAX_PATH_BYTES:,} bytes."
-            self._problems.error(Place(archive.path), PROBLEM_KIND_OVER_LIMIT, message, "Shorten it.")
+            self._problems.error(Location(archive.path), PROBLEM_KIND_OVER_LIMIT, message, "Shorten it.")
             return None
         if member.open is None or ".." in name.split("/") or name.startswith("/") or PureWindowsPath(name).drive:
             message = "This member is a link, or its path leads outside the archive."
@@ -123,7 +123,7 @@ class Unpacker:
             assert content is not None
             with content, target.open("wb") as copy:
                 shutil.copyfileobj(content, copy, MIB)
-        except Rejected as reason:
+        except UnusableInput as reason:
             self._problems.reject(place, reason)
             return None
         except DAMAGE as error:
@@ -165,7 +165,7 @@ def _open_zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[byte
     # zipfile expands bzip2 and LZMA members without a bound on memory.
     if info.flag_bits & ZIP_ENCRYPTED or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         message = "This member has a password, or is compressed by another method than Deflate."
-        raise Rejected(PROBLEM_KIND_UNREADABLE, message, "Unpack the archive and add the folder.")
+        raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, "Unpack the archive and add the folder.")
     return archive.open(info)
 
 

@@ -14,7 +14,7 @@ from voxtune.v1.clips_pb2 import (
 )
 from voxtune_common.audio import Samples
 from voxtune_datasets.measures import SILENT_DB, Measures, measure, spoken_letters
-from voxtune_datasets.problems import Place, Problems
+from voxtune_datasets.problems import Location, Problems
 
 SHORTEST_SECONDS = 0.1
 # F5 and Whisper take no longer clips.
@@ -25,7 +25,7 @@ FASTEST, SLOWEST, SLACK_LETTERS = 40, 1.3, 4
 LITTLE_DATA_SECONDS = 60
 
 
-def check_clip(clip: Clip, samples: Samples, place: Place, problems: Problems) -> Measures | None:
+def check_clip(clip: Clip, samples: Samples, place: Location, problems: Problems) -> Measures | None:
     """None if the clip is left out."""
     name = _name(clip)
     if clip.seconds < SHORTEST_SECONDS:
@@ -65,7 +65,7 @@ def without_duplicates(clips: Sequence[StoredClip], problems: Problems) -> list[
             differs = stored.clip.text not in ("", original.clip.text)
             message = f"{_name(stored.clip)} is the same audio as {_name(original.clip)}, and was left out."
             remedy = "Their texts differ: remove the one that is wrong." if differs else "Remove one of them."
-            problems.error(Place(stored.clip.source), PROBLEM_KIND_DUPLICATE, message, remedy)
+            problems.error(Location(stored.clip.source), PROBLEM_KIND_DUPLICATE, message, remedy)
     return [stored for stored in clips if kept[stored.clip.id] is stored]
 
 
@@ -73,7 +73,7 @@ def check_amount(seconds: float, problems: Problems) -> None:
     if seconds < LITTLE_DATA_SECONDS:
         message = f"The dataset holds only {seconds:.1f} s of audio."
         remedy = "For training, add recordings until there is at least a minute."
-        problems.warning(Place(), PROBLEM_KIND_TOO_LITTLE_DATA, message, remedy)
+        problems.warning(Location(), PROBLEM_KIND_TOO_LITTLE_DATA, message, remedy)
 
 
 def _name(clip: Clip) -> str:

@@ -21,7 +21,7 @@ from voxtune_datasets.archives import is_archive
 from voxtune_datasets.files import InputFile, is_audio, suffix_of
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.matching import AudioIndex
-from voxtune_datasets.problems import Place, Problems, Rejected
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.jsonl import read_jsonl
 from voxtune_datasets.transcripts.kaldi import companions_of, is_wav_scp, read_kaldi
@@ -76,8 +76,8 @@ class Collector:
             on_file(done, len(paths))
             try:
                 transcript = self._read(path)
-            except Rejected as reason:
-                self._problems.reject(Place(path), reason)
+            except UnusableInput as reason:
+                self._problems.reject(Location(path), reason)
                 continue
             if transcript:
                 yield transcript
@@ -96,7 +96,7 @@ class Collector:
         return sorted(paths)
 
     def _read(self, path: str) -> Transcript | None:
-        suffix, place = suffix_of(path), Place(path)
+        suffix, place = suffix_of(path), Location(path)
         if is_wav_scp(path):
             companions, _ = companions_of(path, self._by_lower_case)
             return Transcript(Form.LIST, read_kaldi(path, companions, self._kaldi_lines, self._problems))
@@ -116,18 +116,20 @@ class Collector:
     def _pass_over(self, path: str) -> None:
         folder, name = posixpath.split(path)
         if suffix_of(name) == ".txt" and folder in self._folders_with_texts and not ABOUT_THE_DATA.match(name):
-            raise Rejected(PROBLEM_KIND_MISSING, "No audio file has this name.", "Add the audio, or correct the name.")
+            raise UnusableInput(
+                PROBLEM_KIND_MISSING, "No audio file has this name.", "Add the audio, or correct the name."
+            )
         if is_archive(name) or suffix_of(name) in (".rar", ".7z"):
             message = "RAR and 7z archives, and archives within archives, are not opened."
-            raise Rejected(PROBLEM_KIND_UNREADABLE, message, "Unpack it and add the folder.")
+            raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, "Unpack it and add the folder.")
         if suffix_of(name) in (".xlsx", ".xls", ".ods", ".numbers"):
-            raise Rejected(PROBLEM_KIND_UNREADABLE, "Workbooks are not read.", 'Save the sheet as "CSV UTF-8".')
+            raise UnusableInput(PROBLEM_KIND_UNREADABLE, "Workbooks are not read.", 'Save the sheet as "CSV UTF-8".')
         if suffix_of(name) in (".csv", ".list", ".jsonl") or path in self._options.transcript_files:
             remedy = "If it is a transcript, give each line a file name and its text."
-            self._problems.warning(Place(path), PROBLEM_KIND_UNUSED, "No line of it gives a clip.", remedy)
+            self._problems.warning(Location(path), PROBLEM_KIND_UNUSED, "No line of it gives a clip.", remedy)
             return
         self._problems.unused(
-            Place(path),
+            Location(path),
             "This is neither audio nor a transcript of any of the audio.",
             "If it is audio, give it its format's extension. If it is a transcript, start each line with a file name.",
         )
@@ -138,8 +140,8 @@ class Collector:
     def _kaldi_lines(self, path: str) -> list[Line]:
         try:
             return self._lines(path)
-        except Rejected as reason:
-            self._problems.reject(Place(path), reason)
+        except UnusableInput as reason:
+            self._problems.reject(Location(path), reason)
             return []
 
     def _read_list(self, path: str) -> list[Entry] | None:
@@ -168,12 +170,12 @@ class Collector:
         lines = self._lines(path)
         if len(lines) > 1 and all(TIMED_LABEL.match(line.text) for line in lines):
             message = "The file holds timed labels, not a plain transcript."
-            raise Rejected(PROBLEM_KIND_MALFORMED, message, "Keep only the words, or save it as SRT subtitles.")
+            raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Keep only the words, or save it as SRT subtitles.")
         text = clean_text(" ".join(line.text for line in lines))
         if len(text) > self._limits.line_characters:
             message = f"The text is longer than the limit of {self._limits.line_characters:,} characters for a clip."
-            raise Rejected(PROBLEM_KIND_OVER_LIMIT, message, "Give it timings, as SRT subtitles.")
-        return Transcript(BESIDE[suffix_of(path)], [Entry(Place(path), self._audio_of(path), text)])
+            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Give it timings, as SRT subtitles.")
+        return Transcript(BESIDE[suffix_of(path)], [Entry(Location(path), self._audio_of(path), text)])
 
     def _read_subtitles(self, path: str) -> Transcript | None:
         audio, language = self._audio_of(path), ""
@@ -181,7 +183,7 @@ class Collector:
             audio, language = named[1], language_code(named[2])
         if language and self._options.language not in ("", language):
             message = f"These subtitles are in {language}, and the dataset is in {self._options.language}."
-            self._problems.unused(Place(path), message, "Leave the language option unset to use them.")
+            self._problems.unused(Location(path), message, "Leave the language option unset to use them.")
             return None
         # One message for the file, instead of one for each subtitle.
         self._index.find(audio, posixpath.dirname(path))

@@ -25,7 +25,7 @@ from voxtune_datasets.checks import check_clip
 from voxtune_datasets.cutting import Detector, EnergyDetector, cut_at_pauses
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.pairing import Recording
-from voxtune_datasets.problems import Place, Problems, Rejected
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.track import Track
 from voxtune_datasets.transcripts.entry import Entry, Span
 from voxtune_datasets.voice_activity import VoiceDetector
@@ -37,7 +37,7 @@ WHOLE = Span(0, None)
 
 
 @dataclass(frozen=True)
-class Piece:
+class Segment:
     entry: Entry
     start: int
     samples: Samples
@@ -57,8 +57,8 @@ class Extractor:
         path, first = recording.file.path, len(self._clips)
         try:
             file = recording.file.open()
-        except Rejected as reason:
-            self._problems.reject(Place(path), reason)
+        except UnusableInput as reason:
+            self._problems.reject(Location(path), reason)
             return
         try:
             with file:
@@ -68,7 +68,7 @@ class Extractor:
         except InvalidInput as error:
             cause, _, remedy = str(error).partition(". ")
             kind = PROBLEM_KIND_OVER_LIMIT if isinstance(error, TooLong) else PROBLEM_KIND_UNREADABLE
-            self._problems.error(Place(path), kind, cause + ".", remedy)
+            self._problems.error(Location(path), kind, cause + ".", remedy)
         for stored in self._clips[first:]:
             stored.recording = stored.recording or f"rec-{self._clips[first].clip.id}"
 
@@ -87,22 +87,24 @@ class Extractor:
         track = Track(stream, channel)
         kept = kept_until = 0
         try:
-            for piece in self._pieces(path, stream, track, entries):
-                if self._keep(path, stream, piece):
-                    end = piece.start + len(piece.samples)
-                    kept += max(end - max(piece.start, kept_until), 0)
+            for segment in self._segments(path, stream, track, entries):
+                if self._keep(path, stream, segment):
+                    end = segment.start + len(segment.samples)
+                    kept += max(end - max(segment.start, kept_until), 0)
                     kept_until = max(kept_until, end)
             track.finish()
         finally:
             self._discarded += (track.length - kept) / track.rate
         if track.out_of_phase:
             message = "Its two channels cancel each other, so the first was used alone."
-            self._problems.warning(Place(path), PROBLEM_KIND_OUT_OF_PHASE, message, "Check the recording's wiring.")
+            self._problems.warning(Location(path), PROBLEM_KIND_OUT_OF_PHASE, message, "Check the recording's wiring.")
         if stream.cut_off:
             message = f"The file ends after {track.length / track.rate:.1f} s, sooner than its header says."
-            self._problems.warning(Place(path), PROBLEM_KIND_UNREADABLE, message, "If sound is missing, copy it again.")
+            self._problems.warning(
+                Location(path), PROBLEM_KIND_UNREADABLE, message, "If sound is missing, copy it again."
+            )
 
-    def _pieces(self, path: str, stream: AudioStream, track: Track, entries: list[Entry]) -> Iterator[Piece]:
+    def _segments(self, path: str, stream: AudioStream, track: Track, entries: list[Entry]) -> Iterator[Segment]:
         first, longest = entries[0], self._options.max_clip_seconds
         alone = len(entries) == 1
         may_cut = alone and not first.text and not first.span and self._options.cutter != CUTTER_NONE
@@ -112,23 +114,23 @@ class Extractor:
         for entry in sorted(entries, key=lambda entry: (entry.span or WHOLE).start):
             span = WHOLE if entry.span is None or (alone and _is_already_cut(entry.span, stream)) else entry.span
             try:
-                yield self._piece(path, track, entry, span)
-            except Rejected as reason:
+                yield self._segment(path, track, entry, span)
+            except UnusableInput as reason:
                 self._problems.reject(entry.place, reason)
 
-    def _cut(self, path: str, track: Track, entry: Entry) -> Iterator[Piece]:
+    def _cut(self, path: str, track: Track, entry: Entry) -> Iterator[Segment]:
         by_voice = self._options.cutter == CUTTER_VOICE_ACTIVITY
         detector: Detector = VoiceDetector(track.rate) if by_voice else EnergyDetector(track.rate)
         found = False
         for start, end in cut_at_pauses(track, detector, self._options.max_clip_seconds):
             found = True
-            yield Piece(entry, start, track.take(start, end))
+            yield Segment(entry, start, track.take(start, end))
         if not found:
             message = f"No {'speech' if by_voice else 'sound'} was found in {path}."
             remedy = "Cut singing and unusual voices by energy." if by_voice else "Record or export it again."
             self._problems.error(entry.place, PROBLEM_KIND_SILENT, message, remedy)
 
-    def _piece(self, path: str, track: Track, entry: Entry, span: Span) -> Piece:
+    def _segment(self, path: str, track: Track, entry: Entry, span: Span) -> Segment:
         start = round(span.start * track.rate)
         past_limit = start + int(self._limits.clip_seconds * track.rate) + 1
         end = past_limit if span.end is None else min(round(span.end * track.rate), past_limit)
@@ -136,22 +138,22 @@ class Extractor:
         if track.reach(end) and end == past_limit:
             message = f"A clip of {path} would be longer than the limit of {self._limits.clip_seconds:g} s."
             remedy = "Give timings, as SRT subtitles, or remove the transcript so that the recording can be cut."
-            raise Rejected(
+            raise UnusableInput(
                 PROBLEM_KIND_OVER_LIMIT, message, remedy if entry.text else "Use a cutter, or shorter spans."
             )
         seconds = track.length / track.rate
         # From the very start, an end past the recording's is only a wrong statement of its length.
         if start >= track.length or (start and span.end and track.ended and span.end > seconds + OVERSHOOT_SECONDS):
             message = f"{path} ends at {seconds:.2f} s, before the segment from {span.start:.2f} s does."
-            raise Rejected(PROBLEM_KIND_OUTSIDE_AUDIO, message, "Check that the timings belong to this recording.")
-        return Piece(entry, start, track.take(start, end))
+            raise UnusableInput(PROBLEM_KIND_OUTSIDE_AUDIO, message, "Check that the timings belong to this recording.")
+        return Segment(entry, start, track.take(start, end))
 
-    def _keep(self, path: str, stream: AudioStream, piece: Piece) -> bool:
-        entry, samples = piece.entry, piece.samples
+    def _keep(self, path: str, stream: AudioStream, segment: Segment) -> bool:
+        entry, samples = segment.entry, segment.samples
         stored = StoredClip(recording=entry.recording)
         clip = stored.clip
         clip.source, clip.sample_rate = path, stream.rate
-        clip.start_seconds, clip.seconds = piece.start / stream.rate, len(samples) / stream.rate
+        clip.start_seconds, clip.seconds = segment.start / stream.rate, len(samples) / stream.rate
         clip.text, clip.machine_transcribed = entry.text or "", entry.machine_transcribed
         clip.speaker, clip.language = entry.speaker, entry.language
         clip.tags.update(entry.tags)

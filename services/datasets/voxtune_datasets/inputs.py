@@ -14,7 +14,7 @@ from voxtune_common.storage.store import Store
 from voxtune_datasets.archives import Unpacker, is_archive
 from voxtune_datasets.files import InputFile, is_stray
 from voxtune_datasets.limits import MIB, Limits, in_units
-from voxtune_datasets.problems import Place, Problems, Rejected
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 
 IN_MEMORY_BYTES = 16 * MIB
 
@@ -38,7 +38,7 @@ def listed_files(work: PrepareWork, store: Store, scratch: Path, problems: Probl
     for entry in source.entries():
         if root and not (root / entry.key).resolve().is_relative_to(root):
             message = "This is a link to a file outside the source."
-            problems.error(Place(entry.key), PROBLEM_KIND_REFUSED, message, "Put the file itself there.")
+            problems.error(Location(entry.key), PROBLEM_KIND_REFUSED, message, "Put the file itself there.")
             continue
         opener = partial(_open_object, source.url, entry.key, scratch)
         yield InputFile(entry.key, entry.size_bytes, entry.modified.isoformat(), opener)
@@ -68,7 +68,7 @@ def gather(
 def _is_within_limit(file: InputFile, limits: Limits, problems: Problems) -> bool:
     if file.size > limits.file_bytes:
         message = f"The file is larger than the limit of {in_units(limits.file_bytes)}."
-        problems.error(Place(file.path), PROBLEM_KIND_OVER_LIMIT, message, "Split it into smaller files.")
+        problems.error(Location(file.path), PROBLEM_KIND_OVER_LIMIT, message, "Split it into smaller files.")
     return file.size <= limits.file_bytes
 
 
@@ -83,6 +83,6 @@ def _open_object(url: str, key: str, scratch: Path) -> BinaryIO:
             copy.write(chunk)
     except (Damaged, FileNotFoundError, PermissionError) as error:
         message = "The file has gone from the store, or may not be read."
-        raise Rejected(PROBLEM_KIND_UNREADABLE, message, "Add the dataset again.") from error
+        raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, "Add the dataset again.") from error
     copy.seek(0)
     return cast(BinaryIO, copy)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MISSING
 from voxtune_datasets.files import folded, is_audio, suffix_of
-from voxtune_datasets.problems import Rejected, shortened
+from voxtune_datasets.problems import UnusableInput, shortened
 
 # Windows' "Copy as path" adds quotes, and its Properties dialog adds a direction mark.
 WRAPPING = ' \t"\u00a0\u200b\u200e\u202a\u202c\ufeff'
@@ -51,14 +51,14 @@ class AudioIndex:
         if shared < len(parts):
             candidates = [path for path in candidates if not self._is_namesake(path, shared, parts[-shared - 1])]
         if not candidates:
-            raise Rejected(
+            raise UnusableInput(
                 PROBLEM_KIND_MISSING,
                 f"{shortened(reference)} is not among the uploaded audio files.",
                 f"Did you mean {group[0]}?" if group else "Add the file, or correct its name.",
             )
         candidates = _best_spelled(candidates, cleaned, beside)
         if len(candidates) > 1:
-            raise Rejected(
+            raise UnusableInput(
                 PROBLEM_KIND_AMBIGUOUS,
                 f"{shortened(reference)} could be {' or '.join(candidates[:3])}.",
                 "Give more of its path and its extension, or upload only one of them.",

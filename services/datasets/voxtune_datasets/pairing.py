@@ -18,7 +18,7 @@ from voxtune_datasets.collect import Collector, Form
 from voxtune_datasets.files import InputFile, is_audio
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.matching import AudioIndex
-from voxtune_datasets.problems import Place, Problems, Rejected, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.entry import MAX_LABEL_CHARACTERS, Entry, Span
 
 
@@ -53,7 +53,7 @@ def pair_files(
         for entry in transcript.entries:
             try:
                 match = index.find(entry.audio, posixpath.dirname(entry.place.file))
-            except Rejected as reason:
+            except UnusableInput as reason:
                 problems.reject(entry.place, reason)
                 continue
             claims[match.path].append(Claim(entry, transcript.form, match.closeness))
@@ -63,7 +63,7 @@ def pair_files(
     if options.transcript_files:
         if others := len(audio_paths) - len(claims):
             message = f"{others:,} audio files are not in the transcripts that were named, and were left out."
-            problems.unused(Place(), message, "Add the whole folder to use them.")
+            problems.unused(Location(), message, "Add the whole folder to use them.")
         audio_paths = sorted(claims)
     has_text = any(claim.entry.text for found in claims.values() for claim in found)
     recordings = []
@@ -73,10 +73,10 @@ def pair_files(
         elif listing := lists_by_folder.get(posixpath.dirname(path)):
             message = f"{listing} has no usable line for this file, so it was left out."
             remedy = "To use it, add a line; with no text, a job can transcribe it."
-            problems.error(Place(path), PROBLEM_KIND_UNLISTED, message, remedy)
+            problems.error(Location(path), PROBLEM_KIND_UNLISTED, message, remedy)
             continue
         else:
-            entries = [Entry(Place(path), path)]
+            entries = [Entry(Location(path), path)]
         for entry in entries:
             if not entry.text and (has_text or entry.text is not None):
                 remedy = "Add its text, or let a job that needs text transcribe it."
@@ -107,12 +107,12 @@ def _of_one_form(path: str, claims: list[Claim], problems: Problems) -> list[Cla
     best = min(claims, key=lambda claim: (not claim.entry.text, claim.form))
     for file in sorted({claim.entry.place.file for claim in claims if claim.form is not best.form}):
         message = f"The transcript of {path} is taken from {best.entry.place.file} instead."
-        problems.unused(Place(file), message, "Remove that one to use this one.")
+        problems.unused(Location(file), message, "Remove that one to use this one.")
     claims = [claim for claim in claims if claim.form is best.form]
     files = sorted({claim.entry.place.file for claim in claims})
     if best.form in (Form.SRT, Form.VTT) and len(files) > 1:
         message = f"It has subtitles in both {files[0]} and {files[1]}, so it was left out."
-        problems.error(Place(path), PROBLEM_KIND_AMBIGUOUS, message, "Keep one of them, or set the language option.")
+        problems.error(Location(path), PROBLEM_KIND_AMBIGUOUS, message, "Keep one of them, or set the language option.")
         return []
     return claims
 

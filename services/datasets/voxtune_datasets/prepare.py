@@ -17,7 +17,7 @@ from voxtune_datasets.checks import check_amount, without_duplicates
 from voxtune_datasets.inputs import gather, listed_files
 from voxtune_datasets.limits import LIMITS, Limits
 from voxtune_datasets.pairing import pair_files
-from voxtune_datasets.problems import Place, Problems
+from voxtune_datasets.problems import Location, Problems
 from voxtune_datasets.voice_activity import require_voice_activity
 
 DEFAULT_MAX_CLIP_SECONDS = 15
@@ -66,7 +66,7 @@ def with_defaults(asked: PreparationOptions) -> PreparationOptions:
 
 def _why_empty(problems: Problems) -> str:
     causes = [
-        f"{Place(problem.file, problem.line)}: {problem.message} {problem.remedy}".removeprefix(": ")
+        f"{Location(problem.file, problem.line)}: {problem.message} {problem.remedy}".removeprefix(": ")
         for problem in islice(problems, PROBLEMS_IN_A_FAILURE)
     ]
     return "\n".join(["No usable audio was found. Add recordings, such as WAV, FLAC or MP3 files.", *causes])

@@ -17,7 +17,7 @@ QUOTE_CHARACTERS = 120
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Place:
+class Location:
     """A file of the upload, and a line of it from 1, or 0 for the whole file."""
 
     file: str = ""
@@ -27,7 +27,7 @@ class Place:
         return f"{self.file} line {self.line}" if self.line else self.file
 
 
-class Rejected(Exception):
+class UnusableInput(Exception):
     """A file or a line is of no use. Whoever catches this knows which, and goes on with the next."""
 
     def __init__(self, kind: ProblemKind, message: str, remedy: str) -> None:
@@ -39,16 +39,16 @@ class Problems:
     def __init__(self) -> None:
         self._found: list[Problem] = []
 
-    def error(self, place: Place, kind: ProblemKind, message: str, remedy: str) -> None:
+    def error(self, place: Location, kind: ProblemKind, message: str, remedy: str) -> None:
         self._add(PROBLEM_SEVERITY_ERROR, place, kind, message, remedy)
 
-    def warning(self, place: Place, kind: ProblemKind, message: str, remedy: str) -> None:
+    def warning(self, place: Location, kind: ProblemKind, message: str, remedy: str) -> None:
         self._add(PROBLEM_SEVERITY_WARNING, place, kind, message, remedy)
 
-    def unused(self, place: Place, message: str, remedy: str) -> None:
+    def unused(self, place: Location, message: str, remedy: str) -> None:
         self._add(PROBLEM_SEVERITY_NOTE, place, PROBLEM_KIND_UNUSED, message, remedy)
 
-    def reject(self, place: Place, reason: Rejected) -> None:
+    def reject(self, place: Location, reason: UnusableInput) -> None:
         self.error(place, reason.kind, reason.message, reason.remedy)
 
     def extend(self, problems: Iterable[Problem]) -> None:
@@ -58,7 +58,7 @@ class Problems:
         """The gravest first, and causes such as an unreadable transcript before their many effects."""
         return iter(sorted(self._found, key=lambda found: (found.severity, found.kind, found.file, found.line)))
 
-    def _add(self, severity: ProblemSeverity, place: Place, kind: ProblemKind, message: str, remedy: str) -> None:
+    def _add(self, severity: ProblemSeverity, place: Location, kind: ProblemKind, message: str, remedy: str) -> None:
         self._found.append(
             Problem(kind=kind, severity=severity, file=place.file, line=place.line, message=message, remedy=remedy)
         )

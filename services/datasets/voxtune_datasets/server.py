@@ -20,7 +20,7 @@ from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.server import Server, run_service
 from voxtune_common.serving.streams import in_thread
 from voxtune_common.storage.store import Store
-from voxtune_common.worker.service import Worker
+from voxtune_common.worker.service import WorkerServer
 from voxtune_datasets.export import export
 
 # Well within the 4 MiB that gRPC clients accept by default.
@@ -62,7 +62,7 @@ def _page(items: Iterable[M], count: int) -> list[M]:
 async def main(server: Server) -> None:
     servicer = CorpusServicer(Store(server.config.store_location))
     server.add(servicer, add_CorpusServiceServicer_to_server, "voxtune.internal.v1.CorpusService")
-    await Worker(server, "datasets", "voxtune_datasets.prepare").serve()
+    await WorkerServer(server, "datasets", "voxtune_datasets.prepare").serve()
 
 
 def serve(name: str) -> None:

@@ -10,7 +10,7 @@ from voxtune.v1.hardware_pb2 import VERDICT_OK, VERDICT_PROBLEM, VERDICT_WARNING
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Machine, size_text
 from voxtune_common.hardware.messages import machine_from
 from voxtune_common.hardware.precision import choose_precision, precision_name
-from voxtune_hardware.rules import MORE_SHARED_MEMORY, MOST_LOADER_WORKERS, shared_memory_places
+from voxtune_hardware.planning.rules import MORE_SHARED_MEMORY, MOST_LOADER_WORKERS, shared_memory_places
 
 DEFAULT_HUB = "https://huggingface.co"
 HUB_TIMEOUT_SECONDS = 5

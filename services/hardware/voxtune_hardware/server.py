@@ -16,9 +16,10 @@ from voxtune_common.hardware.host import probe_host
 from voxtune_common.hardware.torch_build import installed_torch
 from voxtune_common.serving.server import Server, run_service
 from voxtune_common.trainer import load_trainer, trainer_names
-from voxtune_hardware import doctor, planner
-from voxtune_hardware.inventory import Inventory, Worker
-from voxtune_hardware.pools import declared_worker, pool_message
+from voxtune_hardware import doctor
+from voxtune_hardware.fleet.inventory import Inventory, WorkerInfo
+from voxtune_hardware.fleet.pools import declared_worker, pool_message
+from voxtune_hardware.planning import planner
 
 
 class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
@@ -90,7 +91,7 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
         expected = [name for name in self._trainer_names if name not in on_demand]
         return DiagnoseResponse(checks=[*doctor.check_fleet(workers, expected), hub])
 
-    def _workers(self) -> list[Worker]:
+    def _workers(self) -> list[WorkerInfo]:
         return [*self._inventory.workers(time.monotonic()), *self._declared]
 
 

@@ -11,10 +11,10 @@ from voxtune_common.config import Config
 from voxtune_common.serving.access import current_project
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.fleet import Fleet
-from voxtune_orchestrator.reconciler import Reconciler
+from voxtune_orchestrator.scheduler.reconciler import Reconciler
 from voxtune_orchestrator.state.database import Database
 from voxtune_orchestrator.state.resources import Kind
-from voxtune_orchestrator.watching import Watchers
+from voxtune_orchestrator.watchers import Watchers
 
 T = TypeVar("T")
 

@@ -18,10 +18,10 @@ from voxtune_orchestrator.api.jobs import Jobs
 from voxtune_orchestrator.api.models import Models
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.fleet import Fleet
-from voxtune_orchestrator.reconciler import Reconciler
+from voxtune_orchestrator.scheduler.reconciler import Reconciler
 from voxtune_orchestrator.state.database import Database, database_url
 from voxtune_orchestrator.sweeper import Sweeper
-from voxtune_orchestrator.watching import Watchers
+from voxtune_orchestrator.watchers import Watchers
 
 
 def migrate() -> None:

@@ -51,7 +51,7 @@ class Sweeper:
 
     async def forget_old(self) -> None:
         """Evaluations and exports whose caller is long gone, and uploads that were cut a week ago."""
-        await self._database.write(_drop_old_errands)
+        await self._database.write(_drop_old_call_tasks)
         await asyncio.to_thread(self._drop_old_parts)
 
     def _drop_old_uploads(self, connection: Connection) -> bool:
@@ -101,7 +101,7 @@ def _orphans(connection: Connection, task_id: str, folders: list[str]) -> list[s
     return [folder for folder in folders if folder.rpartition("/")[2] not in kept and not folder.endswith(running)]
 
 
-def _drop_old_errands(connection: Connection) -> None:
+def _drop_old_call_tasks(connection: Connection) -> None:
     tasks = tables.tasks
     ended = tasks.c.state.not_in(UNFINISHED) & (tasks.c.due_at < now(connection) - DEEP_SWEEP_SECONDS)
     connection.execute(delete(tasks).where(tasks.c.kind.in_((EVALUATION.noun, EXPORT.noun)), ended))

@@ -12,13 +12,13 @@ from torch import Tensor
 
 from voxtune.errors import Diverged
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND
+from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.listeners import PitchTracker
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import ContentModel
 from voxtune_rvc.networks.generator import Noise, Phrase, Voice, coarse_pitch
 from voxtune_rvc.retrieval import blend
 from voxtune_rvc.slicing import Span, rumble_filter
-from voxtune_rvc.tape import Tape, blank_tape
 from voxtune_rvc.windows import Windows
 
 FRAME = CONTENT_RATE // FRAMES_PER_SECOND
@@ -52,10 +52,10 @@ class Converter:
     draw_noise: Callable[[int], Noise]
     dtype: torch.dtype = torch.float32
 
-    def convert(self, recording: Tape, samples: int, options: Options) -> Iterator[np.ndarray]:
+    def convert(self, recording: DiskBuffer, samples: int, options: Options) -> Iterator[np.ndarray]:
         """Blocks of `samples` in all, at the voice's rate."""
         rate = self.voice.size.variant.sample_rate
-        with blank_tape() as source, blank_tape() as spoken, blank_tape() as result:
+        with disk_buffer() as source, disk_buffer() as spoken, disk_buffer() as result:
             clean(recording, source)
             for block in self._joined_windows(source, options):
                 spoken.append(block[: samples - len(spoken)])
@@ -64,7 +64,7 @@ class Converter:
             for _, block in result.blocks(rate):
                 yield (block / max(1.0, result.peak / OUTPUT_PEAK)).astype(np.float32)
 
-    def _joined_windows(self, source: Tape, options: Options) -> Iterator[np.ndarray]:
+    def _joined_windows(self, source: DiskBuffer, options: Options) -> Iterator[np.ndarray]:
         """Each window's own frames, and then some of the padding after the last."""
         hop, pad = self.voice.size.hop, self.windows.pad * CONTENT_RATE
         overhang = None
@@ -114,7 +114,7 @@ def _protect_unvoiced(blended: Tensor, heard: Tensor, f0: Tensor, protect: float
     return torch.where(f0[:, None] < 1, torch.lerp(heard, blended, protect), blended)
 
 
-def clean(recording: Tape, cleaned: Tape) -> None:
+def clean(recording: DiskBuffer, cleaned: DiskBuffer) -> None:
     """Limit the peak and remove rumble, without shifting the phase."""
     gain = 1 / max(1.0, recording.peak / INPUT_PEAK)
     numerator, denominator = rumble_filter(CONTENT_RATE)
@@ -126,7 +126,7 @@ def clean(recording: Tape, cleaned: Tape) -> None:
         cleaned.append(filtered[before : before + _FILTER_BLOCK])
 
 
-def window_spans(source: Tape, windows: Windows) -> list[Span]:
+def window_spans(source: DiskBuffer, windows: Windows) -> list[Span]:
     """The windows, as positions in the source after `windows.pad` has been added at both ends."""
     pad, query, center = (seconds * CONTENT_RATE for seconds in (windows.pad, windows.query, windows.center))
     cuts = [0]
@@ -136,7 +136,7 @@ def window_spans(source: Tape, windows: Windows) -> list[Span]:
     return [*inner, Span(cuts[-1], len(source) + 2 * pad)]
 
 
-def _cut_within(source: Tape, start: int, end: int) -> int:
+def _cut_within(source: DiskBuffer, start: int, end: int) -> int:
     """The frame edge before the place where 10 ms of samples sum closest to zero, as the original tools cut."""
     around = source.read_mirrored(start - FRAME // 2, min(end, len(source)) + FRAME // 2 - 1)
     sums = np.lib.stride_tricks.sliding_window_view(around, FRAME).sum(axis=1)

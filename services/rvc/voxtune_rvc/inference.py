@@ -23,6 +23,7 @@ from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_rvc.architecture import CONTENT_RATE, Variant, smoke_size
 from voxtune_rvc.bases import CONTENTVEC, SCRATCH, SMOKE, find_variant
 from voxtune_rvc.conversion import Converter, Options
+from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.files import GeneratorFile, Provenance
 from voxtune_rvc.listeners import content_model, pitch_tracker
 from voxtune_rvc.model_folder import read_folder
@@ -30,7 +31,6 @@ from voxtune_rvc.networks.generator import Voice
 from voxtune_rvc.retrieval import read_index, summarize_index
 from voxtune_rvc.speakers import find_speaker
 from voxtune_rvc.start import published_generator
-from voxtune_rvc.tape import Tape, blank_tape
 from voxtune_rvc.windows import Windows, choose_windows
 
 MAX_SECONDS = 3 * 3600
@@ -106,10 +106,10 @@ class LoadedVoice:
             raise InvalidInput(
                 f"{self._name} was trained without pitch, so it cannot shift it. Leave pitch_shift at 0."
             )
-        with blank_tape() as tape:
-            seconds = _record(recording, tape)
+        with disk_buffer() as buffer:
+            seconds = _record(recording, buffer)
             yield from self._notices(given)
-            for block in self._converter(given, variant).convert(tape, round(seconds * variant.sample_rate), options):
+            for block in self._converter(given, variant).convert(buffer, round(seconds * variant.sample_rate), options):
                 yield Audio(block, variant.sample_rate)
 
     def _notices(self, given: RvcConversionOptions) -> Iterator[str]:
@@ -146,15 +146,15 @@ def _describe(device: torch.device) -> Device:
     return Device(str(device), DeviceKind.CUDA, card.name, card.total_memory, card.total_memory, capability)
 
 
-def _record(recording: Path, tape: Tape) -> float:
-    """Put the recording on the tape as mono at 16 kHz, and return its length in seconds."""
+def _record(recording: Path, buffer: DiskBuffer) -> float:
+    """Put the recording in the buffer as mono at 16 kHz, and return its length in seconds."""
     frames = 0
     with open_audio(recording, MAX_SECONDS) as stream:
         resampler = soxr.ResampleStream(stream.rate, CONTENT_RATE, 1, quality="VHQ")
         for block in stream.blocks:
             frames += len(block)
-            tape.append(resampler.resample_chunk(np.ascontiguousarray(mix_down(block))))
-        tape.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-    if not len(tape):
+            buffer.append(resampler.resample_chunk(np.ascontiguousarray(mix_down(block))))
+        buffer.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+    if not len(buffer):
         raise InvalidInput("The recording is too short to convert.")
     return frames / stream.rate

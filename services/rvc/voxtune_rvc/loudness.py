@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from voxtune_rvc.tape import Tape
+from voxtune_rvc.disk_buffer import DiskBuffer
 
 
-def envelope(audio: Tape, rate: int) -> np.ndarray:
+def envelope(audio: DiskBuffer, rate: int) -> np.ndarray:
     """The RMS of the second around every half second."""
     hop = rate // 2
     energy = np.array([0, *(block @ block for _, block in audio.blocks(hop)), 0])
     return np.sqrt((energy[:-1] + energy[1:])[: len(audio) // hop + 1] / (2 * hop))
 
 
-def follow_loudness(source: Tape, source_rate: int, voice: Tape, voice_rate: int, own: float) -> Iterator[np.ndarray]:
+def follow_loudness(
+    source: DiskBuffer, source_rate: int, voice: DiskBuffer, voice_rate: int, own: float
+) -> Iterator[np.ndarray]:
     """The voice in blocks. With `own` at 1 it keeps its own loudness, and at 0 it takes the source's."""
     envelopes = envelope(source, source_rate), envelope(voice, voice_rate)
     for start, block in voice.blocks(voice_rate):

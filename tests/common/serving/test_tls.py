@@ -5,8 +5,9 @@ import pytest
 import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from tests.cluster.parts import free_port
-from tests.real_stack import VOXTUNE, environment_for, wait_until
+from harness.programs import VOXTUNE, environment_for
+from harness.servers import free_port
+from tests.real_stack import wait_until
 from voxtune.connection import Connection
 from voxtune.errors import InvalidInput, Unavailable
 from voxtune_common.config import Config

@@ -13,11 +13,6 @@ from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST, CHECKPOINT_KIND_RESUME, JO
 from voxtune_orchestrator.state import tables
 
 
-@pytest.fixture(scope="module")
-def data(rig, babble_folder):
-    return rig.dataset(babble_folder)
-
-
 def files_of(job):
     return {file.path: file.sha256 for file in job.model_source.model.files}
 

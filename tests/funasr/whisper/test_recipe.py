@@ -7,10 +7,10 @@ from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.audio import Audio, encode_wav
 from voxtune_common.training.batches import collate
-from voxtune_common.training.feed import Feed
-from voxtune_common.training.ranks import Ranks
+from voxtune_common.training.data.loader import Feed
+from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Context, Example, Source
-from voxtune_common.training.step import Stepper
+from voxtune_common.training.step.stepper import Stepper
 from voxtune_funasr import inference
 from voxtune_funasr.recipe import create
 from voxtune_funasr.whisper.export import write_model

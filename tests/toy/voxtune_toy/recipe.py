@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from voxtune_common.audio import Audio
-from voxtune_common.training.background import LEAST_BYTES
 from voxtune_common.training.batches import collate
+from voxtune_common.training.checkpoint.async_writer import LEAST_BYTES
 from voxtune_common.training.recipe import Example, Phase, Recipe, Rejected, Sound
 
 WIDTH = 16

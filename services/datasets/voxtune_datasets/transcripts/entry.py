@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED, PROBLEM_KIND_OVER_LIMIT
-from voxtune_datasets.problems import Place, Rejected, shortened
+from voxtune_datasets.problems import Location, UnusableInput, shortened
 
 MAX_LABEL_CHARACTERS = 200
 CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d{1,2}(?:[.,]\d+)?)")
@@ -23,12 +23,12 @@ class Span:
     def __post_init__(self) -> None:
         if self.end is not None and self.end <= self.start:
             message = f"The segment ends at {self.end:g} s, which is not after its start at {self.start:g} s."
-            raise Rejected(PROBLEM_KIND_MALFORMED, message, "Correct the timings.")
+            raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Correct the timings.")
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    place: Place
+    place: Location
     # As the transcript file spells it.
     audio: str
     # None if the file gives no text at all, and empty if it has a place for text and leaves it blank.
@@ -47,7 +47,7 @@ class Entry:
         if len(label := max(self.speaker, self.language, key=len)) > MAX_LABEL_CHARACTERS:
             message = f'"{shortened(label)}" is too long for a speaker or a language.'
             remedy = f"Check the order of the fields. The limit is {MAX_LABEL_CHARACTERS} characters."
-            raise Rejected(PROBLEM_KIND_OVER_LIMIT, message, remedy)
+            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, remedy)
 
 
 def parse_seconds(value: str) -> float:
@@ -63,7 +63,7 @@ def parse_seconds(value: str) -> float:
         seconds = math.nan
     if not 0 <= seconds < 1e9:
         message = f'"{shortened(value)}" is not a time.'
-        raise Rejected(PROBLEM_KIND_MALFORMED, message, "Give seconds, such as 62.5, or a time, such as 1:02.5.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give seconds, such as 62.5, or a time, such as 1:02.5.")
     return seconds
 
 
@@ -75,7 +75,7 @@ def parse_channel(value: str) -> int | None:
     # pandas writes a column of whole numbers with a point once any cell of it is empty.
     if not (number := re.fullmatch(r"(\d{1,2})(?:[.,]0+)?", value)):
         message = f'"{shortened(value)}" is not a channel.'
-        raise Rejected(PROBLEM_KIND_MALFORMED, message, "Give one number, counting from 0.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give one number, counting from 0.")
     return int(number[1])
 
 

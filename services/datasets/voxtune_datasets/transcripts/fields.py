@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.corpus.text import clean_text
-from voxtune_datasets.problems import Place, Rejected
+from voxtune_datasets.problems import Location, UnusableInput
 from voxtune_datasets.spreadsheet import MACHINE_TEXT_COLUMN, RECORDING_COLUMN, text_mark, unguarded
 from voxtune_datasets.transcripts.entry import Entry, Span, bare_tag, parse_channel, parse_seconds
 
@@ -47,13 +47,13 @@ def locate_fields(names: Iterable[str]) -> dict[str, int]:
     return {field: position for field, _, position in sorted(known, reverse=True)}
 
 
-def entry_from(place: Place, values: Mapping[str, str]) -> Entry:
+def entry_from(place: Location, values: Mapping[str, str]) -> Entry:
     """values: the fields that the file has, by the keys of NAMES."""
     cells = {field: clean_text(value) for field, value in values.items()}
     if "machine_text" in cells or "recording" in cells:
         cells = {field: unguarded(value) for field, value in cells.items()}
     if not cells.get("audio"):
-        raise Rejected(PROBLEM_KIND_MALFORMED, "The line names no audio file.", "Add the file's path.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, "The line names no audio file.", "Add the file's path.")
     text = cells.get("normalised") or cells.get("text", cells.get("normalised"))
     return Entry(
         place,
@@ -73,7 +73,9 @@ def _span(cells: Mapping[str, str]) -> Span | None:
     # A duration without a start is only a claim about the whole file, which is measured instead.
     if not cells.get("start"):
         if "start" in cells and cells.get("end"):
-            raise Rejected(PROBLEM_KIND_MALFORMED, "The segment has an end but no start.", "Give both, or neither.")
+            raise UnusableInput(
+                PROBLEM_KIND_MALFORMED, "The segment has an end but no start.", "Give both, or neither."
+            )
         return None
     start = parse_seconds(cells["start"])
     if cells.get("end"):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED
-from voxtune_datasets.problems import Place, Problems, Rejected
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import entry_from, locate_fields
 from voxtune_datasets.transcripts.lines import Line
@@ -23,10 +23,10 @@ _locate_keys = lru_cache(maxsize=64)(locate_fields)
 def read_jsonl(path: str, lines: list[Line], problems: Problems) -> list[Entry]:
     entries = []
     for number, record in _records(lines):
-        place = Place(path, number)
+        place = Location(path, number)
         try:
             entries.append(entry_from(place, _values(record)))
-        except Rejected as reason:
+        except UnusableInput as reason:
             problems.reject(place, reason)
     return entries
 
@@ -53,7 +53,7 @@ def _records(lines: list[Line]) -> Iterator[tuple[int, Any]]:
 
 def _values(record: Any) -> dict[str, str]:
     if not isinstance(record, dict):
-        raise Rejected(PROBLEM_KIND_MALFORMED, "The line is not a JSON object.", "Write one object on each line.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, "The line is not a JSON object.", "Write one object on each line.")
     if isinstance(record.get("messages"), list):
         record = record | _from_conversation(record["messages"])
     listed = list(record.values())
@@ -66,7 +66,7 @@ def _values(record: Any) -> dict[str, str]:
             value = value[0]
         if isinstance(value, list | dict):
             message = f'"{list(record)[position]}" holds several values.'
-            raise Rejected(PROBLEM_KIND_MALFORMED, message, "Give one string or number.")
+            raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give one string or number.")
         values[field] = "" if value is None else SURROGATES.sub("", str(value))
     return values
 
@@ -77,5 +77,5 @@ def _from_conversation(messages: list[Any]) -> dict[str, str]:
     answers = [content for role, content in turns if role == "assistant"]
     if len(paths) != 1 or len(answers) != 1:
         message = f"The conversation has {len(paths)} recordings and {len(answers)} answers."
-        raise Rejected(PROBLEM_KIND_MALFORMED, message, "Give one of each on a line.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give one of each on a line.")
     return {"audio_filepath": paths[0], "text": answers[0]}

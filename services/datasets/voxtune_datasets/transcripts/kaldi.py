@@ -11,7 +11,7 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_MISSING,
     PROBLEM_KIND_REFUSED,
 )
-from voxtune_datasets.problems import Place, Problems, Rejected, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import entry_from
 from voxtune_datasets.transcripts.lines import Line
@@ -33,7 +33,7 @@ ARCHIVE_OFFSET = re.compile(r"\.ark:\d+$")
 
 @dataclass(frozen=True)
 class Value:
-    place: Place
+    place: Location
     text: str
 
 
@@ -75,7 +75,7 @@ def read_kaldi(
                 recording = _read_segment(utterance.text, values, recordings, scp)
             if recording in usable:
                 entries.append(entry_from(utterance.place, values | {"audio": recordings[recording].text}))
-        except Rejected as reason:
+        except UnusableInput as reason:
             problems.reject(utterance.place, reason)
     return entries
 
@@ -85,7 +85,7 @@ def _table(path: str, lines: list[Line], problems: Problems) -> dict[str, Value]
     repeated = set()
     for number, text in lines:
         key, *rest = text.split(maxsplit=1)
-        value = Value(Place(path, number), "".join(rest).strip())
+        value = Value(Location(path, number), "".join(rest).strip())
         first = table.setdefault(key, value)
         if first.text != value.text:
             message = f"The id {shortened(key)} is also on line {first.place.line}, so neither line is used."
@@ -110,11 +110,11 @@ def _read_segment(text: str, values: dict[str, str], recordings: Collection[str]
     fields = text.split()
     if len(fields) not in (3, 4):
         remedy = "Write: utterance, recording, start, end and, if needed, channel."
-        raise Rejected(PROBLEM_KIND_MALFORMED, f"The line has {len(fields) + 1} fields.", remedy)
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, f"The line has {len(fields) + 1} fields.", remedy)
     recording, start, end, *channel = fields
     if recording not in recordings:
         message = f"The recording {shortened(recording)} is not in {posixpath.basename(scp)}."
-        raise Rejected(PROBLEM_KIND_MISSING, message, "Add it there, or correct the id.")
+        raise UnusableInput(PROBLEM_KIND_MISSING, message, "Add it there, or correct the id.")
     # Kaldi's -1 is the end of the recording.
     values.update(start=start, end="" if re.fullmatch(r"-1(\.0*)?", end) else end, channel="".join(channel))
     return recording

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.languages import language_code
-from voxtune_datasets.problems import Rejected
+from voxtune_datasets.problems import UnusableInput
 from voxtune_datasets.transcripts.rows import Row
 
 SAMPLE_ROWS = 500
@@ -39,7 +39,7 @@ def infer_layout(rows: list[Row], delimiter: str, names_audio: Callable[[str], b
         if fields:
             columns = {field: column for column, field in enumerate(("audio", *fields), audio)}
             return Layout(columns, audio + len(columns))
-    raise Rejected(PROBLEM_KIND_AMBIGUOUS, "It is not clear which of the columns holds the text.", ADD_A_HEADER)
+    raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, "It is not clear which of the columns holds the text.", ADD_A_HEADER)
 
 
 def _fields_after_audio(rests: list[list[str]], delimiter: str) -> tuple[str, ...] | None:
@@ -125,7 +125,7 @@ def fitted(cells: list[str], layout: Layout, delimiter: str) -> list[str]:
     texts = sorted(column for field, column in layout.columns.items() if field in ("text", "normalised"))
     if extra < 0 and texts and layout.columns["audio"] + 1 < len(cells) <= texts[0]:
         message = f"The line has {len(cells)} fields where the others have {layout.width}."
-        raise Rejected(PROBLEM_KIND_MALFORMED, message, "Add the missing fields, even if they are empty.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Add the missing fields, even if they are empty.")
     if extra <= 0 or not texts:
         return cells + [""] * -extra
     before, pieces, after = cells[: texts[0]], cells[texts[0] : texts[-1] + extra + 1], cells[texts[-1] + extra + 1 :]
@@ -137,4 +137,4 @@ def fitted(cells: list[str], layout: Layout, delimiter: str) -> list[str]:
     if len(joined := _rejoined(pieces, delimiter)) == wanted:
         return [*before, *joined, *after]
     message = f"The line has {len(cells)} fields where the others have {layout.width}, so its text cannot be told."
-    raise Rejected(PROBLEM_KIND_AMBIGUOUS, message, f'Put text that holds "{delimiter}" in double quotes.')
+    raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, message, f'Put text that holds "{delimiter}" in double quotes.')

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.text import clean_text
-from voxtune_datasets.problems import Place, Problems, Rejected
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 
@@ -25,9 +25,9 @@ def read_subtitles(path: str, lines: list[Line], audio: str, language: str, prob
     entries, previous = [], ""
     cues = list(_cues(lines))
     if not cues:
-        raise Rejected(PROBLEM_KIND_MALFORMED, "The file holds no subtitles.", "Export it again as SRT or WebVTT.")
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, "The file holds no subtitles.", "Export it again as SRT or WebVTT.")
     for timing, body in cues:
-        place = Place(path, timing.number)
+        place = Location(path, timing.number)
         texts = [text for raw in body if (text := clean_text(html.unescape(MARKUP.sub("", raw))))]
         if scrolling and texts and texts[0] == previous:
             texts.pop(0)
@@ -37,13 +37,13 @@ def read_subtitles(path: str, lines: list[Line], audio: str, language: str, prob
         try:
             times = TIMING.match(timing.text)
             if times is None:
-                raise Rejected(
+                raise UnusableInput(
                     PROBLEM_KIND_MALFORMED, "The timings cannot be read.", "Write 00:00:01,000 --> 00:00:02,500."
                 )
             span = Span(parse_seconds(times[1]), parse_seconds(times[2]))
             if not texts:
-                raise Rejected(PROBLEM_KIND_EMPTY_TEXT, "The subtitle has no text.", "Add its text, or remove it.")
-        except Rejected as reason:
+                raise UnusableInput(PROBLEM_KIND_EMPTY_TEXT, "The subtitle has no text.", "Add its text, or remove it.")
+        except UnusableInput as reason:
             problems.reject(place, reason)
             continue
         voices = set(VOICE.findall(" ".join(body)))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_MALFORMED
 from voxtune_datasets.files import is_audio, suffix_of
 from voxtune_datasets.matching import WRAPPING, AudioIndex
-from voxtune_datasets.problems import Place, Problems, Rejected, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import entry_from, locate_fields
 from voxtune_datasets.transcripts.layout import SAMPLE_ROWS, Layout, fitted, infer_layout
@@ -33,14 +33,14 @@ def read_table(path: str, lines: list[Line], index: AudioIndex, problems: Proble
         layout = infer_layout(rows, delimiter, names_audio)
     else:
         for title in rows[:header]:
-            problems.unused(Place(path, title.number), "This line is above the header.", "None, if it is a title.")
+            problems.unused(Location(path, title.number), "This line is above the header.", "None, if it is a title.")
         names = rows[header].cells
         layout = Layout(locate_fields(names), len(names))
         rows = [row for row in rows[header + 1 :] if row.cells != names]
         if not layout.columns.keys() & {"text", "normalised"}:
             message = f"No column holds text. The columns are {shortened(', '.join(names))}."
             remedy = 'If one holds transcripts, name it "text".'
-            problems.warning(Place(path), PROBLEM_KIND_EMPTY_TEXT, message, remedy)
+            problems.warning(Location(path), PROBLEM_KIND_EMPTY_TEXT, message, remedy)
     return list(_entries(path, rows, layout, delimiter, names_audio, problems))
 
 
@@ -48,7 +48,7 @@ def _entries(
     path: str, rows: list[Row], layout: Layout, delimiter: str, names_audio: Callable[[str], bool], problems: Problems
 ) -> Iterator[Entry]:
     for position, (number, cells) in enumerate(rows):
-        place = Place(path, number)
+        place = Location(path, number)
         filled = [cell for cell in cells if cell.strip()]
         try:
             if len(filled) == 1 and not names_audio(filled[0]):
@@ -56,10 +56,12 @@ def _entries(
                     problems.unused(place, "This line names no audio.", "None, if it is a title.")
                     continue
                 message = f'"{shortened(filled[0].strip())}" is not a file name followed by a transcript.'
-                raise Rejected(PROBLEM_KIND_MALFORMED, message, "Keep each clip on one line, with the same separator.")
+                raise UnusableInput(
+                    PROBLEM_KIND_MALFORMED, message, "Keep each clip on one line, with the same separator."
+                )
             cells = fitted(cells, layout, delimiter)
             yield entry_from(place, {field: cells[column] for field, column in layout.columns.items()})
-        except Rejected as reason:
+        except UnusableInput as reason:
             problems.reject(place, reason)
 
 
@@ -68,7 +70,7 @@ def _is_remark(path: str, row: Row, index: AudioIndex, problems: Problems) -> bo
     if row.number == 1 and first.lower().startswith("sep="):
         return True
     if first.startswith("#") and first not in index and not _is_header(row, index):
-        problems.unused(Place(path, row.number), "This line is a comment.", "Remove the # to use it.")
+        problems.unused(Location(path, row.number), "This line is a comment.", "Remove the # to use it.")
         return True
     return False
 

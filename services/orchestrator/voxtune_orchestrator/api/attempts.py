@@ -10,8 +10,8 @@ from voxtune.internal.v1 import work_pb2 as pb
 from voxtune.internal.v1.work_pb2_grpc import AttemptServiceServicer
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.server import Server
+from voxtune_orchestrator.api.attempt_reports import AttemptReports
 from voxtune_orchestrator.backend import Backend
-from voxtune_orchestrator.reports import Reports
 from voxtune_orchestrator.state.tables import tasks
 from voxtune_orchestrator.state.tasks import UNFINISHED
 
@@ -21,7 +21,7 @@ log = structlog.get_logger()
 class Attempts(AttemptServiceServicer):
     def __init__(self, backend: Backend, server: Server) -> None:
         self._backend, self._server = backend, server
-        self.reports = Reports(backend.database, backend.config)
+        self.reports = AttemptReports(backend.database, backend.config)
 
     async def ReportAttempt(self, request: pb.ReportAttemptRequest, context: Context) -> pb.ReportAttemptResponse:
         directive = await self.reports.take(request)

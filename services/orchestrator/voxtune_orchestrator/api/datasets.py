@@ -24,7 +24,7 @@ from voxtune.v1.datasets_pb2_grpc import DatasetServiceServicer
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.storage.store import Store
-from voxtune_orchestrator import uploading
+from voxtune_orchestrator.api import uploading
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state import catalogue, uploads
 from voxtune_orchestrator.state.resources import DATASET, page_position, page_size

@@ -6,8 +6,8 @@ from voxtune.v1.jobs_pb2 import JobSpec, TrainingSet
 from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
+from voxtune_orchestrator.api.planning import plan_work
 from voxtune_orchestrator.backend import Backend
-from voxtune_orchestrator.demands import plan_work
 from voxtune_orchestrator.state.devices import Holder, holders
 
 DIAGNOSE_SECONDS = 60

@@ -18,13 +18,13 @@ from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.reporting import REPORT_FOLDER
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
+from voxtune_orchestrator.api.call_tasks import result_of, updates_of
 from voxtune_orchestrator.api.downloads import chunks_of, described, send_files
-from voxtune_orchestrator.api.errands import news_of, result_of
+from voxtune_orchestrator.api.planning import plan_work
 from voxtune_orchestrator.backend import Backend
-from voxtune_orchestrator.demands import plan_work
 from voxtune_orchestrator.report import documents, rendering, tensorboard_files
-from voxtune_orchestrator.report.dossier import read_dossier
 from voxtune_orchestrator.report.history import read_history
+from voxtune_orchestrator.report.report_data import read_report_data
 from voxtune_orchestrator.state import exports, jobs, tables
 from voxtune_orchestrator.state.catalogue import stored_model
 from voxtune_orchestrator.state.resources import EXPORT, JOB, page_position, page_size
@@ -111,7 +111,7 @@ class Jobs(JobServiceServicer):
         backend = self._backend
         export = await backend.write(exports.queue_export, request)
         try:
-            async for news in news_of(backend, EXPORT, export.id):
+            async for news in updates_of(backend, EXPORT, export.id):
                 yield pb.ExportCheckpointResponse(**news)
             export = await result_of(backend, EXPORT, export.id)
         finally:
@@ -119,8 +119,8 @@ class Jobs(JobServiceServicer):
         yield pb.ExportCheckpointResponse(model=(await backend.read(stored_model, export.model_id)).model)
 
     async def DownloadReport(self, request: pb.DownloadReportRequest, context: Context) -> AsyncIterator[FileChunk]:
-        dossier = await self._backend.read(read_dossier, request.job_id)
-        page = await asyncio.to_thread(rendering.page, dossier, self._backend.store)
+        data = await self._backend.read(read_report_data, request.job_id)
+        page = await asyncio.to_thread(rendering.page, data, self._backend.store)
         for chunk in chunks_of({documents.PAGE: page}):
             yield chunk
 

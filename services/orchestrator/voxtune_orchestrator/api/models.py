@@ -15,11 +15,11 @@ from voxtune.v1.jobs_pb2 import EvaluationSet, Job, JobSpec
 from voxtune.v1.models_pb2_grpc import ModelServiceServicer
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
-from voxtune_orchestrator import inference
+from voxtune_orchestrator.api import inference
+from voxtune_orchestrator.api.call_tasks import result_of, updates_of
 from voxtune_orchestrator.api.downloads import chunks_of, send_files
-from voxtune_orchestrator.api.errands import news_of, result_of
+from voxtune_orchestrator.api.planning import model_named, plan_work
 from voxtune_orchestrator.backend import Backend
-from voxtune_orchestrator.demands import model_named, plan_work
 from voxtune_orchestrator.report.documents import fresh_documents
 from voxtune_orchestrator.state import catalogue, tables, uploads
 from voxtune_orchestrator.state.database import now
@@ -96,7 +96,7 @@ class Models(ModelServiceServicer):
             queue_work, EVALUATION, current_project.get(), Job(spec=spec, plan=plan), record
         )
         try:
-            async for news in news_of(backend, EVALUATION, job.id):
+            async for news in updates_of(backend, EVALUATION, job.id):
                 yield pb.EvaluateModelResponse(**news)
             job = await result_of(backend, EVALUATION, job.id)
         finally:

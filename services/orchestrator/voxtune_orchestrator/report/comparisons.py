@@ -10,7 +10,7 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.jobs_pb2 import StageReport
 from voxtune_common.reporting import BASE, RECORDING, TUNED, samples_path
 from voxtune_common.storage.store import Store
-from voxtune_orchestrator.report.dossier import Dossier
+from voxtune_orchestrator.report.report_data import ReportData
 
 MOST_OTHER_STEPS = 6
 
@@ -36,25 +36,25 @@ class Comparison:
         return sum(cell.take.scores.get("wer", 0) for cell in self.cells if cell.chosen)
 
 
-def of_speech(dossier: Dossier, store: Store) -> list[Comparison]:
-    if dossier.of_checkpoint or not dossier.record.HasField("audition"):
+def of_speech(data: ReportData, store: Store) -> list[Comparison]:
+    if data.of_checkpoint or not data.record.HasField("audition"):
         return []
     labels = {RECORDING: "Recording", BASE: "Base", TUNED: "Tuned"}
     return [
         Comparison(trial.clip, [Cell(labels[r], trial.takes[r], r == TUNED) for r in labels if r in trial.takes])
-        for trial in Audition.FromString(_content(store, dossier.record.audition)).trials
+        for trial in Audition.FromString(_content(store, data.record.audition)).trials
     ]
 
 
-def of_stage(dossier: Dossier, report: StageReport, store: Store) -> list[Comparison]:
+def of_stage(data: ReportData, report: StageReport, store: Store) -> list[Comparison]:
     """The chosen step comes first after the base. Sounds then get the other steps that can still be exported."""
 
     def samples(step: int) -> Samples:
-        return Samples.FromString(_content(store, dossier.samples.get(samples_path(report.name, step))))
+        return Samples.FromString(_content(store, data.samples.get(samples_path(report.name, step))))
 
     base, chosen = samples(0).samples, report.best.step
-    kept = {each.step for each in dossier.checkpoints if each.stage == report.name} - {chosen}
-    others = sorted(step for step in kept if samples_path(report.name, step) in dossier.samples)
+    kept = {each.step for each in data.checkpoints if each.stage == report.name} - {chosen}
+    others = sorted(step for step in kept if samples_path(report.name, step) in data.samples)
     if not any(sample.take.HasField("preview") for sample in base):
         others = []
     elif len(others) > MOST_OTHER_STEPS:

@@ -13,7 +13,7 @@ from voxtune_common.serving.access import current_project
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.report import rendering
-from voxtune_orchestrator.report.dossier import Dossier, read_dossier
+from voxtune_orchestrator.report.report_data import ReportData, read_report_data
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.resources import JOB, MODEL, throw_away
 
@@ -22,8 +22,8 @@ PAGE = "report.html"
 log = structlog.get_logger()
 
 
-def documents_of(dossier: Dossier, store: Store) -> dict[str, bytes]:
-    return {CARD: rendering.card(dossier), PAGE: rendering.page(dossier, store)}
+def documents_of(data: ReportData, store: Store) -> dict[str, bytes]:
+    return {CARD: rendering.card(data), PAGE: rendering.page(data, store)}
 
 
 async def fresh_documents(backend: Backend, source: ModelSource) -> dict[str, bytes]:
@@ -31,8 +31,8 @@ async def fresh_documents(backend: Backend, source: ModelSource) -> dict[str, by
     if source.documents or not source.model.job_id:
         return {}
     try:
-        dossier = await backend.read(read_dossier, source.model.job_id, source)
-        return await asyncio.to_thread(documents_of, dossier, backend.store)
+        data = await backend.read(read_report_data, source.model.job_id, source)
+        return await asyncio.to_thread(documents_of, data, backend.store)
     except NotFound:
         return {}
     except Unavailable:

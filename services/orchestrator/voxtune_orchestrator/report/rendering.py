@@ -18,7 +18,7 @@ from voxtune.v1.settings_pb2 import STAGE_KIND_TRAIN, Settings
 from voxtune_common.reporting import LIKENESS
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.report import charts, comparisons
-from voxtune_orchestrator.report.dossier import Dossier
+from voxtune_orchestrator.report.report_data import ReportData
 
 # Of sounds and pictures, before base64 makes them a third larger.
 MEDIA_BYTES = 6 * 2**20
@@ -57,27 +57,27 @@ class Media:
         return (f"data:audio/mpeg;base64,{sound}", f"data:image/png;base64,{picture}") if self._room >= 0 else None
 
 
-def page(dossier: Dossier, store: Store) -> bytes:
+def page(data: ReportData, store: Store) -> bytes:
     stages = [
         {
             "report": report,
-            "charts": charts.stage_charts(report, dossier.history.stages[report.name]),
-            "comparisons": comparisons.of_stage(dossier, report, store),
+            "charts": charts.stage_charts(report, data.history.stages[report.name]),
+            "comparisons": comparisons.of_stage(data, report, store),
         }
-        for report in dossier.training
+        for report in data.training
     ]
-    speech = comparisons.of_speech(dossier, store)
-    return _rendered("page.html", dossier, stages=stages, speech=speech, media=Media(), frame=charts)
+    speech = comparisons.of_speech(data, store)
+    return _rendered("page.html", data, stages=stages, speech=speech, media=Media(), frame=charts)
 
 
-def card(dossier: Dossier) -> bytes:
-    return _rendered("card.md", dossier, signature=SIGNATURE)
+def card(data: ReportData) -> bytes:
+    return _rendered("card.md", data, signature=SIGNATURE)
 
 
-def _rendered(template: str, dossier: Dossier, **more: object) -> bytes:
-    trained = [stage for stage in dossier.job.plan.stages if stage.kind == STAGE_KIND_TRAIN]
+def _rendered(template: str, data: ReportData, **more: object) -> bytes:
+    trained = [stage for stage in data.job.plan.stages if stage.kind == STAGE_KIND_TRAIN]
     settings = {stage.name: dict(sorted(_settings(stage.settings))) for stage in trained}
-    values = {"dossier": dossier, "job": dossier.job, "settings": settings, "figures": _figures}
+    values = {"data": data, "job": data.job, "settings": settings, "figures": _figures}
     return _environment().get_template(template).render(values | more).encode()
 
 

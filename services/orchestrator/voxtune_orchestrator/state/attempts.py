@@ -23,20 +23,20 @@ from voxtune_common.config import Config
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.assignments import describe_work
 from voxtune_orchestrator.state.database import now
-from voxtune_orchestrator.state.outcomes import end_attempt, set_back
+from voxtune_orchestrator.state.outcomes import end_attempt, retry
 from voxtune_orchestrator.state.resources import throw_away
 from voxtune_orchestrator.state.results import publish_model
 from voxtune_orchestrator.state.scores import refresh_headline
 from voxtune_orchestrator.state.tasks import LEASED, Task, editing, find_task, find_tasks, save_tasks
 
 
-def begin_attempt(task: Task, plan: Plan, team: Mapping[str, Sequence[Device]], lease: float) -> Assignment:
+def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], lease: float) -> Assignment:
     """Reserve each worker's devices, all or none, and return the first worker's assignment.
 
     Raises IntegrityError if another orchestrator has just taken one of them.
     """
-    reservations, leader = tables.reservations, next(iter(team))
-    owners = {device.id: worker_id for worker_id, devices in team.items() for device in devices}
+    reservations, leader = tables.reservations, next(iter(gang))
+    owners = {device.id: worker_id for worker_id, devices in gang.items() for device in devices}
     for_inference = reservations.c.device_id.in_(owners) & reservations.c.task_id.is_(None)
     task.connection.execute(delete(reservations).where(for_inference))
     until = now(task.connection) + lease
@@ -51,19 +51,19 @@ def begin_attempt(task: Task, plan: Plan, team: Mapping[str, Sequence[Device]], 
     ]
     task.connection.execute(insert(reservations), rows)
 
-    devices = team[leader]
+    devices = gang[leader]
     task.job.plan.CopyFrom(plan)
     task.job.attempt += 1
     task.updates_seen = 0
     if task.stage.kind != STAGE_KIND_LISTEN:
         task.job.step = next((report.step for report in task.job.reports if report.name == task.stage.name), 0)
     where = devices[0].name if len(owners) == 1 else f"{len(owners)} × {devices[0].name}"
-    task.move(JOB_STATE_RUNNING, f"on {where}" + f" of {len(team)} workers" * (len(team) > 1), delay=lease)
+    task.move(JOB_STATE_RUNNING, f"on {where}" + f" of {len(gang)} workers" * (len(gang) > 1), delay=lease)
     assignment = Assignment(
         job_id=task.id, attempt=task.job.attempt, stage=task.stage, devices=devices, lease_seconds=lease
     )
-    if len(team) > 1:
-        assignment.team.size = len(team)
+    if len(gang) > 1:
+        assignment.team.size = len(gang)
     describe_work(task, assignment)
     return assignment
 
@@ -82,7 +82,7 @@ def take_reports(connection: Connection, reports: Sequence[ReportAttemptRequest]
             _take_followers(task, report, until, config)
         else:
             _take_leaders(task, report, until, config)
-        (changed if report.updates or task.team_size > 1 else only_renewed).add(task.id)
+        (changed if report.updates or task.gang_size > 1 else only_renewed).add(task.id)
         directives.append(DIRECTIVE_STOP if task.job.state == JOB_STATE_CANCELLING else DIRECTIVE_CONTINUE)
     if only_renewed:
         connection.execute(update(tables.tasks).where(tables.tasks.c.id.in_(only_renewed)).values(due_at=until))
@@ -96,8 +96,8 @@ def take_report(connection: Connection, report: ReportAttemptRequest, config: Co
 
 def _take_leaders(task: Task, report: ReportAttemptRequest, until: float, config: Config) -> None:
     task.due_at = until
-    if task.team_size > 1:
-        # A team's lease is that of its most silent member.
+    if task.gang_size > 1:
+        # A gang's lease is that of its most silent member.
         held = tables.reservations.c
         task.due_at = task.connection.scalar(select(func.min(held.held_until)).where(held.task_id == task.id)) or until
     new = report.updates[max(0, task.updates_seen - report.offset) :]
@@ -130,7 +130,7 @@ def give_up_start(connection: Connection, assignment: Assignment, cause: str, co
     task = find_task(connection, assignment.job_id, lock=True)
     if task and task.job.attempt == assignment.attempt and task.job.state in LEASED:
         with editing(task):
-            set_back(task, cause, config.max_setbacks, pause=1)
+            retry(task, cause, config.max_setbacks, pause=1)
 
 
 def expire_leases(connection: Connection, config: Config) -> list[str]:
@@ -139,7 +139,7 @@ def expire_leases(connection: Connection, config: Config) -> list[str]:
     rows = connection.execute(expired.with_for_update(skip_locked=True)).all()
     for row in rows:
         with editing(Task(connection, row)) as task:
-            set_back(task, "Its worker stopped answering.", config.max_setbacks)
+            retry(task, "Its worker stopped answering.", config.max_setbacks)
     return [row.id for row in rows]
 
 

@@ -16,14 +16,14 @@ from voxtune.v1.settings_pb2 import STAGE_KIND_LISTEN, STAGE_KIND_PREPARE, STAGE
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.catalogue import add_dataset, complete_dataset, get_dataset
 from voxtune_orchestrator.state.database import now
-from voxtune_orchestrator.state.results import add_caveat, note_speech, publish_model
+from voxtune_orchestrator.state.results import add_caveat, publish_model, record_speech_scores
 from voxtune_orchestrator.state.tasks import Task
 
 PAUSE_AFTER_OUTAGE_SECONDS = 5
 CANCELLED = "The job was cancelled after its training had ended."
 
 
-def end_attempt(task: Task, outcome: Outcome, max_setbacks: int) -> None:
+def end_attempt(task: Task, outcome: Outcome, max_retries: int) -> None:
     match outcome.WhichOneof("how"):
         case "finished":
             _finish_stage(task, outcome.finished)
@@ -47,25 +47,25 @@ def end_attempt(task: Task, outcome: Outcome, max_setbacks: int) -> None:
             message = f"The {task.stage.name} stage ran out of memory. Give it a device or a worker with more."
             task.fail(Failure(reason=ERROR_REASON_DOES_NOT_FIT, message=message))
         case "hindered":
-            set_back(
+            retry(
                 task,
                 outcome.hindered,
-                max_setbacks,
+                max_retries,
                 pause=PAUSE_AFTER_OUTAGE_SECONDS * 2 ** min(task.record.setbacks, 4),
             )
         case _:
-            set_back(task, f"Its process {outcome.died}.", max_setbacks, reason=ERROR_REASON_INTERNAL)
+            retry(task, f"Its process {outcome.died}.", max_retries, reason=ERROR_REASON_INTERNAL)
 
 
-def set_back(
-    task: Task, cause: str, max_setbacks: int, reason: ErrorReason = ERROR_REASON_UNAVAILABLE, pause: float = 0
+def retry(
+    task: Task, cause: str, max_retries: int, reason: ErrorReason = ERROR_REASON_UNAVAILABLE, pause: float = 0
 ) -> None:
     """Try again, unless this keeps happening with no checkpoint in between."""
     if task.job.model_id:
         leave_out(task, cause)
         return
     task.record.setbacks += 1
-    if task.record.setbacks < max_setbacks or task.job.state == JOB_STATE_CANCELLING:
+    if task.record.setbacks < max_retries or task.job.state == JOB_STATE_CANCELLING:
         task.emit(notice=f"Attempt {task.job.attempt} was cut short. {cause}")
         _queue_again(task, "trying again", pause)
     else:
@@ -92,7 +92,7 @@ def _finish_stage(task: Task, result: StageResult) -> None:
     record, kind = task.record, task.stage.kind
     record.setbacks = 0
     if task.job.model_id:
-        note_speech(task, result)
+        record_speech_scores(task, result)
     elif kind == STAGE_KIND_PREPARE:
         complete_dataset(task.connection, task.id, result.datasets[0])
     elif kind == STAGE_KIND_TRANSCRIBE:

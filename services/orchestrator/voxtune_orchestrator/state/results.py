@@ -26,7 +26,7 @@ def publish_model(task: Task, result: StageResult) -> None:
     job.model_id = add_model(task.connection, task.project, model, result.files, provenance=result.provenance).id
 
 
-def note_speech(task: Task, result: StageResult) -> None:
+def record_speech_scores(task: Task, result: StageResult) -> None:
     """From the last training stage, which makes the speech, or from a stage that has listened to it."""
     job = task.job
     task.record.audition.CopyFrom(result.audition)

@@ -97,7 +97,7 @@ reservations = Table(
     Column("device_id", String, primary_key=True),
     _task_id(index=True),
     Column("worker_id", String, nullable=False),
-    # When inference's claim lapses; or the lease of a worker in a team that it does not lead.
+    # When inference's claim lapses; or the lease of a worker in a gang that it does not lead.
     Column("held_until", Double),
 )
 uploads = Table(

@@ -56,7 +56,7 @@ class Task:
         return PlannedStage(demand=self.record.demand, plan=self.job.plan, stage=self.record.stage)
 
     @property
-    def team_size(self) -> int:
+    def gang_size(self) -> int:
         """How many workers the current stage takes."""
         return max(1, self.record.demand.placement.worker_count) if self.stage.kind == STAGE_KIND_TRAIN else 1
 

@@ -1,0 +1,1 @@
+"""Calibrates the planner's memory figures. The product only reads the result."""

@@ -1,0 +1,62 @@
+"""Runs the plan that an entry gives for a card, and compares its peak with the estimate."""
+
+import torch
+
+from benchmarks.memory.calibration import Trial
+from benchmarks.memory.cases import Case, card, eager, recipe_for
+from benchmarks.memory.meters import Meter
+from voxtune.errors import DoesNotFit
+from voxtune.v1.settings_pb2 import OPTIMIZER_ADAMW_8BIT
+from voxtune_common.hardware.machine import size_text
+from voxtune_hardware.planning.fit_stage import plan_stage, workload_of
+from voxtune_hardware.planning.memory_fit import headroom
+from voxtune_hardware.planning.target import Target
+
+CARD_GIB = (4, 8, 12, 24)
+TOLERANCE = 0.10
+
+
+def check(case: Case, gib: float, meter: Meter) -> tuple[bool, str]:
+
+    target = card(gib)
+    try:
+        plan = plan_stage(eager(case.stage), target).plan
+    except DoesNotFit:
+        return True, "refused"
+    common = plan.settings.common
+    draft = case.stage.draft(target.device, common.precision)
+    load = workload_of(case.stage, draft, common)
+    if load.figures is None:
+        return False, "not calibrated"
+    if meter.gpu_name:
+        total = torch.cuda.get_device_properties(meter.device).total_memory
+        if total < plan.memory_limit_bytes:
+            return True, "not run, as this GPU is smaller"
+        torch.cuda.empty_cache()
+        torch.cuda.set_per_process_memory_fraction(plan.memory_limit_bytes / total)
+    elif common.optimizer == OPTIMIZER_ADAMW_8BIT:
+        return True, "not run, as the 8-bit optimizer needs a GPU"
+    rows = min(common.micro_batch_size, int(load.rows(load.longest_seconds)))
+    try:
+        peak = Trial(recipe_for(case.stage, plan.settings, meter), meter).peak_bytes(rows, load.longest_seconds)
+        fault = _fault_with_graphs(case, target, meter, rows, load.longest_seconds) if meter.gpu_name else ""
+    except torch.OutOfMemoryError:
+        return False, f"{rows} rows ran out of memory"
+    except ModuleNotFoundError as missing:
+        return True, f"not run, as {missing.name} is not installed"
+    estimate = plan.estimated_peak_bytes / (1 + headroom(load.figures))
+    error = estimate / peak - 1
+    outcome = f"{rows} rows, estimated {size_text(estimate)}, took {size_text(peak)}, {error:+.1%}"
+    return abs(error) <= TOLERANCE and not fault, f"{outcome}. {fault}" if fault else outcome
+
+
+def _fault_with_graphs(case: Case, target: Target, meter: Meter, rows: int, seconds: float) -> str:
+    """Where the plan has graphs: the largest shape is captured, and one nearly as large then runs beside it."""
+
+    settings, notices = plan_stage(case.stage, target).plan.settings, list[str]()
+    if settings.common.cuda_graphs:
+        settings.common.compile_blocks = False
+        trial = Trial(recipe_for(case.stage, settings, meter, notices.append), meter)
+        for length in (seconds, 0.9 * seconds):
+            trial.peak_bytes(rows, length)
+    return next((notice for notice in notices if "CUDA graph" in notice), "")

@@ -1,0 +1,147 @@
+"""Has the base and the finished model speak the same held-out clips, as `say` and `convert` would."""
+
+import gc
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from voxtune.errors import InvalidInput, VoxtuneError
+from voxtune.internal.v1.samples_pb2 import Audition, Take
+from voxtune.internal.v1.work_pb2 import StageResult
+from voxtune.v1.clips_pb2 import Clip
+from voxtune.v1.models_pb2 import ConvertRequest, SynthesizeRequest
+from voxtune_common.audio import Audio, encode_wav
+from voxtune_common.reporting import BASE, RECORDING, REPORT_FOLDER, TUNED
+from voxtune_common.training.data.selection import Selection
+from voxtune_common.training.evaluation.previews import LONGEST_SECONDS, preview_of
+from voxtune_common.training.evaluation.samples import recording_of, spread
+from voxtune_common.training.loaded import Converter, Speaker
+from voxtune_common.training.recipe import Source
+from voxtune_common.training.seeds import reseed
+from voxtune_common.training.sources import fetch_source, trainer_module
+from voxtune_common.worker.attempt import Attempt
+
+# Every trainer takes a voice of this length as its prompt.
+VOICE_SECONDS = 6
+TRIALS_IN_REPORT = 6
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """A held-out clip to speak, and a training clip of its speaker, each with its WAV file."""
+
+    number: int
+    clip: Clip
+    recording: Path
+    voice: Clip
+    voice_recording: Path
+
+
+@torch.no_grad()
+def generate_speech(attempt: Attempt, export: Source, device: torch.device) -> StageResult:
+    work, trials, result = attempt.assignment.train, Audition(), StageResult()
+    utterances = _utterances(attempt, trials)
+    tuned = _generate_all(attempt, export, utterances, device, "speaking")
+    utterances = [utterance for utterance in utterances if isinstance(tuned[utterance.number], Audio)]
+    if not utterances:
+        raise InvalidInput(f"The model can speak none of the held-out clips. {next(iter(tuned.values()))}")
+    try:
+        base = _generate_all(
+            attempt, fetch_source(work.base, attempt.store, attempt.cache), utterances, device, "speaking with the base"
+        )
+        # A mean over other clips could not be compared.
+        if refusal := next((each for each in base.values() if isinstance(each, InvalidInput)), None):
+            raise refusal
+    except VoxtuneError as error:
+        base = {}
+        result.caveats.append(f"The base's speech is left out of the scores. {error}")
+    for role, generated in ((BASE, base), (TUNED, tuned)):
+        for number, audio in generated.items():
+            if isinstance(audio, Audio):
+                trials.trials[number].takes[role].CopyFrom(_take(attempt, number, role, audio))
+    spoken = Audition(trials=[trials.trials[utterance.number] for utterance in utterances])
+    result.audition.CopyFrom(attempt.save_artifact(f"{REPORT_FOLDER}audition", spoken.SerializeToString()))
+    return result
+
+
+def _utterances(attempt: Attempt, trials: Audition) -> list[Utterance]:
+    work = attempt.assignment.train
+    selection = Selection(work, attempt.store)
+    training = selection.training_clips
+    clips = [clip for part in next(iter(selection.evaluation.values())) for clip in part.clips]
+    if not clips:
+        raise InvalidInput("There is no held-out clip to speak. Add recordings, or name some with --eval.")
+    clips = [clip for clip in clips if 1 <= clip.seconds <= LONGEST_SECONDS] or clips
+    utterances = []
+    for number, clip in enumerate(spread(clips, work.audition_clips)):
+        voice = min(training, key=lambda each: _unfitness(each, clip))
+        utterance = Utterance(
+            number, clip, attempt.scratch / f"{number}.wav", voice, attempt.scratch / f"{number}-voice.wav"
+        )
+        recording, prompt = recording_of(clip, selection), selection.read_audio(voice)
+        utterance.recording.write_bytes(encode_wav(recording.samples, recording.rate))
+        utterance.voice_recording.write_bytes(encode_wav(prompt.samples, prompt.rate))
+        trials.trials.add(
+            clip=clip,
+            voice=attempt.save_artifact(
+                f"samples/speech/{number + 1}-voice.wav", utterance.voice_recording.read_bytes()
+            ),
+            takes={RECORDING: _take(attempt, number, RECORDING, recording)},
+        )
+        utterances.append(utterance)
+    return utterances
+
+
+def _unfitness(voice: Clip, clip: Clip) -> tuple[float, ...]:
+    """Of a training clip, as the voice in which to speak `clip`."""
+    return (
+        voice.id == clip.id,
+        voice.speaker != clip.speaker,
+        not voice.text,
+        voice.language != clip.language,
+        abs(voice.seconds - VOICE_SECONDS),
+    )
+
+
+def _generate_all(
+    attempt: Attempt, source: Source, utterances: Sequence[Utterance], device: torch.device, activity: str
+) -> dict[int, Audio | InvalidInput]:
+    """By the line's number. The model lives only as long as this call, so two never share the device."""
+    gc.collect()
+    attempt.progress(activity, 0, len(utterances))
+    reseed(0, device)
+    model = trainer_module(attempt.assignment.train.base.trainer, "inference").load(source, device)
+    speakers = source.model.details.get("speakers", "").split(", ") if source.model else []
+    spoken: dict[int, Audio | InvalidInput] = {}
+    for utterance in utterances:
+        attempt.stop_if_asked()
+        reseed(utterance.number, device)
+        try:
+            spoken[utterance.number] = _generate(model, utterance, speakers)
+        except InvalidInput as refusal:
+            spoken[utterance.number] = refusal.with_traceback(None)
+        attempt.progress(activity, len(spoken), len(utterances))
+    return spoken
+
+
+def _generate(model: Speaker | Converter, utterance: Utterance, speakers: Sequence[str]) -> Audio:
+    clip = utterance.clip
+    if isinstance(model, Speaker):
+        request = SynthesizeRequest(text=clip.text, language=clip.language, voice_text=utterance.voice.text)
+        # A trainer reads only its own options, and this one cannot always tell the language from the script.
+        request.sovits.voice_language = utterance.voice.language
+        micro_batches = model.synthesize(utterance.voice_recording, request)
+    else:
+        speaker = clip.speaker if clip.speaker in speakers else ""
+        micro_batches = model.convert(utterance.recording, ConvertRequest(rvc={"speaker": speaker}))
+    if not (parts := [micro_batch for micro_batch in micro_batches if isinstance(micro_batch, Audio)]):
+        raise InvalidInput(f"It made no sound for {clip.source}.")
+    return Audio(np.nan_to_num(np.concatenate([part.samples for part in parts])), parts[0].rate)
+
+
+def _take(attempt: Attempt, number: int, role: str, audio: Audio) -> Take:
+    wav = attempt.save_artifact(f"samples/speech/{number + 1}-{role}.wav", encode_wav(audio.samples, audio.rate))
+    return Take(wav=wav, preview=preview_of(audio) if number < TRIALS_IN_REPORT else None)

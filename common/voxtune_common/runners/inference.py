@@ -1,0 +1,104 @@
+"""The inference child of a trainer service. It answers one call at a time, and keeps its last model loaded."""
+
+import gc
+import queue
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxtune.errors import DoesNotFit, InvalidInput, VoxtuneError
+from voxtune.files import CHUNK_BYTES
+from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse
+from voxtune.v1.models_pb2 import AudioChunk
+from voxtune_common.audio.signal import Audio
+from voxtune_common.config import Config, load_config
+from voxtune_common.storage.store import Store
+from voxtune_common.worker import pipes
+from voxtune_common.worker.attempt import failure_of
+
+
+class InferenceRunner:
+    def __init__(self, config: Config, scratch: Path) -> None:
+        self._store, self._cache, self._scratch = Store(config.store_location), config.cache, scratch
+        self._loaded: tuple[object, Any] = (None, None)
+
+    def answer(self, request: InferRequest) -> Iterator[InferResponse]:
+        import torch
+
+        from voxtune_common.training import devices, sources
+        from voxtune_common.training.seeds import reseed
+
+        inference = sources.trainer_module(request.source.trainer, "inference")
+        source = sources.fetch_source(request.source, self._store, self._cache)
+        device = torch.device(devices.device_type(request.device.kind))
+        with torch.no_grad(), devices.memory_errors():
+            if request.inspect:
+                if model := inference.inspect(source.folder):
+                    yield InferResponse(model=model)
+                return
+            if self._loaded[0] != (identity := sources.identity(request.source)):
+                self._loaded = (None, None)
+                gc.collect()
+                reseed(0, device)
+                self._loaded = (identity, inference.load(source, device))
+            seed = 0
+            if request.HasField("synthesize"):
+                given = request.synthesize.HasField("seed")
+                seed = request.synthesize.seed if given else random.SystemRandom().getrandbits(31)
+            reseed(seed, device)
+            yield from self._run(self._loaded[1], request)
+
+    def _run(self, model: Any, request: InferRequest) -> Iterator[InferResponse]:
+        from voxtune_common.training.loaded import Converter, Recogniser, Speaker
+
+        recording = None
+        if request.HasField("audio"):
+            recording = self._scratch / "recording"
+            self._store.download(request.audio, recording)
+        call = request.WhichOneof("call")
+        if call == "transcribe" and recording and isinstance(model, Recogniser):
+            yield from (InferResponse(segment=each) for each in model.transcribe(recording, request.transcribe))
+        elif call == "convert" and recording and isinstance(model, Converter):
+            yield from _chunks(model.convert(recording, request.convert))
+        elif call == "synthesize" and isinstance(model, Speaker):
+            yield from _chunks(model.synthesize(recording, request.synthesize))
+        else:
+            use = "transcribe" if isinstance(model, Recogniser) else "say" if isinstance(model, Speaker) else "convert"
+            raise InvalidInput(f"A model of {request.source.trainer} cannot {call}. Run it with `voxtune {use}`.")
+
+
+def _chunks(micro_batches: Iterable[Audio | str]) -> Iterator[InferResponse]:
+    for audio in micro_batches:
+        if isinstance(audio, str):
+            yield InferResponse(audio=AudioChunk(notice=audio))
+            continue
+        if not np.isfinite(audio.samples).all():
+            raise VoxtuneError("The model gave samples that are not finite numbers. Its weights may be damaged.")
+        pcm = np.rint(np.clip(audio.samples, -1, 1) * 32767).astype("<i2").tobytes()
+        for start in range(0, len(pcm), CHUNK_BYTES):
+            yield InferResponse(audio=AudioChunk(pcm=pcm[start : start + CHUNK_BYTES], sample_rate=audio.rate))
+
+
+def main() -> None:
+    lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    worker = pipes.WorkerPipes(on_line=lines.put)
+    runner = InferenceRunner(load_config(), Path(sys.argv[1]))
+    while True:
+        request = pipes.decode(lines.get(), InferRequest)
+        try:
+            for response in runner.answer(request):
+                worker.send(response)
+            worker.send(InferResponse(done=True))
+        except MemoryError:
+            too_large = DoesNotFit(f"{request.device.name} ran out of memory. Try a shorter input or a smaller model.")
+            worker.send(InferResponse(failure=failure_of(too_large)))
+        except Exception as error:
+            worker.send(InferResponse(failure=failure_of(error)))
+
+
+if __name__ == "__main__":
+    main()

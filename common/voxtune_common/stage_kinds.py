@@ -1,0 +1,50 @@
+"""Every kind of stage, with all that sets it apart. Other code asks a kind for these facts, and never compares it.
+
+A new kind is a value of the `StageKind` enum, an entry here, and its runner.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from voxtune.v1 import settings_pb2
+from voxtune.v1.settings_pb2 import StagePlan
+
+# The fields of `Assignment.work`.
+WorkField = Literal["prepare", "transcribe", "train", "listen"]
+
+
+@dataclass(frozen=True)
+class StageKind:
+    number: settings_pb2.StageKind
+    # The message that tells its worker what to do. The orchestrator has one writer for each, and one reader of results.
+    work: WorkField
+    # The module of `voxtune_common.runners` whose `run` does the work. Empty if its service has a child of its own.
+    runner: str = ""
+    # It takes a worker's one CPU slot, and so neither waits for a device nor keeps one from a training job.
+    in_slot: bool = False
+    # It updates weights. So it has a budget and checkpoints, may span workers, and shrinks when memory runs out.
+    trains: bool = False
+    # It writes the transcripts that the job's datasets lack.
+    transcribes: bool = False
+    # It follows the finished model, so the job keeps the step that it has reached.
+    follows_model: bool = False
+    # Its checkpoints are another job's, which its model is then said to come from.
+    exports_other_job: bool = False
+
+
+PREPARE = StageKind(settings_pb2.STAGE_KIND_PREPARE, "prepare", in_slot=True)
+TRANSCRIBE = StageKind(settings_pb2.STAGE_KIND_TRANSCRIBE, "transcribe", "transcribe", transcribes=True)
+TRAIN = StageKind(settings_pb2.STAGE_KIND_TRAIN, "train", "train", trains=True)
+EVALUATE = StageKind(settings_pb2.STAGE_KIND_SCORE, "train", "evaluate")
+SCORE_SPEECH = StageKind(settings_pb2.STAGE_KIND_LISTEN, "listen", "score_speech", in_slot=True, follows_model=True)
+EXPORT = StageKind(settings_pb2.STAGE_KIND_EXPORT, "train", "export", in_slot=True, exports_other_job=True)
+
+KINDS = {kind.number: kind for kind in (PREPARE, TRANSCRIBE, TRAIN, EVALUATE, SCORE_SPEECH, EXPORT)}
+
+
+def kind_of(stage: StagePlan) -> StageKind:
+    return KINDS[stage.kind]
+
+
+def training_stages(plan: settings_pb2.Plan) -> list[StagePlan]:
+    return [stage for stage in plan.stages if kind_of(stage).trains]

@@ -1,0 +1,1 @@
+"""Saving a run to the object store, and resuming it."""

@@ -1,0 +1,1 @@
+"""Scoring weights on held-out clips, with samples to hear and read."""

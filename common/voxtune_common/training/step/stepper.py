@@ -1,0 +1,194 @@
+"""One update: every phase's losses over every micro-batch, then its optimizer. Nothing is read back to the host."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from voxtune.v1.settings_pb2 import PARALLELISM_FSDP, PRECISION_BF16, PRECISION_FP16
+from voxtune_common.training.devices import fixed_shapes
+from voxtune_common.training.distributed import Ranks
+from voxtune_common.training.recipe import Batch, Losses, Phase, Recipe
+from voxtune_common.training.seeds import reseed
+from voxtune_common.training.step import parallelize
+from voxtune_common.training.step.compile import CompiledBlocks
+from voxtune_common.training.step.cuda_graphs import CudaGraphCapture
+from voxtune_common.training.step.graph_cache import GraphCache, GraphCapture
+from voxtune_common.training.step.micro_batch import Inputs, MicroBatch, Restart
+from voxtune_common.training.step.optimizers import GuardedOptimizer
+
+HALF_TYPES = {PRECISION_FP16: torch.float16, PRECISION_BF16: torch.bfloat16}
+
+
+class PhaseModule(nn.Module):
+    """A phase as one module, since DDP and FSDP2 must see the forward pass begin."""
+
+    def __init__(self, recipe: Recipe, phase: Phase, last: bool) -> None:
+        super().__init__()
+        self.module = phase.module
+        self._recipe, self._losses, self._last = recipe, phase.losses, last
+
+    def forward(self, batch: Batch, restart: Callable[[int], None], shared: bool) -> Losses:
+        if not shared:
+            restart(0)
+            with torch.set_grad_enabled(self._last):
+                batch = self._recipe.forward(dict(batch))
+        restart(1 + self._last)
+        return self._losses(batch)
+
+
+def saved_tensors(phases: Sequence[Phase]) -> dict[str, Tensor]:
+    """What training can change: trainable parameters and lasting buffers. The rest comes from the base."""
+    tensors: dict[str, Tensor] = {}
+    for phase in phases:
+        lasting = phase.module.state_dict().keys()
+        trained = [(name, each) for name, each in phase.module.named_parameters() if each.requires_grad]
+        buffers = [(name, each) for name, each in phase.module.named_buffers() if name in lasting]
+        tensors |= {f"{phase.name}.{name}": tensor for name, tensor in (*trained, *buffers)}
+    return tensors
+
+
+class Stepper:
+    """`capture` takes the place of CUDA's graphs."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        phases: Sequence[Phase],
+        ranks: Ranks = Ranks(),  # noqa: B008
+        capture: GraphCapture | None = None,
+    ) -> None:
+        self._recipe, self._ranks = recipe, ranks
+        common, self._device = recipe.context.settings.common, recipe.context.device
+        self._half_type, self._ema_decay = HALF_TYPES.get(common.precision), common.ema_decay
+        self.sharded = ranks.count > 1 and common.parallelism == PARALLELISM_FSDP
+
+        if common.activation_checkpointing:
+            parallelize.recompute(recipe.blocks())
+        self._phase_modules: list[nn.Module] = [
+            PhaseModule(recipe, phase, phase is phases[-1]).train() for phase in phases
+        ]
+        if self.sharded:
+            (only_phase,) = self._phase_modules
+            parallelize.shard(only_phase, recipe.blocks(), self._device, ranks.count)
+        elif ranks.count > 1:
+            self._phase_modules = [parallelize.replicate(phase_module) for phase_module in self._phase_modules]
+
+        scaled = common.precision == PRECISION_FP16
+        self.optimizers = {
+            phase.name: GuardedOptimizer(phase, common, scaled=scaled, sharded=self.sharded) for phase in phases
+        }
+        self.weights = saved_tensors(phases)
+        trained = {name: tensor for name, tensor in self.weights.items() if tensor.requires_grad}
+        self.ema = {name: tensor.detach().clone() for name, tensor in trained.items()} if self._ema_decay else {}
+        self._loss_sums: dict[str, Tensor] = {}
+        self._summed_updates = 0
+
+        notify = recipe.context.notify
+        self._compiled = CompiledBlocks(recipe.blocks() if common.compile_blocks else (), notify)
+        if common.cuda_graphs and self._device.type == "cuda":
+            capture = capture or CudaGraphCapture(self._device)
+        self.graph_cache = (
+            GraphCache(capture, self._run, self._drop_gradients, self._device, notify) if capture else None
+        )
+
+    def update(self, micro_batches: Sequence[MicroBatch], step: int, rate_factor: float) -> None:
+        inputs = Inputs.of(micro_batches, self._device)
+        for optimizer in self.optimizers.values():
+            optimizer.set_rate(rate_factor)
+        with fixed_shapes():
+            self._compiled.prepare(inputs.shape, partial(self._warm_up, inputs))
+            with self._compiled.in_use():
+                if self.graph_cache:
+                    self.graph_cache.run(inputs)
+                else:
+                    self._run(inputs, self._restarting(inputs))
+
+        self._summed_updates += 1
+        if self.ema:
+            # Early on the average is short, or the base would outweigh a brief run. A graph could hold this only with
+            # the decay as a tensor, which costs a kernel for each weight where a number costs a few for all.
+            decay = min(self._ema_decay, (1 + step) / (10 + step))
+            with torch.no_grad():
+                torch._foreach_lerp_(list(self.ema.values()), [self.weights[name] for name in self.ema], 1 - decay)
+
+    def take_losses(self) -> dict[str, float]:
+        """Each loss's mean since the last call. This waits for the device, and every rank must call it."""
+        sums = torch.stack(list(self._loss_sums.values()))
+        if self._ranks.count > 1:
+            torch.distributed.all_reduce(sums)
+        means = dict(zip(self._loss_sums, (sums / self._summed_updates).tolist(), strict=True))
+        torch._foreach_zero_(list(self._loss_sums.values()))
+        self._summed_updates = 0
+        return means
+
+    def skipped_in_a_row(self) -> int:
+        return max(0, *(-int(optimizer.streak) for optimizer in self.optimizers.values()))
+
+    def _run(self, inputs: Inputs, restart: Restart, warming_up: bool = False) -> None:
+        """What a graph holds. All that differs between updates must be in a tensor that stays where it is."""
+        shared, last = None, len(inputs.batches) - 1
+        if len(self._phase_modules) > 1 and not last:
+            restart(0, 0)
+            with self._autocast():
+                shared = self._recipe.forward(dict(inputs.batches[0]))
+
+        earlier: list[Tensor] = []
+        for phase_module, optimizer in zip(self._phase_modules, self.optimizers.values(), strict=True):
+            with _frozen(earlier):
+                for micro_batch, batch in enumerate(inputs.batches):
+                    with parallelize.accumulating(
+                        phase_module, last_micro_batch=micro_batch == last and not warming_up
+                    ):
+                        with self._autocast():
+                            losses = phase_module(shared or batch, partial(restart, micro_batch), shared is not None)
+                        terms = {
+                            name: each.float().reshape(()) * inputs.share(micro_batch, name)
+                            for name, each in losses.items()
+                        }
+                        # DDP and FSDP2 take the mean over ranks, where we want the sum.
+                        (torch.stack([*terms.values()]).sum() * (optimizer.loss_scale * self._ranks.count)).backward()
+                    if not warming_up:
+                        self._add_up(terms)
+            if not warming_up:
+                optimizer.step()
+            earlier += optimizer.parameters
+
+    def _add_up(self, terms: Losses) -> None:
+        for name, term in terms.items():
+            if name not in self._loss_sums:
+                self._loss_sums[name] = torch.zeros_like(term)
+            self._loss_sums[name] += term.detach()
+
+    def _warm_up(self, inputs: Inputs) -> None:
+        buffers = [(tensor, tensor.clone()) for tensor in self.weights.values() if not tensor.requires_grad]
+        try:
+            self._run(inputs, self._restarting(inputs), warming_up=True)
+        finally:
+            self._drop_gradients()
+            for buffer, before in buffers:
+                buffer.copy_(before)
+
+    def _restarting(self, inputs: Inputs) -> Restart:
+        return lambda micro_batch, salt: reseed(inputs.seed(micro_batch, salt), self._device)
+
+    def _drop_gradients(self) -> None:
+        for optimizer in self.optimizers.values():
+            optimizer.inner.zero_grad()
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self._device.type, self._half_type, enabled=self._half_type is not None)
+
+
+@contextlib.contextmanager
+def _frozen(parameters: Sequence[Tensor]) -> Iterator[None]:
+    """In a generator's phase, the discriminator's own gradients would be computed only to be thrown away."""
+    for parameter in parameters:
+        parameter.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for parameter in parameters:
+            parameter.requires_grad_(True)

@@ -1,0 +1,16 @@
+"""Runs code as on a borrowed GPU machine, which has torch and transformers but none of the servers' packages."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ABSENT = [
+    *("av", "soundfile", "soxr", "faiss", "jiwer", "bitsandbytes", "f5_tts", "funasr"),
+    *("grpc", "obstore", "pydantic_settings", "sqlalchemy", "structlog"),
+]
+
+
+def run_on_bare_machine(script: str) -> None:
+    """Raises CalledProcessError if it fails."""
+    hiding = f"import sys\nsys.modules.update(dict.fromkeys({ABSENT}))\n"
+    subprocess.run([sys.executable, "-c", hiding + script], check=True, cwd=Path(__file__).parents[1])

@@ -1,0 +1,1 @@
+"""The workers that are up, and those that could be started."""

@@ -1,0 +1,1 @@
+"""Turns a job into stages, and fits each stage's settings to a device."""

@@ -1,0 +1,148 @@
+"""The ladder that makes a stage fit: a smaller micro-batch, recomputation, then 8-bit moments or sharding."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from voxtune_common.hardware.memory import (
+    AVERAGE_BYTES,
+    EIGHT_BIT_MOMENTS_BYTES,
+    GRADIENT_BYTES,
+    MOMENTS_BYTES,
+    Figures,
+)
+
+UNCONFIRMED_HEADROOM = 0.25
+CONFIRMED_HEADROOM = 0.05
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a stage asks of memory, however its batch is split. Sizes that are 0 are not set."""
+
+    figures: Figures | None
+    batch_size: int
+    batch_seconds: float
+    longest_seconds: float
+    mean_seconds: float
+    half: bool
+    ema: bool = False
+    trains: bool = True
+
+    def rows(self, seconds: float) -> float:
+        """In an update of examples of this length."""
+        by_time = self.batch_seconds / seconds if self.batch_seconds else math.inf
+        return max(1, min(self.batch_size or math.inf, by_time)) if self.batch_size or self.batch_seconds else 1
+
+    def whole_micro_batch(self, ranks: int) -> int:
+        """The micro-batch at which no update is split. Rounding up leaves room for the updates of shorter clips."""
+        return math.ceil(self.rows(self.longest_seconds) / ranks) if self.trains else 1
+
+    def passes(self, micro_batch: int, ranks: int) -> int:
+        return math.ceil(math.ceil(int(self.rows(self.longest_seconds)) / ranks) / micro_batch) if self.trains else 1
+
+
+@dataclass(frozen=True)
+class Split:
+    micro_batch: int = 1
+    recompute: bool = False
+    eight_bit: bool = False
+    sharded: bool = False
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """What the planner may change, starting from what the user or an earlier attempt has settled."""
+
+    start: Split
+    micro_batch: bool = True
+    recompute: bool = False
+    eight_bit: bool = False
+    shard: bool = False
+    micro_batch_ceiling: int | None = None
+
+
+def headroom(figures: Figures) -> float:
+    return CONFIRMED_HEADROOM if figures.measured_on else UNCONFIRMED_HEADROOM
+
+
+def peak_bytes(workload: Workload, split: Split, ranks: int) -> int:
+    """On each device, with headroom. 0 if there are no figures."""
+    if workload.figures is None:
+        return 0
+    counted = _resident_bytes(workload, workload.figures, split, ranks) + _working_bytes(
+        workload, workload.figures, split, ranks
+    )
+    return math.ceil(counted * (1 + headroom(workload.figures)))
+
+
+def graph_pool_bytes(workload: Workload, split: Split) -> int:
+    """Graphs keep an update's gradients and working memory to themselves, and each new shape first runs beside them."""
+    if workload.figures is None:
+        return 0
+    counted = GRADIENT_BYTES * workload.figures.trainable_parameters + _working_bytes(
+        workload, workload.figures, split, 1
+    )
+    return math.ceil(counted * (1 + headroom(workload.figures)))
+
+
+def _resident_bytes(workload: Workload, figures: Figures, split: Split, ranks: int) -> float:
+    if not workload.trains:
+        return figures.weight_bytes
+    moments = EIGHT_BIT_MOMENTS_BYTES if split.eight_bit else MOMENTS_BYTES
+    gradient_and_average = GRADIENT_BYTES + (AVERAGE_BYTES if workload.ema else 0)
+    state = figures.weight_bytes + figures.trainable_parameters * (gradient_and_average + moments)
+    if split.sharded:
+        # Gathered weights have whole gradients too, and the first rank keeps a whole model to score with.
+        return state / ranks + 2 * figures.gathered_bytes + figures.weight_bytes
+    return state
+
+
+def _working_bytes(workload: Workload, figures: Figures, split: Split, ranks: int) -> float:
+    if not workload.trains:
+        return figures.working_bytes(1, workload.longest_seconds, half=False, recompute=True)
+
+    def at(seconds: float) -> float:
+        rows = min(
+            math.ceil(int(workload.rows(seconds)) / ranks), int(split.micro_batch * workload.longest_seconds / seconds)
+        )
+        return figures.working_bytes(rows, seconds, half=workload.half, recompute=split.recompute)
+
+    # Under a budget in seconds, short clips come in more rows, which costs more if a row has a large fixed part.
+    short = min(workload.mean_seconds, workload.longest_seconds) / 2
+    return max(at(workload.longest_seconds), at(short) if workload.batch_seconds and short else 0)
+
+
+def rungs(space: SearchSpace, ranks: int) -> Iterator[Split]:
+    """Each way to run the smallest micro-batch that is allowed, from the fastest and most exact to the most frugal."""
+    split = space.start
+    yield split
+    if space.recompute:
+        split = replace(split, recompute=True)
+        yield split
+    if space.shard and ranks > 1 and not split.eight_bit:
+        yield replace(split, sharded=True)
+    if space.eight_bit and not split.sharded:
+        yield replace(split, eight_bit=True)
+
+
+def least_bytes(workload: Workload, space: SearchSpace, ranks: int) -> int:
+    return min(peak_bytes(workload, split, ranks) for split in rungs(space, ranks))
+
+
+def fit(workload: Workload, space: SearchSpace, ranks: int, budget_bytes: int) -> Split:
+    """The first rung that fits a budget of `least_bytes` or more."""
+    split = next(each for each in rungs(space, ranks) if peak_bytes(workload, each, ranks) <= budget_bytes)
+    # A lower rung keeps its one row. If it spent what it saved on more, a smaller card would get a larger micro-batch.
+    if split != space.start or not space.micro_batch:
+        return split
+    whole = workload.whole_micro_batch(ranks)
+    sizes = range(1, min(whole, space.micro_batch_ceiling or whole) + 1)
+    largest = bisect_right(
+        sizes, budget_bytes, key=lambda size: peak_bytes(workload, replace(split, micro_batch=size), ranks)
+    )
+    if largest == space.micro_batch_ceiling:
+        return replace(split, micro_batch=largest)  # The same split gives the same numbers after a resume.
+    # Even passes are as few as uneven ones, and need less memory.
+    return replace(split, micro_batch=math.ceil(whole / math.ceil(whole / largest)))

@@ -1,0 +1,1 @@
+"""Decides which queued task runs on which devices, and starts it."""

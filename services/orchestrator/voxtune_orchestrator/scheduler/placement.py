@@ -1,0 +1,201 @@
+"""Which waiting job gets which devices. The hardware service has already said where each could run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from voxtune.internal.v1.fleet_pb2 import Candidate, ListWorkersResponse, Seat
+from voxtune_common.hardware.machine import size_text
+from voxtune_common.hardware.preference import best_fit
+
+
+class WorkerCandidate(NamedTuple):
+    """One worker's devices that could run a job, and those of them with enough memory free now."""
+
+    worker_id: str
+    device_ids: tuple[str, ...]
+    ready_ids: tuple[str, ...]
+
+
+class Shape(NamedTuple):
+    """All of a candidate that decides whether it can be had: one offer, or the places on every worker of a kind."""
+
+    device_count: int
+    option: WorkerCandidate | None
+    kind: str = ""
+    places: tuple[int, ...] = ()
+    ready_places: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Where a job could run. Jobs that are alike share one."""
+
+    candidates: Sequence[Candidate]
+    waiting_for: str = ""
+    """Why there are no candidates."""
+    gang_size: int = 1
+
+    @cached_property
+    def reasons(self) -> dict["UnschedulableReason", str]:
+        """Those that have been put into words, since every round needs them again."""
+        return {}
+
+    @cached_property
+    def live(self) -> list[Candidate]:
+        return sorted((each for each in self.candidates if not each.pool), key=best_fit)
+
+    @cached_property
+    def declared(self) -> list[Candidate]:
+        return sorted((each for each in self.candidates if each.pool), key=best_fit)
+
+    @cached_property
+    def shapes(self) -> tuple[Shape, ...]:
+        return tuple(
+            Shape(each.device_count, None, each.worker_kind, tuple(each.device_places), tuple(each.ready_places))
+            if each.worker_kind
+            else Shape(
+                each.device_count, WorkerCandidate(each.worker_id, tuple(each.device_ids), tuple(each.ready_device_ids))
+            )
+            for each in self.live
+        )
+
+
+class UnschedulableReason(NamedTuple):
+    kept_for_another: bool
+    # The places among the candidates of those that only other jobs keep it from.
+    busy: tuple[int, ...]
+    too_few_workers: bool
+
+
+class Router:
+    """One round over the queue. Ask about each job in order of priority, and then of arrival."""
+
+    def __init__(self, held: Collection[str], inventory: ListWorkersResponse, backed_off: Collection[str] = ()) -> None:
+        self._taken, self._unavailable = set(held), set(held)
+        self._pools = {pool.name: pool for pool in inventory.pools}
+        self._devices: dict[str, list[str]] = {}
+        self._kinds: dict[str, list[str]] = defaultdict(list)
+        self._idle: dict[str, str] = {}
+        # By pool, in devices: all of each busy worker's, and those that jobs wait for.
+        self._wanted: Counter[str] = Counter()
+        for report in (each for each in inventory.reports if each.worker.id not in backed_off):
+            self._devices[worker_id := report.worker.id] = [device.id for device in report.worker.devices]
+            self._kinds[report.kind].append(worker_id)
+            if report.pool in self._pools:
+                self._idle[worker_id] = report.pool
+                if not self._taken.isdisjoint([worker_id, *self._devices[worker_id]]):
+                    self._count_as_busy(worker_id)
+        # Devices are only ever taken in a round, so what could not be had stays so.
+        self._unschedulable: dict[tuple[tuple[Shape, ...], int], UnschedulableReason] = {}
+
+    def decide(self, job: Candidates) -> list[Seat] | str:
+        """Its seats, or the words that follow "waiting for ". They name no job, as it may be another project's."""
+        key = job.shapes, job.gang_size
+        if key not in self._unschedulable:
+            options = [self._options(shape) for shape in job.shapes]
+            if seats := _first_free(job, options, self._unavailable):
+                for seat in seats:
+                    self._taken.update(seat.device_ids)
+                    self._unavailable.update(seat.device_ids)
+                    self._count_as_busy(seat.worker_id)
+                return seats
+            self._unschedulable[key] = self._hold_back(job, options)
+        if (unschedulable := self._unschedulable[key]) not in job.reasons:
+            job.reasons[unschedulable] = _reason(job, unschedulable)
+        return self._await_pool(job) or job.reasons[unschedulable]
+
+    def workers_wanted(self) -> dict[str, int]:
+        """For each pool: its busy workers, and those that the jobs asked about so far wait for."""
+        return {name: -(-self._wanted[name] // pool.device_count) for name, pool in self._pools.items()}
+
+    def _count_as_busy(self, worker_id: str) -> None:
+        if pool := self._idle.pop(worker_id, None):
+            self._wanted[pool] += self._pools[pool].device_count
+
+    def _await_pool(self, job: Candidates) -> str:
+        for candidate in job.declared:
+            if (pool := self._pools.get(candidate.pool)) is None:
+                continue
+            devices = candidate.device_count if job.gang_size == 1 else job.gang_size * pool.device_count
+            if self._wanted[pool.name] + devices <= pool.most_workers * pool.device_count:
+                self._wanted[pool.name] += devices
+                workers = "a worker" if job.gang_size == 1 else f"{job.gang_size} workers"
+                return f"{workers} of the pool {pool.name} ({candidate.device_name}) to start"
+        return ""
+
+    def _options(self, shape: Shape) -> list[WorkerCandidate]:
+        if shape.option:
+            return [shape.option] if shape.option.worker_id in self._devices else []
+        alike = ((worker_id, self._devices[worker_id]) for worker_id in self._kinds[shape.kind])
+        return [
+            WorkerCandidate(worker_id, tuple(ids[n] for n in shape.places), tuple(ids[n] for n in shape.ready_places))
+            for worker_id, ids in alike
+        ]
+
+    def _hold_back(self, job: Candidates, options: Sequence[Sequence[WorkerCandidate]]) -> UnschedulableReason:
+        """Without this, a stream of one-GPU jobs would starve a job that needs several at once.
+
+        Jobs end. Another program's memory may never come back, so nothing is kept idle for it.
+        """
+        kept_for_another = bool(_first_free(job, options, self._taken))
+        in_reach = [
+            [option for option in each if self._only_jobs_are_in_the_way(option, shape.device_count)]
+            for shape, each in zip(job.shapes, options, strict=True)
+        ]
+        if _machines(in_reach) < job.gang_size:
+            return UnschedulableReason(kept_for_another, (), _machines(options) < job.gang_size)
+        self._unavailable.update(device_id for each in in_reach for option in each for device_id in option.ready_ids)
+        return UnschedulableReason(kept_for_another, tuple(place for place, each in enumerate(in_reach) if each), False)
+
+    def _only_jobs_are_in_the_way(self, option: WorkerCandidate, count: int) -> bool:
+        return sum(each in self._taken or each in option.ready_ids for each in option.device_ids) >= count
+
+
+def _machines(options: Iterable[Iterable[WorkerCandidate]]) -> int:
+    """Workers that share their devices count as one."""
+    return len(
+        {option.device_ids for option in {option.worker_id: option for each in options for option in each}.values()}
+    )
+
+
+def _first_free(
+    job: Candidates, options: Sequence[Sequence[WorkerCandidate]], unavailable: Collection[str]
+) -> list[Seat]:
+    # The members of a gang have as many devices each.
+    gangs: dict[int, dict[str, list[str]]] = defaultdict(dict)
+    for shape, each in zip(job.shapes, options, strict=True):
+        gang = gangs[shape.device_count]
+        for option in each:
+            free = [
+                one for one in option.ready_ids if one not in unavailable and not any(one in s for s in gang.values())
+            ]
+            if len(free) >= shape.device_count and option.worker_id not in gang:
+                gang[option.worker_id] = free[: shape.device_count]
+                if len(gang) == job.gang_size:
+                    return [Seat(worker_id=worker_id, device_ids=ids) for worker_id, ids in gang.items()]
+    return []
+
+
+def _reason(job: Candidates, unschedulable: UnschedulableReason) -> str:
+    if not job.candidates:
+        return job.waiting_for
+    if unschedulable.kept_for_another:
+        return f"a job ahead in the queue, for which {_names(job.live)} is being kept"
+    workers = f"{job.gang_size} workers with " * (job.gang_size > 1)
+    if unschedulable.busy:
+        return f"{workers}{_names([job.live[place] for place in unschedulable.busy])}, in use by another job"
+    if unschedulable.too_few_workers:
+        return f"{workers or 'a worker with '}{_names(job.candidates)}"
+    least = min(job.live, key=lambda candidate: candidate.least_free_bytes)
+    return f"{size_text(least.least_free_bytes)} of free memory on {_names([least])}, which another program is using"
+
+
+def _names(candidates: Sequence[Candidate]) -> str:
+    names = (
+        f"{each.device_count} × {each.device_name}" if each.device_count > 1 else each.device_name
+        for each in candidates
+    )
+    return " or ".join(dict.fromkeys(names))

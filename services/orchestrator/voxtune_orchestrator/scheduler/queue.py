@@ -1,0 +1,118 @@
+"""The queue and where each of its tasks could run, as a replica remembers them between rounds.
+
+Both are checked against their sources in every round, so a round costs little where nothing has changed.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from voxtune.internal.v1.fleet_pb2 import Candidate, FindCandidatesRequest, ListWorkersResponse
+from voxtune.v1.jobs_pb2 import JOB_STATE_QUEUED
+from voxtune.v1.settings_pb2 import STAGE_KIND_EXPORT, STAGE_KIND_LISTEN, STAGE_KIND_PREPARE
+from voxtune_common.hardware.preference import names_devices
+from voxtune_orchestrator.fleet import Fleet
+from voxtune_orchestrator.scheduler.placement import Candidates
+from voxtune_orchestrator.state import tables
+from voxtune_orchestrator.state.database import now
+from voxtune_orchestrator.state.tasks import Task, find_tasks
+
+# These take a worker's one slot, which has the worker's id, and do not keep a device from a training job.
+SLOT_KINDS = (STAGE_KIND_PREPARE, STAGE_KIND_LISTEN, STAGE_KIND_EXPORT)
+TASKS_PER_READ = 500
+
+
+@dataclass(frozen=True)
+class Queued:
+    """What a round asks of a task, taken out of its messages once."""
+
+    task: Task
+    last_sequence: int
+    service: str
+    waiting_for: str
+    out_of_memory: bool
+    in_slot: bool
+    has_model: bool
+    names_devices: bool
+    # The same for tasks that could run in the same places.
+    digest: bytes
+
+    @classmethod
+    def of(cls, task: Task) -> "Queued":
+        planned, job = task.planned_stage, task.job
+        planned.plan.ClearField("notes")
+        return cls(
+            task,
+            job.last_sequence,
+            task.stage.service,
+            job.waiting_for,
+            task.record.out_of_memory,
+            task.stage.kind in SLOT_KINDS,
+            bool(job.model_id),
+            names_devices(task.record.demand.placement),
+            hashlib.sha256(planned.SerializeToString(deterministic=True)).digest(),
+        )
+
+
+def read_queue(connection: Connection, known: Mapping[str, Queued]) -> tuple[dict[str, Queued], float]:
+    """The tasks that may start, in order, and the database's time."""
+    tasks = tables.tasks.c
+    ready = select(tasks.id, tasks.last_sequence).where(
+        tasks.state == JOB_STATE_QUEUED, tasks.due_at <= now(connection)
+    )
+    rows = connection.execute(ready.order_by(tasks.priority.desc(), tasks.number)).all()
+    queue = {task_id: known.get(task_id) for task_id, _ in rows}
+    changed = [task_id for task_id, last in rows if not (seen := queue[task_id]) or seen.last_sequence != last]
+    for start in range(0, len(changed), TASKS_PER_READ):
+        these = changed[start : start + TASKS_PER_READ]
+        found = find_tasks(connection, these)
+        for task_id in these:
+            task = found.get(task_id)
+            queue[task_id] = Queued.of(task) if task and task.job.state == JOB_STATE_QUEUED else None
+    return {task_id: each for task_id, each in queue.items() if each}, now(connection)
+
+
+class CandidateCache:
+    """An answer holds for as long as its service has the same kinds of worker, however many come and go."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._answers: dict[bytes, tuple[object, Candidates]] = {}
+        self._kinds: dict[str, frozenset[str]] = {}
+        self._members: dict[str, dict[str, str]] = {}
+        self._pools: list[str] = []
+
+    def update(self, inventory: ListWorkersResponse, queue: Mapping[str, Queued]) -> None:
+        self._members = defaultdict(dict)
+        for report in inventory.reports:
+            self._members[report.worker.service][report.worker.id] = report.kind
+        self._kinds = {service: frozenset(members.values()) for service, members in self._members.items()}
+        self._pools = [pool.name for pool in inventory.pools]
+        wanted = {each.digest for each in queue.values()}
+        self._answers = {digest: answer for digest, answer in self._answers.items() if digest in wanted}
+
+    def get(self, queued: Queued) -> Candidates | None:
+        if queued.in_slot:
+            slots = [_slot(worker_id, queued.service) for worker_id in self._members[queued.service]]
+            return Candidates(slots, f"a worker of the {queued.service} service")
+        fleet_then, found = self._answers.get(queued.digest, (None, None))
+        return found if fleet_then == self._fleet_for(queued) else None
+
+    async def ask(self, queued: Queued) -> Candidates:
+        answer = await self._fleet.hardware("FindCandidates", FindCandidatesRequest(stage=queued.task.planned_stage))
+        found = Candidates(answer.candidates, answer.waiting_for, queued.task.gang_size)
+        self._answers[queued.digest] = self._fleet_for(queued), found
+        return found
+
+    def _fleet_for(self, queued: Queued) -> object:
+        return self._members[queued.service] if queued.names_devices else (self._kinds.get(queued.service), self._pools)
+
+
+def _slot(worker_id: str, service: str) -> Candidate:
+    ids = [worker_id]
+    return Candidate(
+        worker_id=worker_id, device_ids=ids, ready_device_ids=ids, device_count=1, device_name=f"the {service} service"
+    )
