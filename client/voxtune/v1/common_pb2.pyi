@@ -3,7 +3,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Mapping as _Mapping
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
@@ -20,6 +20,17 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_DAMAGED: _ClassVar[ErrorReason]
     ERROR_REASON_DIVERGED: _ClassVar[ErrorReason]
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
+
+class WaitReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    WAIT_REASON_UNSPECIFIED: _ClassVar[WaitReason]
+    WAIT_REASON_NO_WORKER: _ClassVar[WaitReason]
+    WAIT_REASON_NO_SUITABLE_DEVICE: _ClassVar[WaitReason]
+    WAIT_REASON_TOO_FEW_WORKERS: _ClassVar[WaitReason]
+    WAIT_REASON_POOL_STARTING: _ClassVar[WaitReason]
+    WAIT_REASON_DEVICES_BUSY: _ClassVar[WaitReason]
+    WAIT_REASON_DEVICES_RESERVED: _ClassVar[WaitReason]
+    WAIT_REASON_MEMORY_IN_USE: _ClassVar[WaitReason]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_INVALID_INPUT: ErrorReason
 ERROR_REASON_NOT_FOUND: ErrorReason
@@ -30,6 +41,14 @@ ERROR_REASON_UNAUTHENTICATED: ErrorReason
 ERROR_REASON_DAMAGED: ErrorReason
 ERROR_REASON_DIVERGED: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
+WAIT_REASON_UNSPECIFIED: WaitReason
+WAIT_REASON_NO_WORKER: WaitReason
+WAIT_REASON_NO_SUITABLE_DEVICE: WaitReason
+WAIT_REASON_TOO_FEW_WORKERS: WaitReason
+WAIT_REASON_POOL_STARTING: WaitReason
+WAIT_REASON_DEVICES_BUSY: WaitReason
+WAIT_REASON_DEVICES_RESERVED: WaitReason
+WAIT_REASON_MEMORY_IN_USE: WaitReason
 
 class Failure(_message.Message):
     __slots__ = ("reason", "message")
@@ -66,6 +85,24 @@ class Progress(_message.Message):
     done: int
     total: int
     def __init__(self, activity: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ...) -> None: ...
+
+class Wait(_message.Message):
+    __slots__ = ("reason", "service", "devices", "worker_count", "pool", "memory_bytes", "refusal")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_FIELD_NUMBER: _ClassVar[int]
+    DEVICES_FIELD_NUMBER: _ClassVar[int]
+    WORKER_COUNT_FIELD_NUMBER: _ClassVar[int]
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    REFUSAL_FIELD_NUMBER: _ClassVar[int]
+    reason: WaitReason
+    service: str
+    devices: _containers.RepeatedScalarFieldContainer[str]
+    worker_count: int
+    pool: str
+    memory_bytes: int
+    refusal: str
+    def __init__(self, reason: _Optional[_Union[WaitReason, str]] = ..., service: _Optional[str] = ..., devices: _Optional[_Iterable[str]] = ..., worker_count: _Optional[int] = ..., pool: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., refusal: _Optional[str] = ...) -> None: ...
 
 class Scores(_message.Message):
     __slots__ = ("values",)

@@ -26,7 +26,7 @@ DATASET_STATE_READY: DatasetState
 DATASET_STATE_FAILED: DatasetState
 
 class Dataset(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "update_time", "state", "progress", "waiting_for", "failure", "options", "clip_count", "seconds", "summary", "problems", "transcribed_from")
+    __slots__ = ("id", "name", "labels", "create_time", "update_time", "state", "progress", "waiting_for", "wait", "failure", "options", "clip_count", "seconds", "summary", "problems", "transcribed_from")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -42,6 +42,7 @@ class Dataset(_message.Message):
     STATE_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     WAITING_FOR_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     CLIP_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -57,6 +58,7 @@ class Dataset(_message.Message):
     state: DatasetState
     progress: _common_pb2.Progress
     waiting_for: str
+    wait: _common_pb2.Wait
     failure: _common_pb2.Failure
     options: _clips_pb2.PreparationOptions
     clip_count: int
@@ -64,7 +66,7 @@ class Dataset(_message.Message):
     summary: _clips_pb2.DatasetSummary
     problems: _containers.RepeatedCompositeFieldContainer[_clips_pb2.Problem]
     transcribed_from: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[DatasetState, str]] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., waiting_for: _Optional[str] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., clip_count: _Optional[int] = ..., seconds: _Optional[float] = ..., summary: _Optional[_Union[_clips_pb2.DatasetSummary, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., transcribed_from: _Optional[str] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[DatasetState, str]] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., clip_count: _Optional[int] = ..., seconds: _Optional[float] = ..., summary: _Optional[_Union[_clips_pb2.DatasetSummary, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., transcribed_from: _Optional[str] = ...) -> None: ...
 
 class FindMissingFilesRequest(_message.Message):
     __slots__ = ("sha256",)

@@ -25,6 +25,17 @@ class JobState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     JOB_STATE_FAILED: _ClassVar[JobState]
     JOB_STATE_CANCELLED: _ClassVar[JobState]
 
+class QueueReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    QUEUE_REASON_UNSPECIFIED: _ClassVar[QueueReason]
+    QUEUE_REASON_CREATED: _ClassVar[QueueReason]
+    QUEUE_REASON_WAITING: _ClassVar[QueueReason]
+    QUEUE_REASON_NEXT_STAGE: _ClassVar[QueueReason]
+    QUEUE_REASON_RESUMED: _ClassVar[QueueReason]
+    QUEUE_REASON_RETRY: _ClassVar[QueueReason]
+    QUEUE_REASON_WORKER_STOPPING: _ClassVar[QueueReason]
+    QUEUE_REASON_OUT_OF_MEMORY: _ClassVar[QueueReason]
+
 class CheckpointKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     CHECKPOINT_KIND_UNSPECIFIED: _ClassVar[CheckpointKind]
@@ -38,6 +49,14 @@ JOB_STATE_CANCELLING: JobState
 JOB_STATE_SUCCEEDED: JobState
 JOB_STATE_FAILED: JobState
 JOB_STATE_CANCELLED: JobState
+QUEUE_REASON_UNSPECIFIED: QueueReason
+QUEUE_REASON_CREATED: QueueReason
+QUEUE_REASON_WAITING: QueueReason
+QUEUE_REASON_NEXT_STAGE: QueueReason
+QUEUE_REASON_RESUMED: QueueReason
+QUEUE_REASON_RETRY: QueueReason
+QUEUE_REASON_WORKER_STOPPING: QueueReason
+QUEUE_REASON_OUT_OF_MEMORY: QueueReason
 CHECKPOINT_KIND_UNSPECIFIED: CheckpointKind
 CHECKPOINT_KIND_RESUME: CheckpointKind
 CHECKPOINT_KIND_BEST: CheckpointKind
@@ -93,7 +112,7 @@ class Evaluation(_message.Message):
     def __init__(self, step: _Optional[int] = ..., sets: _Optional[_Mapping[str, _common_pb2.Scores]] = ...) -> None: ...
 
 class StageReport(_message.Message):
-    __slots__ = ("name", "step", "total_steps", "baseline", "best", "deciding_set", "deciding_score", "recordings")
+    __slots__ = ("name", "step", "total_steps", "baseline", "best", "deciding_set", "deciding_score", "higher_is_better", "recordings")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     TOTAL_STEPS_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +120,7 @@ class StageReport(_message.Message):
     BEST_FIELD_NUMBER: _ClassVar[int]
     DECIDING_SET_FIELD_NUMBER: _ClassVar[int]
     DECIDING_SCORE_FIELD_NUMBER: _ClassVar[int]
+    HIGHER_IS_BETTER_FIELD_NUMBER: _ClassVar[int]
     RECORDINGS_FIELD_NUMBER: _ClassVar[int]
     name: str
     step: int
@@ -109,11 +129,12 @@ class StageReport(_message.Message):
     best: Evaluation
     deciding_set: str
     deciding_score: str
+    higher_is_better: _containers.RepeatedScalarFieldContainer[str]
     recordings: Evaluation
-    def __init__(self, name: _Optional[str] = ..., step: _Optional[int] = ..., total_steps: _Optional[int] = ..., baseline: _Optional[_Union[Evaluation, _Mapping]] = ..., best: _Optional[_Union[Evaluation, _Mapping]] = ..., deciding_set: _Optional[str] = ..., deciding_score: _Optional[str] = ..., recordings: _Optional[_Union[Evaluation, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., step: _Optional[int] = ..., total_steps: _Optional[int] = ..., baseline: _Optional[_Union[Evaluation, _Mapping]] = ..., best: _Optional[_Union[Evaluation, _Mapping]] = ..., deciding_set: _Optional[str] = ..., deciding_score: _Optional[str] = ..., higher_is_better: _Optional[_Iterable[str]] = ..., recordings: _Optional[_Union[Evaluation, _Mapping]] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "update_time", "spec", "plan", "state", "waiting_for", "failure", "stage", "step", "attempt", "progress", "reports", "baseline", "best", "model_id", "last_sequence", "caveats")
+    __slots__ = ("id", "name", "labels", "create_time", "update_time", "spec", "plan", "state", "waiting_for", "wait", "failure", "stage", "step", "attempt", "progress", "reports", "baseline", "best", "model_id", "last_sequence", "caveats")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -144,6 +165,7 @@ class Job(_message.Message):
     PLAN_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     WAITING_FOR_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
@@ -164,6 +186,7 @@ class Job(_message.Message):
     plan: _settings_pb2.Plan
     state: JobState
     waiting_for: str
+    wait: _common_pb2.Wait
     failure: _common_pb2.Failure
     stage: str
     step: int
@@ -175,15 +198,19 @@ class Job(_message.Message):
     model_id: str
     last_sequence: int
     caveats: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., state: _Optional[_Union[JobState, str]] = ..., waiting_for: _Optional[str] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., reports: _Optional[_Iterable[_Union[StageReport, _Mapping]]] = ..., baseline: _Optional[_Mapping[str, float]] = ..., best: _Optional[_Mapping[str, float]] = ..., model_id: _Optional[str] = ..., last_sequence: _Optional[int] = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., state: _Optional[_Union[JobState, str]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., reports: _Optional[_Iterable[_Union[StageReport, _Mapping]]] = ..., baseline: _Optional[_Mapping[str, float]] = ..., best: _Optional[_Mapping[str, float]] = ..., model_id: _Optional[str] = ..., last_sequence: _Optional[int] = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StateChange(_message.Message):
-    __slots__ = ("state", "detail")
+    __slots__ = ("state", "detail", "queue_reason", "wait")
     STATE_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_REASON_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
     state: JobState
     detail: str
-    def __init__(self, state: _Optional[_Union[JobState, str]] = ..., detail: _Optional[str] = ...) -> None: ...
+    queue_reason: QueueReason
+    wait: _common_pb2.Wait
+    def __init__(self, state: _Optional[_Union[JobState, str]] = ..., detail: _Optional[str] = ..., queue_reason: _Optional[_Union[QueueReason, str]] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ...) -> None: ...
 
 class StepReport(_message.Message):
     __slots__ = ("step", "total_steps", "epoch", "split", "metrics")

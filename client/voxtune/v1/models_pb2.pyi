@@ -1,6 +1,7 @@
 import datetime
 
 from google.protobuf import empty_pb2 as _empty_pb2
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import f5_pb2 as _f5_pb2
@@ -9,6 +10,7 @@ from voxtune.v1 import rvc_pb2 as _rvc_pb2
 from voxtune.v1 import settings_pb2 as _settings_pb2
 from voxtune.v1 import sovits_pb2 as _sovits_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from collections.abc import Iterable as _Iterable, Mapping as _Mapping
@@ -16,22 +18,37 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class ModelUse(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MODEL_USE_UNSPECIFIED: _ClassVar[ModelUse]
+    MODEL_USE_SYNTHESIZE: _ClassVar[ModelUse]
+    MODEL_USE_CONVERT: _ClassVar[ModelUse]
+    MODEL_USE_TRANSCRIBE: _ClassVar[ModelUse]
+MODEL_USE_UNSPECIFIED: ModelUse
+MODEL_USE_SYNTHESIZE: ModelUse
+MODEL_USE_CONVERT: ModelUse
+MODEL_USE_TRANSCRIBE: ModelUse
+
 class Base(_message.Message):
-    __slots__ = ("trainer", "name", "description", "license", "is_default")
+    __slots__ = ("trainer", "name", "description", "license", "is_default", "use", "is_default_transcriber")
     TRAINER_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     LICENSE_FIELD_NUMBER: _ClassVar[int]
     IS_DEFAULT_FIELD_NUMBER: _ClassVar[int]
+    USE_FIELD_NUMBER: _ClassVar[int]
+    IS_DEFAULT_TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
     trainer: str
     name: str
     description: str
     license: str
     is_default: bool
-    def __init__(self, trainer: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., license: _Optional[str] = ..., is_default: bool = ...) -> None: ...
+    use: ModelUse
+    is_default_transcriber: bool
+    def __init__(self, trainer: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., license: _Optional[str] = ..., is_default: bool = ..., use: _Optional[_Union[ModelUse, str]] = ..., is_default_transcriber: bool = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "trainer", "version", "sample_rate", "details", "license", "files", "job_id", "steps")
+    __slots__ = ("id", "name", "labels", "create_time", "trainer", "version", "sample_rate", "details", "traits", "license", "files", "job_id", "steps")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +78,7 @@ class Model(_message.Message):
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_RATE_FIELD_NUMBER: _ClassVar[int]
     DETAILS_FIELD_NUMBER: _ClassVar[int]
+    TRAITS_FIELD_NUMBER: _ClassVar[int]
     LICENSE_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
@@ -73,11 +91,12 @@ class Model(_message.Message):
     version: str
     sample_rate: int
     details: _containers.ScalarMap[str, str]
+    traits: _struct_pb2.Struct
     license: str
     files: _containers.RepeatedCompositeFieldContainer[_common_pb2.File]
     job_id: str
     steps: _containers.ScalarMap[str, int]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., trainer: _Optional[str] = ..., version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., details: _Optional[_Mapping[str, str]] = ..., license: _Optional[str] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., job_id: _Optional[str] = ..., steps: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., trainer: _Optional[str] = ..., version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., details: _Optional[_Mapping[str, str]] = ..., traits: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., license: _Optional[str] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., job_id: _Optional[str] = ..., steps: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class ListBasesRequest(_message.Message):
     __slots__ = ("trainer",)

@@ -174,14 +174,27 @@ class StagePlan(_message.Message):
     fixed: bool
     def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[StageKind, str]] = ..., service: _Optional[str] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., device_name: _Optional[str] = ..., device_count: _Optional[int] = ..., estimated_peak_bytes: _Optional[int] = ..., memory_limit_bytes: _Optional[int] = ..., fixed: bool = ...) -> None: ...
 
+class PlanNote(_message.Message):
+    __slots__ = ("stage", "setting", "value", "reason")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    SETTING_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    setting: str
+    value: str
+    reason: str
+    def __init__(self, stage: _Optional[str] = ..., setting: _Optional[str] = ..., value: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
 class Plan(_message.Message):
-    __slots__ = ("trainer", "base", "base_license", "stages", "listening_stages", "notes", "precision", "optimizer", "loader_workers", "estimated_peak_bytes", "x_pad", "x_query", "x_center", "x_max")
+    __slots__ = ("trainer", "base", "base_license", "stages", "listening_stages", "notes", "typed_notes", "precision", "optimizer", "loader_workers", "estimated_peak_bytes", "x_pad", "x_query", "x_center", "x_max")
     TRAINER_FIELD_NUMBER: _ClassVar[int]
     BASE_FIELD_NUMBER: _ClassVar[int]
     BASE_LICENSE_FIELD_NUMBER: _ClassVar[int]
     STAGES_FIELD_NUMBER: _ClassVar[int]
     LISTENING_STAGES_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    TYPED_NOTES_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
     OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
     LOADER_WORKERS_FIELD_NUMBER: _ClassVar[int]
@@ -196,6 +209,7 @@ class Plan(_message.Message):
     stages: _containers.RepeatedCompositeFieldContainer[StagePlan]
     listening_stages: _containers.RepeatedCompositeFieldContainer[StagePlan]
     notes: _containers.RepeatedScalarFieldContainer[str]
+    typed_notes: _containers.RepeatedCompositeFieldContainer[PlanNote]
     precision: Precision
     optimizer: Optimizer
     loader_workers: int
@@ -204,4 +218,4 @@ class Plan(_message.Message):
     x_query: int
     x_center: int
     x_max: int
-    def __init__(self, trainer: _Optional[str] = ..., base: _Optional[str] = ..., base_license: _Optional[str] = ..., stages: _Optional[_Iterable[_Union[StagePlan, _Mapping]]] = ..., listening_stages: _Optional[_Iterable[_Union[StagePlan, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., precision: _Optional[_Union[Precision, str]] = ..., optimizer: _Optional[_Union[Optimizer, str]] = ..., loader_workers: _Optional[int] = ..., estimated_peak_bytes: _Optional[int] = ..., x_pad: _Optional[int] = ..., x_query: _Optional[int] = ..., x_center: _Optional[int] = ..., x_max: _Optional[int] = ...) -> None: ...
+    def __init__(self, trainer: _Optional[str] = ..., base: _Optional[str] = ..., base_license: _Optional[str] = ..., stages: _Optional[_Iterable[_Union[StagePlan, _Mapping]]] = ..., listening_stages: _Optional[_Iterable[_Union[StagePlan, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., typed_notes: _Optional[_Iterable[_Union[PlanNote, _Mapping]]] = ..., precision: _Optional[_Union[Precision, str]] = ..., optimizer: _Optional[_Union[Optimizer, str]] = ..., loader_workers: _Optional[int] = ..., estimated_peak_bytes: _Optional[int] = ..., x_pad: _Optional[int] = ..., x_query: _Optional[int] = ..., x_center: _Optional[int] = ..., x_max: _Optional[int] = ...) -> None: ...

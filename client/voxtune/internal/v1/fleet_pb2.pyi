@@ -1,5 +1,6 @@
 from voxtune.internal.v1 import stored_pb2 as _stored_pb2
 from voxtune.v1 import clips_pb2 as _clips_pb2
+from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import hardware_pb2 as _hardware_pb2
 from voxtune.v1 import models_pb2 as _models_pb2
 from voxtune.v1 import settings_pb2 as _settings_pb2
@@ -136,12 +137,14 @@ class Candidate(_message.Message):
     def __init__(self, worker_id: _Optional[str] = ..., device_ids: _Optional[_Iterable[str]] = ..., ready_device_ids: _Optional[_Iterable[str]] = ..., device_count: _Optional[int] = ..., device_name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., squeezed: bool = ..., passes: _Optional[int] = ..., least_free_bytes: _Optional[int] = ..., worker_kind: _Optional[str] = ..., device_places: _Optional[_Iterable[int]] = ..., ready_places: _Optional[_Iterable[int]] = ..., pool: _Optional[str] = ...) -> None: ...
 
 class FindCandidatesResponse(_message.Message):
-    __slots__ = ("candidates", "waiting_for")
+    __slots__ = ("candidates", "waiting_for", "wait")
     CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     WAITING_FOR_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FIELD_NUMBER: _ClassVar[int]
     candidates: _containers.RepeatedCompositeFieldContainer[Candidate]
     waiting_for: str
-    def __init__(self, candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., waiting_for: _Optional[str] = ...) -> None: ...
+    wait: _common_pb2.Wait
+    def __init__(self, candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ...) -> None: ...
 
 class Seat(_message.Message):
     __slots__ = ("worker_id", "device_ids")

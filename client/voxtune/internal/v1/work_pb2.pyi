@@ -156,19 +156,21 @@ class CheckpointSaved(_message.Message):
     def __init__(self, saved: _Optional[_Union[_stored_pb2.StoredCheckpoint, _Mapping]] = ..., superseded: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Scored(_message.Message):
-    __slots__ = ("evaluation", "best", "deciding_set", "deciding_score")
+    __slots__ = ("evaluation", "best", "deciding_set", "deciding_score", "higher_is_better")
     EVALUATION_FIELD_NUMBER: _ClassVar[int]
     BEST_FIELD_NUMBER: _ClassVar[int]
     DECIDING_SET_FIELD_NUMBER: _ClassVar[int]
     DECIDING_SCORE_FIELD_NUMBER: _ClassVar[int]
+    HIGHER_IS_BETTER_FIELD_NUMBER: _ClassVar[int]
     evaluation: _jobs_pb2.Evaluation
     best: bool
     deciding_set: str
     deciding_score: str
-    def __init__(self, evaluation: _Optional[_Union[_jobs_pb2.Evaluation, _Mapping]] = ..., best: bool = ..., deciding_set: _Optional[str] = ..., deciding_score: _Optional[str] = ...) -> None: ...
+    higher_is_better: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, evaluation: _Optional[_Union[_jobs_pb2.Evaluation, _Mapping]] = ..., best: bool = ..., deciding_set: _Optional[str] = ..., deciding_score: _Optional[str] = ..., higher_is_better: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class StageResult(_message.Message):
-    __slots__ = ("datasets", "files", "model", "provenance", "audition", "scores", "deciding_score", "caveats")
+    __slots__ = ("datasets", "files", "model", "provenance", "audition", "scores", "deciding_score", "higher_is_better", "caveats")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -183,6 +185,7 @@ class StageResult(_message.Message):
     AUDITION_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     DECIDING_SCORE_FIELD_NUMBER: _ClassVar[int]
+    HIGHER_IS_BETTER_FIELD_NUMBER: _ClassVar[int]
     CAVEATS_FIELD_NUMBER: _ClassVar[int]
     datasets: _containers.RepeatedCompositeFieldContainer[_stored_pb2.StoredDataset]
     files: _containers.RepeatedCompositeFieldContainer[_stored_pb2.StoredFile]
@@ -191,8 +194,9 @@ class StageResult(_message.Message):
     audition: _stored_pb2.StoredFile
     scores: _containers.MessageMap[str, _common_pb2.Scores]
     deciding_score: str
+    higher_is_better: _containers.RepeatedScalarFieldContainer[str]
     caveats: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, datasets: _Optional[_Iterable[_Union[_stored_pb2.StoredDataset, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., provenance: _Optional[_Union[_stored_pb2.Provenance, _Mapping]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., scores: _Optional[_Mapping[str, _common_pb2.Scores]] = ..., deciding_score: _Optional[str] = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, datasets: _Optional[_Iterable[_Union[_stored_pb2.StoredDataset, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., provenance: _Optional[_Union[_stored_pb2.Provenance, _Mapping]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., scores: _Optional[_Mapping[str, _common_pb2.Scores]] = ..., deciding_score: _Optional[str] = ..., higher_is_better: _Optional[_Iterable[str]] = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("finished", "failed", "stopped", "out_of_memory", "died", "hindered")
