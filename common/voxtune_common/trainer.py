@@ -9,9 +9,10 @@ from typing import Any
 
 from voxtune.errors import InvalidInput
 from voxtune.fields import enum_word
+from voxtune.plan_notes import sentence
 from voxtune.v1.clips_pb2 import DatasetSummary
-from voxtune.v1.models_pb2 import Model
-from voxtune.v1.settings_pb2 import CommonSettings, Plan, Precision, Settings
+from voxtune.v1.models_pb2 import MODEL_USE_UNSPECIFIED, Model, ModelUse
+from voxtune.v1.settings_pb2 import CommonSettings, Optimizer, Plan, PlanNote, Precision, Settings
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
 
@@ -55,7 +56,9 @@ class Choices:
     def __init__(self, trainer: str, given: Settings) -> None:
         self.settings = Settings()
         self.settings.CopyFrom(given)
+        # Sentences, in order. A trainer adds a remark by appending it, and the reason for a setting with `explain`.
         self.notes: list[str] = []
+        self._explained: dict[str, PlanNote] = {}
         # A trainer may have no settings of its own.
         self._own = getattr(self.settings, trainer, self.settings.common)
         self._own.SetInParent()
@@ -69,8 +72,18 @@ class Choices:
         if not holder.HasField(name):
             setattr(holder, name, value)
             if why:
-                self.notes.append(f"{name} {_shown(holder, name)}: {why}.")
+                self.explain(name, why)
         return getattr(holder, name)
+
+    def explain(self, name: str, why: str) -> None:
+        """Give the reason for the value that a setting has now."""
+        note = PlanNote(setting=name, value=_shown(self._holder(name), name), reason=why)
+        self.notes.append(sentence(note))
+        self._explained[self.notes[-1]] = note
+
+    @property
+    def typed_notes(self) -> list[PlanNote]:
+        return [self._explained.get(each, PlanNote(reason=each)) for each in self.notes]
 
     def choose_length(self, steps: int, why: str, *, updates_per_epoch: float) -> int:
         """Fill in `steps` unless the user counts in epochs, and return the expected number of updates."""
@@ -124,6 +137,17 @@ class Transcripts(enum.Enum):
 
 
 @dataclass(frozen=True)
+class SpeechScore:
+    """A score that a trainer gives the speech of every trainer's models, in its `speech_metrics.score_speech`."""
+
+    # Also the name of the stage.
+    name: str
+    # These two complete "for SCORER to ACTION" in the plan. With no `scorer`, the job's transcriber does the scoring.
+    action: str
+    scorer: str = ""
+
+
+@dataclass(frozen=True)
 class Trainer:
     """The `voxtune.trainers` entry point. `name` is also its service, its extra and its field in `Settings`."""
 
@@ -139,10 +163,18 @@ class Trainer:
     may_own: Callable[[Sequence[str]], bool]
     # A precision that this trainer prefers on a device, with the reason, where the user has set none.
     prefer_precision: Callable[[Base, Device], tuple[Precision, str] | None] | None = None
-    # Adds what only this trainer reports to a finished plan.
+    # Adds what only this trainer reports to a finished plan. Sentences that it appends to the notes are remarks.
     annotate: Callable[[Plan, Device], None] | None = None
-    # Variables that give a common setting's default, such as {"loader_workers": "F5_NUM_WORKERS"}.
+    # Variables that give a common setting's default, such as {"loader_workers": "NAME_NUM_WORKERS"}.
+    # A local stack notices a change only in those that begin with VOXTUNE_ or the trainer's name.
     variables: Mapping[str, str] = field(default_factory=dict)
+    # The call that runs its models.
+    use: ModelUse = MODEL_USE_UNSPECIFIED
+    # Set by the trainer that writes other trainers' missing transcripts: the base for that, unless the user names one.
+    default_transcriber: str = ""
+    speech_score: SpeechScore | None = None
+    # Optimizers that belong to one of its networks, each with the words for that, such as "the first stage".
+    own_optimizers: Mapping[Optimizer, str] = field(default_factory=dict)
 
     def base(self, name: str) -> Base:
         wanted = name or self.default_base

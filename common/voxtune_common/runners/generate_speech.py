@@ -4,6 +4,7 @@ import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from voxtune_common.reporting import BASE, RECORDING, REPORT_FOLDER, TUNED
 from voxtune_common.training.data.selection import Selection
 from voxtune_common.training.evaluation.previews import LONGEST_SECONDS, preview_of
 from voxtune_common.training.evaluation.samples import recording_of, spread
-from voxtune_common.training.loaded import Converter, Speaker
+from voxtune_common.training.loaded import Converter, OptionSetter, Speaker
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.sources import fetch_source, trainer_module
@@ -27,6 +28,8 @@ from voxtune_common.worker.attempt import Attempt
 # Every trainer takes a voice of this length as its prompt.
 VOICE_SECONDS = 6
 TRIALS_IN_REPORT = 6
+
+Request = TypeVar("Request", SynthesizeRequest, ConvertRequest)
 
 
 @dataclass(frozen=True)
@@ -114,30 +117,32 @@ def _generate_all(
     attempt.progress(activity, 0, len(utterances))
     reseed(0, device)
     model = trainer_module(attempt.assignment.train.base.trainer, "inference").load(source, device)
-    speakers = source.model.details.get("speakers", "").split(", ") if source.model else []
     spoken: dict[int, Audio | InvalidInput] = {}
     for utterance in utterances:
         attempt.stop_if_asked()
         reseed(utterance.number, device)
         try:
-            spoken[utterance.number] = _generate(model, utterance, speakers)
+            spoken[utterance.number] = _generate(model, utterance)
         except InvalidInput as refusal:
             spoken[utterance.number] = refusal.with_traceback(None)
         attempt.progress(activity, len(spoken), len(utterances))
     return spoken
 
 
-def _generate(model: Speaker | Converter, utterance: Utterance, speakers: Sequence[str]) -> Audio:
-    clip = utterance.clip
+def _generate(model: Speaker | Converter, utterance: Utterance) -> Audio:
+    clip, voice = utterance.clip, utterance.voice
+
+    def with_options(request: Request) -> Request:
+        if isinstance(model, OptionSetter):
+            model.set_options(request, clip, voice)
+        return request
+
     if isinstance(model, Speaker):
-        request = SynthesizeRequest(text=clip.text, language=clip.language, voice_text=utterance.voice.text)
-        # A trainer reads only its own options, and this one cannot always tell the language from the script.
-        request.sovits.voice_language = utterance.voice.language
-        micro_batches = model.synthesize(utterance.voice_recording, request)
+        request = SynthesizeRequest(text=clip.text, language=clip.language, voice_text=voice.text)
+        pieces = model.synthesize(utterance.voice_recording, with_options(request))
     else:
-        speaker = clip.speaker if clip.speaker in speakers else ""
-        micro_batches = model.convert(utterance.recording, ConvertRequest(rvc={"speaker": speaker}))
-    if not (parts := [micro_batch for micro_batch in micro_batches if isinstance(micro_batch, Audio)]):
+        pieces = model.convert(utterance.recording, with_options(ConvertRequest()))
+    if not (parts := [piece for piece in pieces if isinstance(piece, Audio)]):
         raise InvalidInput(f"It made no sound for {clip.source}.")
     return Audio(np.nan_to_num(np.concatenate([part.samples for part in parts])), parts[0].rate)
 

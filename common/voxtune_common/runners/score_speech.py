@@ -26,6 +26,7 @@ def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
         audition=store.put(work.key, audition.SerializeToString()),
         scores={role: Scores(values=values) for role, values in metrics.scores.items()},
         deciding_score=metrics.deciding_score,
+        higher_is_better=metrics.higher_is_better,
     )
 
 

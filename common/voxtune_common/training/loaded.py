@@ -1,15 +1,16 @@
 """What a trainer's `inference.load(source, device)` returns: a model that does one of three things.
 
 `load` is strict, since a job succeeds only if it accepts the export. Beside it, `inference.inspect(folder)` returns a
-`Model` with version, sample rate, details and licence; None for another trainer's files; or raises InvalidInput for
-files of its own kind that it cannot use. Every call runs without gradients. A string among the audio is a notice for
-the user.
+`Model` with version, sample rate, licence, `traits` for its plan and `details` for display; None for another trainer's
+files; or raises InvalidInput for files of its own kind that it cannot use. Every call runs without gradients. A string
+among the audio is a notice for the user.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
+from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import ConvertRequest, SynthesizeRequest, TranscribeRequest, TranscriptSegment
 from voxtune_common.audio.signal import Audio
 
@@ -28,3 +29,11 @@ class Speaker(Protocol):
 @runtime_checkable
 class Converter(Protocol):
     def convert(self, recording: Path, request: ConvertRequest) -> Iterator[Audio | str]: ...
+
+
+@runtime_checkable
+class OptionSetter(Protocol):
+    """A speaker or a converter may have this too."""
+
+    def set_options(self, request: Any, clip: Clip, voice: Clip) -> None:
+        """Set the trainer's own options in a request for a held-out `clip`, of whose speaker `voice` is another."""

@@ -42,6 +42,7 @@ class TrainState:
     total_steps: int
     step: int = 0
     scored_step: int = 0
+    # The evaluator's costs.
     scores: list[float] = field(default_factory=list)
     # Scorings before this one do not try the patience: the run was given a larger budget after them.
     patient_from: int = 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -118,8 +118,10 @@ class Recipe(abc.ABC):
     With FSDP2 a second, unsharded instance does the scoring and exporting.
     """
 
-    # The held-out score that picks the best checkpoint. Lower is better.
+    # The held-out score that picks the best checkpoint.
     deciding_score: str = "loss"
+    # The held-out scores for which higher is better. For all others lower is.
+    higher_is_better: Collection[str] = ()
     # While `features` runs: a cache folder for this base and dataset, where it may leave work for another stage.
     shared_folder: Path | None = None
 
@@ -169,7 +171,10 @@ class Recipe(abc.ABC):
         return None
 
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
-        """By default the rate rises over the warm-up, then falls in a line. `scores` grows with each scoring."""
+        """By default the rate rises over the warm-up, then falls in a line.
+
+        `scores` gains the deciding score at each scoring, negated if higher is better.
+        """
         warmup = self.context.settings.common.warmup_steps
         return lambda step, total: min((step + 1) / (warmup + 1), (total - step) / max(1, total - warmup))
 

@@ -3,7 +3,7 @@
 It scores the speech that a job of any trainer generated. It also writes each take's own scores into the take.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,3 +27,5 @@ class SpeechMetrics:
     # Over all clips, by the key of their takes.
     scores: Mapping[str, Mapping[str, float]]
     deciding_score: str
+    # The scores for which higher is better. For all others lower is.
+    higher_is_better: Collection[str] = ()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.models_pb2 import MODEL_USE_SYNTHESIZE
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Choices, PlanInput, StageDraft, Trainer, Transcripts
 from voxtune_f5.architecture import FRAMES_PER_SECOND, PRESETS, SMOKE
@@ -159,5 +160,6 @@ TRAINER = Trainer(
     transcripts=Transcripts.MACHINE_WILL_DO,
     draft=draft,
     may_own=may_own,
+    use=MODEL_USE_SYNTHESIZE,
     variables={"loader_workers": "F5_NUM_WORKERS"},
 )

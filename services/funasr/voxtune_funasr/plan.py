@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from voxtune_common.trainer import PlanInput, StageDraft, Trainer, Transcripts
+from voxtune.v1.models_pb2 import MODEL_USE_TRANSCRIBE
+from voxtune_common.trainer import PlanInput, SpeechScore, StageDraft, Trainer, Transcripts
 from voxtune_funasr.bases import BASES, DEFAULT_BASE
 from voxtune_funasr.toolkit import plan as toolkit
 from voxtune_funasr.toolkit.bases import covers
@@ -25,4 +26,7 @@ TRAINER = Trainer(
     transcripts=Transcripts.REQUIRED,
     draft=draft,
     may_own=may_own,
+    use=MODEL_USE_TRANSCRIBE,
+    default_transcriber="whisper-small",
+    speech_score=SpeechScore("intelligibility", "transcribe"),
 )

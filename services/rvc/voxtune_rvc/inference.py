@@ -11,6 +11,7 @@ import soxr
 import torch
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import ConvertRequest, Model
 from voxtune.v1.rvc_pb2 import RvcConversionOptions
 from voxtune.v1.settings_pb2 import PRECISION_FP32
@@ -111,6 +112,9 @@ class LoadedVoice:
             yield from self._notices(given)
             for block in self._converter(given, variant).convert(buffer, round(seconds * variant.sample_rate), options):
                 yield Audio(block, variant.sample_rate)
+
+    def set_options(self, request: ConvertRequest, clip: Clip, voice: Clip) -> None:
+        request.rvc.speaker = clip.speaker if clip.speaker in self._provenance.speakers else ""
 
     def _notices(self, given: RvcConversionOptions) -> Iterator[str]:
         if self._is_checkpoint:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from voxtune.errors import InvalidInput
-from voxtune.v1.models_pb2 import Model
+from voxtune.v1.models_pb2 import MODEL_USE_CONVERT, Model
 from voxtune.v1.settings_pb2 import PRECISION_FP32, Plan
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
@@ -169,4 +169,5 @@ TRAINER = Trainer(
     draft=draft,
     may_own=lambda paths: any(path.lower().endswith((".pth", ".pt", ".index")) for path in paths),
     annotate=annotate,
+    use=MODEL_USE_CONVERT,
 )

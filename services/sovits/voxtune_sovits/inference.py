@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import Model, SynthesizeRequest
 from voxtune.v1.sovits_pb2 import SovitsSplit, SovitsSynthesisOptions
 from voxtune_common.audio import Audio
@@ -103,6 +104,10 @@ class Narrator:
                 )
             samples = render(ids.new_tensor(tokens), ids)
             yield Audio(F.pad(within_full_scale(samples), (pause if index else 0, 0)).cpu().numpy(), rate)
+
+    def set_options(self, request: SynthesizeRequest, clip: Clip, voice: Clip) -> None:
+        # The script does not always tell the language.
+        request.sovits.voice_language = voice.language
 
     def _read(self, request: SynthesizeRequest) -> list[Phonemes]:
         # Han characters alone could be Mandarin, Cantonese or Japanese, so the voice's own language is the best guess.

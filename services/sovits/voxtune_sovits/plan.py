@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.models_pb2 import MODEL_USE_SYNTHESIZE
 from voxtune.v1.settings_pb2 import Optimizer
 from voxtune.v1.sovits_pb2 import SovitsStages
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import Choices, PlanInput, StageDraft, Trainer, Transcripts
+from voxtune_common.reporting import LIKENESS
+from voxtune_common.trainer import Choices, PlanInput, SpeechScore, StageDraft, Trainer, Transcripts
 from voxtune_sovits.architecture import LONGEST_CLIP_SECONDS, LONGEST_FLOW_CLIP_SECONDS, FixedSizes
 from voxtune_sovits.bases import BASES, GPT, SMOKE, SMOKE_SIZES, SOVITS
 from voxtune_sovits.text.languages import parse_language
@@ -127,9 +129,9 @@ def draft_gpt(request: PlanInput, choices: Choices) -> StageDraft:
     dpo = choices.choose("dpo", False)
     asked = choices.choose("gpt_batch_size", common.batch_size or GPT_BATCH)
     common.batch_size = max(1, min(asked // 2 if dpo else asked, request.training_clips // 4))
-    choices.notes.append(
-        f"batch_size {common.batch_size}: of the {asked} clips asked for, {'half under DPO, and ' if dpo else ''}"
-        "no more than a quarter of the dataset."
+    choices.explain(
+        "batch_size",
+        f"of the {asked} clips asked for, {'half under DPO, and ' if dpo else ''}no more than a quarter of the dataset",
     )
     if own.HasField("gpt_epochs"):
         common.ClearField("steps")
@@ -196,4 +198,15 @@ def may_own(paths: Sequence[str]) -> bool:
     return any(path.lower().endswith(CHECKPOINT_SUFFIXES) for path in paths)
 
 
-TRAINER = Trainer(NAME, PACKAGE, BASES, Version.V2_PRO.value, Transcripts.MACHINE_WILL_DO, draft, may_own)
+TRAINER = Trainer(
+    NAME,
+    PACKAGE,
+    BASES,
+    Version.V2_PRO.value,
+    Transcripts.MACHINE_WILL_DO,
+    draft,
+    may_own,
+    use=MODEL_USE_SYNTHESIZE,
+    speech_score=SpeechScore(LIKENESS, "compare with the voice", scorer="a speaker network"),
+    own_optimizers={Optimizer.OPTIMIZER_SCALED_ADAM: "the first stage"},
+)

@@ -34,4 +34,6 @@ def score_speech(clips: Iterable[SpokenClip], source: Source, device: torch.devi
         for role, path in spoken.takes.items():
             cosine = spoken.trial.takes[role].scores[LIKENESS] = float(F.cosine_similarity(identity(path), voice, 0))
             cosines[role].append(cosine)
-    return SpeechMetrics({role: {LIKENESS: fmean(values)} for role, values in cosines.items()}, LIKENESS)
+    return SpeechMetrics(
+        {role: {LIKENESS: fmean(values)} for role, values in cosines.items()}, LIKENESS, higher_is_better=[LIKENESS]
+    )

@@ -66,10 +66,10 @@ class PendingCheckpoint:
 
 
 class Checkpoints:
-    """`score` gives an evaluation's deciding score; lower is better. One ranking drives pruning and averaging."""
+    """The lower an evaluation's `cost`, the better. One ranking drives pruning and averaging."""
 
-    def __init__(self, attempt: Attempt, score: Callable[[Evaluation], float]) -> None:
-        self._attempt, self._score = attempt, score
+    def __init__(self, attempt: Attempt, cost: Callable[[Evaluation], float]) -> None:
+        self._attempt, self._cost = attempt, cost
         self._kept = list(attempt.assignment.train.checkpoints)
         common = attempt.assignment.stage.settings.common
         self._keep_resumable, self._keep_best = max(1, common.keep_checkpoints), max(1, common.average_best)
@@ -128,7 +128,7 @@ class Checkpoints:
 
     def _rank(self, evaluation: Evaluation) -> tuple[float, float, int]:
         loss = sum(scores.values.get("loss", 0) for _, scores in sorted(evaluation.sets.items()))
-        return self._score(evaluation), loss, evaluation.step
+        return self._cost(evaluation), loss, evaluation.step
 
 
 def fetch_checkpoint(store: "Store", stored: StoredCheckpoint, folder: Path) -> dict[str, Any]:

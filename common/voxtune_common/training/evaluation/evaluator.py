@@ -45,10 +45,13 @@ class Evaluator:
         self._weights = saved_tensors(phases)
         self._folder = attempt.scratch / "best"
         self._baseline = attempt.assignment.train.baseline
-        self.checkpoints = Checkpoints(attempt, self.deciding_score)
+        self.checkpoints = Checkpoints(attempt, self.cost)
 
-    def deciding_score(self, evaluation: Evaluation) -> float:
-        return evaluation.sets[self._deciding_set].values[self.recipe.deciding_score]
+    def cost(self, evaluation: Evaluation) -> float:
+        """The deciding score, negated if higher is better, so that all that ranks by it looks for the lowest."""
+        name = self.recipe.deciding_score
+        score = evaluation.sets[self._deciding_set].values[name]
+        return -score if name in self.recipe.higher_is_better else score
 
     def score_base(self) -> None:
         if not self._baseline.sets:
@@ -59,16 +62,16 @@ class Evaluator:
         writer.reserve(PURPOSE, self._weights)
 
     def score_and_keep(self, weights: Weights, step: int, writer: AsyncWriter) -> float:
-        """The orchestrator hears of the scores once the weights that got them are stored."""
+        """Returns the cost. The orchestrator hears of the scores once the weights that got them are stored."""
         # The ranking must know all earlier checkpoints.
         writer.finish()
         with self._swapped_in(weights):
             evaluation = self._score(step, "scoring")
-        score = self.deciding_score(evaluation)
-        if not math.isfinite(score):
+        if not math.isfinite(cost := self.cost(evaluation)):
+            name = self.recipe.deciding_score
             raise Diverged(
-                f"The held-out {self.recipe.deciding_score} was {score} at step {step}. The earlier checkpoints are "
-                "intact. Train again with a lower learning_rate."
+                f"The held-out {name} was {evaluation.sets[self._deciding_set].values[name]} at step {step}. "
+                "The earlier checkpoints are intact. Train again with a lower learning_rate."
             )
         kinds = [CHECKPOINT_KIND_BEST] * self.checkpoints.among_best(evaluation)
         kinds += [CHECKPOINT_KIND_SPACED] * self.checkpoints.begins_part(step, self.total_steps)
@@ -76,7 +79,7 @@ class Evaluator:
             store = partial(self._store, kinds, evaluation)
             writer.write(PURPOSE, weights, store, self._announce, wait=step == self.total_steps)
         writer.afterwards(lambda: self._report(evaluation, self.checkpoints.best()[0].checkpoint.step == step))
-        return score
+        return cost
 
     def load_best(self, last: Weights, last_step: int) -> int:
         """Leave the networks holding the weights to export, and return their step."""
@@ -126,7 +129,7 @@ class Evaluator:
     def _average_if_better(self, best: Evaluation, mean: Weights, count: int) -> Evaluation:
         with self._swapped_in(mean):
             averaged = self._score(best.step, "scoring the average", with_samples=False)
-        if self.deciding_score(averaged) <= self.deciding_score(best):
+        if self.cost(averaged) <= self.cost(best):
             self._attempt.notice(f"The export is the mean of the {count} best checkpoints.")
             self._load(mean)
             return averaged
@@ -153,6 +156,7 @@ class Evaluator:
     def _report(self, evaluation: Evaluation, best: bool) -> None:
         where, score = self._deciding_set, self.recipe.deciding_score
         scored = Scored(evaluation=evaluation, best=best, deciding_set=where, deciding_score=score)
+        scored.higher_is_better.extend(self.recipe.higher_is_better)
         self._attempt.send(Update(scored=scored))
 
     @contextlib.contextmanager

@@ -39,6 +39,8 @@ def sequences_of(batch: Batch) -> Sequences:
 
 
 class GptRecipe(StageRecipe):
+    higher_is_better = ("top3_accuracy",)
+
     longest_seconds = LONGEST_CLIP_SECONDS
 
     def tensors(self, extractor: Extractor, wave: Tensor, phonemes: Phonemes) -> dict[str, Tensor]:
