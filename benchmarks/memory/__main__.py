@@ -19,7 +19,7 @@ from benchmarks.memory.cases import find_cases
 from benchmarks.memory.check import CARD_GIB, check
 from benchmarks.memory.meters import CountingMeter, CudaMeter
 from benchmarks.memory.record import record
-from harness.recipes import trainer_named
+from harness.recipes import IN_CHECKOUT
 from voxtune.fields import TRAINERS
 
 
@@ -30,7 +30,7 @@ def main() -> int:
     parser.add_argument("--missing", action="store_true", help="only entries that are not recorded yet")
     parser.add_argument("--check", action="store_true", help="run plans made from the figures, and record nothing")
     options = parser.parse_args()
-    cases = find_cases(trainer_named(options.trainer))
+    cases = find_cases(IN_CHECKOUT.named(options.trainer))
     if unknown := set(options.key or ()) - set(cases):
         parser.error(f"{options.trainer} has no entry {min(unknown)!r}. Use one of: {', '.join(cases)}")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from benchmarks.memory.meters import Meter
-from harness.recipes import trainer_named
+from harness.recipes import IN_CHECKOUT
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Demand
 from voxtune.internal.v1.stored_pb2 import ModelSource
@@ -37,7 +37,7 @@ def find_cases(trainer: Trainer) -> dict[str, Case]:
     for target, settings, base in itertools.product(targets, _choices_of_settings(trainer), trainer.bases):
         demand = Demand(base=ModelSource(trainer=trainer.name, base=base.name), settings=settings)
         try:
-            stages = read_demand(demand, trainer_named).stages
+            stages = read_demand(demand, IN_CHECKOUT).stages
         except InvalidInput:
             continue
         for stage in stages:

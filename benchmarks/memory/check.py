@@ -25,8 +25,8 @@ def check(case: Case, gib: float, meter: Meter) -> tuple[bool, str]:
         return True, "refused"
     common = plan.settings.common
     draft = case.stage.draft(target.device, common.precision)
-    load = workload_of(case.stage, draft, common)
-    if load.figures is None:
+    workload = workload_of(case.stage, draft, common)
+    if workload.figures is None:
         return False, "not calibrated"
     if meter.gpu_name:
         total = torch.cuda.get_device_properties(meter.device).total_memory
@@ -36,15 +36,15 @@ def check(case: Case, gib: float, meter: Meter) -> tuple[bool, str]:
         torch.cuda.set_per_process_memory_fraction(plan.memory_limit_bytes / total)
     elif common.optimizer == OPTIMIZER_ADAMW_8BIT:
         return True, "not run, as the 8-bit optimizer needs a GPU"
-    rows = min(common.micro_batch_size, int(load.rows(load.longest_seconds)))
+    rows = min(common.micro_batch_size, workload.batch.rows(workload.longest_seconds))
     try:
-        peak = Trial(recipe_for(case.stage, plan.settings, meter), meter).peak_bytes(rows, load.longest_seconds)
-        fault = _fault_with_graphs(case, target, meter, rows, load.longest_seconds) if meter.gpu_name else ""
+        peak = Trial(recipe_for(case.stage, plan.settings, meter), meter).peak_bytes(rows, workload.longest_seconds)
+        fault = _fault_with_graphs(case, target, meter, rows, workload.longest_seconds) if meter.gpu_name else ""
     except torch.OutOfMemoryError:
         return False, f"{rows} rows ran out of memory"
     except ModuleNotFoundError as missing:
         return True, f"not run, as {missing.name} is not installed"
-    estimate = plan.estimated_peak_bytes / (1 + headroom(load.figures))
+    estimate = plan.estimated_peak_bytes / (1 + headroom(workload.figures))
     error = estimate / peak - 1
     outcome = f"{rows} rows, estimated {size_text(estimate)}, took {size_text(peak)}, {error:+.1%}"
     return abs(error) <= TOLERANCE and not fault, f"{outcome}. {fault}" if fault else outcome

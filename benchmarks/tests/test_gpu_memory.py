@@ -6,7 +6,7 @@ import torch
 from benchmarks.memory.cases import find_cases
 from benchmarks.memory.check import CARD_GIB, check
 from benchmarks.memory.meters import CudaMeter
-from harness.recipes import trainer_named
+from harness.recipes import IN_CHECKOUT
 from voxtune.fields import TRAINERS
 
 pytestmark = [pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"), pytest.mark.slow]
@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a 
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_every_plan_runs_under_its_cap_and_peaks_within_a_tenth_of_its_estimate(trainer, gib):
     outcomes = {}
-    for key, case in find_cases(trainer_named(trainer)).items():
+    for key, case in find_cases(IN_CHECKOUT.named(trainer)).items():
         outcomes[key] = check(case, gib, CudaMeter())
     assert {key: said for key, (good, said) in outcomes.items() if not good} == {}
     if all(said.startswith("not run") for _, said in outcomes.values()):

@@ -2,12 +2,14 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
+from importlib.metadata import entry_points
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from voxtune.errors import InvalidInput
+from voxtune.trainers import TRAINERS_GROUP
 from voxtune.v1.settings_pb2 import Settings
 
 TRAINERS = sorted(field.name for field in Settings.DESCRIPTOR.oneofs_by_name["trainer"].fields)
@@ -16,17 +18,21 @@ FLOATS = (FieldDescriptor.CPPTYPE_DOUBLE, FieldDescriptor.CPPTYPE_FLOAT)
 
 
 def check_trainer(trainer: str) -> None:
-    if trainer not in TRAINERS:
-        raise InvalidInput(f"There is no trainer named {trainer!r}. Use one of: {', '.join(TRAINERS)}.")
+    if trainer in TRAINERS:
+        return
+    # One that has no settings of its own is known only by its entry point.
+    if trainer not in (known := {*TRAINERS, *entry_points(group=TRAINERS_GROUP).names}):
+        raise InvalidInput(f"There is no trainer named {trainer!r}. Use one of: {', '.join(sorted(known))}.")
 
 
 def settings_from(trainer: str, values: Mapping[str, Any]) -> Settings:
     """Names are those of the common message or the trainer's, bare or within "common" and the trainer's name."""
     check_trainer(trainer)
     settings = Settings()
+    messages = [settings.common, *([getattr(settings, trainer)] if trainer in TRAINERS else [])]
     for name, value in flattened(values).items():
         bare = name.removeprefix("common.").removeprefix(f"{trainer}.")
-        set_field([settings.common, getattr(settings, trainer)], bare, value, trainer)
+        set_field(messages, bare, value, trainer)
     return settings
 
 

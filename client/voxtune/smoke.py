@@ -16,14 +16,20 @@ from voxtune.client import Client
 from voxtune.errors import VoxtuneError
 from voxtune.fields import settings_from
 from voxtune.v1.clips_pb2 import PreparationOptions
-from voxtune.v1.jobs_pb2 import JOB_STATE_SUCCEEDED, JobSpec
-from voxtune.v1.models_pb2 import AudioChunk
+from voxtune.v1.jobs_pb2 import JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED, JobSpec
+from voxtune.v1.models_pb2 import (
+    MODEL_USE_CONVERT,
+    MODEL_USE_SYNTHESIZE,
+    MODEL_USE_TRANSCRIBE,
+    AudioChunk,
+    SynthesizeRequest,
+)
 
 RATE = 16_000
 WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight")
 CLIP_SECONDS = 3.2
 LABELS = {"made-by": "voxtune smoke"}
-SPEAKING: dict[str, Any] = {"f5": {"f5": {"steps": 2}}}
+SAMPLING_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -66,8 +72,10 @@ def try_trainers(client: Client, trainers: Sequence[str], folder: Path, say: Cal
 
 def _trained(client: Client, job_id: str, say: Callable[[str], None]) -> str:
     for event in client.watch_job(job_id):
-        if event.state.detail.startswith(("waiting", "on ")):
-            say(event.state.detail if event.state.detail.startswith("waiting") else f"training {event.state.detail}")
+        if event.state.state == JOB_STATE_RUNNING:
+            say(f"training {event.state.detail}")
+        elif event.state.HasField("wait"):
+            say(event.state.detail)
     job = client.get_job(job_id)
     if job.state != JOB_STATE_SUCCEEDED:
         last_lines = [line.text for line in client.job_logs(job_id)][-10:]
@@ -76,18 +84,27 @@ def _trained(client: Client, job_id: str, say: Callable[[str], None]) -> str:
 
 
 def _run(client: Client, trainer: str, model_id: str, recording: Path) -> str:
-    if trainer == "funasr":
+    use = client.list_bases(trainer)[0].use
+    if use == MODEL_USE_TRANSCRIBE:
         # Two steps teach no words, so any text will do, or none.
         list(client.transcribe(model_id, recording))
         return "transcribed a recording."
-    if trainer == "rvc":
+    if use == MODEL_USE_CONVERT:
         seconds = _seconds(client.convert(model_id, recording))
         if abs(seconds - CLIP_SECONDS) > 0.05:
             raise VoxtuneError(f"A recording of {CLIP_SECONDS} s was converted to {seconds:.2f} s.")
         return f"converted {seconds:.1f} s."
-    if not (seconds := _seconds(client.synthesize(model_id, "One two.", seed=1, **SPEAKING.get(trainer, {})))):
+    if use != MODEL_USE_SYNTHESIZE:
+        return "did not run it, as its trainer does not say how."
+    if not (seconds := _seconds(client.synthesize(model_id, "One two.", seed=1, **_quick_options(trainer)))):
         raise VoxtuneError("The model made no audio.")
     return f"spoke {seconds:.1f} s."
+
+
+def _quick_options(trainer: str) -> dict[str, Any]:
+    options = SynthesizeRequest.DESCRIPTOR.fields_by_name.get(trainer)
+    has_steps = options and options.message_type and "steps" in options.message_type.fields_by_name
+    return {trainer: {"steps": SAMPLING_STEPS}} if has_steps else {}
 
 
 def _seconds(chunks: Iterable[AudioChunk]) -> float:

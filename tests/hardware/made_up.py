@@ -13,6 +13,7 @@ from voxtune_common.hardware.probe import cpu_device
 from voxtune_common.trainer import Base, Choices, StageDraft, Trainer, Transcripts
 from voxtune_hardware.fleet.inventory import WorkerInfo
 from voxtune_hardware.planning.planner import plan_for_fleet
+from voxtune_hardware.planning.registry import Registry
 
 HOST = Host("box", System.LINUX, 16, 64 * GIB, 60 * GIB, 8 * GIB)
 DATA = DatasetSummary(
@@ -53,11 +54,17 @@ def _trainer(name, transcripts, stages=("train",), **extras):
     return Trainer(name, "tests.hardware", bases, "medium", transcripts, draft, lambda paths: False, **extras)
 
 
-TRAINERS = {
+_BY_NAME = {
     "f5": _trainer("f5", Transcripts.MACHINE_WILL_DO, variables={"loader_workers": "F5_NUM_WORKERS"}),
-    "funasr": _trainer("funasr", Transcripts.REQUIRED),
-    "sovits": _trainer("sovits", Transcripts.MACHINE_WILL_DO, stages=("tokens", "sound")),
-}.__getitem__
+    "funasr": _trainer("funasr", Transcripts.REQUIRED, default_transcriber="whisper-small"),
+    "sovits": _trainer(
+        "sovits",
+        Transcripts.MACHINE_WILL_DO,
+        stages=("tokens", "sound"),
+        own_optimizers={OPTIMIZER_SCALED_ADAM: "the first stage"},
+    ),
+}
+TRAINERS = Registry(_BY_NAME.keys, _BY_NAME.__getitem__)
 
 
 def gpu(name, number=0, **changes):

@@ -9,7 +9,15 @@ import pytest
 from harness.programs import VOXTUNE
 from tests.real_stack import TOY_TRAINER, RealStack, has_ended, wait_until
 from tests.system.toy_jobs import hashes_of, notices_of, run_pid, toy_job, wait_for_checkpoint
-from voxtune.v1.jobs_pb2 import JOB_STATE_CANCELLED, JOB_STATE_FAILED, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED
+from voxtune.v1.common_pb2 import WAIT_REASON_DEVICES_BUSY, Wait
+from voxtune.v1.jobs_pb2 import (
+    JOB_STATE_CANCELLED,
+    JOB_STATE_FAILED,
+    JOB_STATE_RUNNING,
+    JOB_STATE_SUCCEEDED,
+    QUEUE_REASON_CREATED,
+    QUEUE_REASON_WAITING,
+)
 
 SLOW = {"steps": 80, "checkpoint_every_steps": 10, "evaluate_every_steps": 25, "ema_decay": 0.9}
 
@@ -105,9 +113,15 @@ def test_a_higher_priority_goes_first_and_a_queued_job_says_why(stack, babble):
     wait_until(lambda: client.get_job(holding.id).state == JOB_STATE_RUNNING)
     ordinary, urgent = (toy_job(client, babble, "slow", steps=9999, priority=priority) for priority in (0, 5))
     assert wait_until(lambda: client.get_job(ordinary.id).waiting_for) == "CPU, in use by another job"
+    busy = Wait(reason=WAIT_REASON_DEVICES_BUSY, devices=["CPU"], worker_count=1)
+    assert client.get_job(ordinary.id).wait == busy
     assert [device.holder for device in client.list_devices().devices][-1] == holding.id
 
     client.cancel_job(holding.id)
     wait_until(lambda: client.get_job(urgent.id).state == JOB_STATE_RUNNING)
     assert client.cancel_job(ordinary.id).attempt == 0
+    assert not client.get_job(ordinary.id).HasField("wait")
+    created, waiting, *_ = (event.state for event in client.watch_job(ordinary.id))
+    assert (created.queue_reason, waiting.queue_reason) == (QUEUE_REASON_CREATED, QUEUE_REASON_WAITING)
+    assert (waiting.wait, waiting.detail) == (busy, "waiting for CPU, in use by another job")
     client.cancel_job(urgent.id)

@@ -1,7 +1,6 @@
 """Follows a job to its end, and says how it went."""
 
 import os
-import re
 import shlex
 import signal
 import threading
@@ -12,6 +11,7 @@ import typer
 from voxtune.cli import describe, text
 from voxtune.cli.session import Session
 from voxtune.errors import InvalidInput, VoxtuneError
+from voxtune.plan_notes import MEMORY, notes_of
 from voxtune.v1.common_pb2 import ERROR_REASON_DOES_NOT_FIT, ERROR_REASON_INVALID_INPUT, Progress
 from voxtune.v1.jobs_pb2 import (
     JOB_STATE_CANCELLED,
@@ -19,8 +19,10 @@ from voxtune.v1.jobs_pb2 import (
     JOB_STATE_QUEUED,
     JOB_STATE_RUNNING,
     JOB_STATE_SUCCEEDED,
+    QUEUE_REASON_NEXT_STAGE,
     Job,
     JobEvent,
+    StateChange,
 )
 
 INTERRUPTED = 130
@@ -42,6 +44,10 @@ def delivered(session: Session, model_id: str, out: Path | None) -> list[str]:
         return [f"The model is {model_id}. For its files, run: voxtune models download {model_id} DIR"]
     files = [f"  {file.relative_to(out.expanduser())}" for file in session.client.download_model(model_id, out)]
     return [f"The model is {model_id}, and its files are in {out}:", *files]
+
+
+def _is_held_up(change: StateChange) -> bool:
+    return change.state == JOB_STATE_QUEUED and bool(change.detail) and change.queue_reason != QUEUE_REASON_NEXT_STAGE
 
 
 class Follower:
@@ -105,7 +111,7 @@ class Follower:
             case "state" if event.state.state == JOB_STATE_RUNNING:
                 display.say(f"{stage}Attempt {event.attempt} is running {event.state.detail}.")
                 self._show_changed_plan()
-            case "state" if event.state.state == JOB_STATE_QUEUED and event.state.detail not in ("", "next stage"):
+            case "state" if _is_held_up(event.state):
                 display.clear()
                 display.say(f"{stage}Queued: {event.state.detail}.")
             case "progress":
@@ -126,9 +132,9 @@ class Follower:
     def _show_changed_plan(self) -> None:
         """A plan is provisional until its stage is placed."""
         earlier, self._job = self._job.plan, self._session.client.get_job(self._job.id)
-        for note in self._job.plan.notes:
-            if note not in earlier.notes and not re.match(r"(\[.*?\] )?memory", note):
-                self._session.display.say(f"  - {note}")
+        for note, sentence in zip(notes_of(self._job.plan), self._job.plan.notes, strict=True):
+            if sentence not in earlier.notes and note.setting != MEMORY:
+                self._session.display.say(f"  - {sentence}")
 
     def _deliver(self, job: Job) -> None:
         page = self._out / "report.html" if self._out else ""

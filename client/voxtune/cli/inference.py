@@ -11,7 +11,6 @@ from voxtune.cli import options, text
 from voxtune.errors import InvalidInput
 
 OutWav = Annotated[Path, typer.Option("--out", metavar="WAV", help="The file to write.")]
-VOICE_TRANSCRIBER = "whisper-small"
 SUBTITLE_SECONDS = 8
 
 
@@ -53,7 +52,7 @@ def say(
     assignments: options.Sets = None,
     as_json: options.Json = False,
 ) -> None:
-    """Speak a text with an f5 or sovits model."""
+    """Speak a text with a text-to-speech model."""
     from voxtune.cli.results import joined, write_wav
     from voxtune.fields import set_field
     from voxtune.v1.models_pb2 import SynthesizeRequest
@@ -67,7 +66,7 @@ def say(
                 set_field([getattr(request, trainer)], field, value, f"Speaking with {trainer}")
         request.voice_text = voice_text or _text_beside(voice)
         if voice and not request.voice_text:
-            request.voice_text = joined(list(session.client.transcribe(VOICE_TRANSCRIBER, voice)))
+            request.voice_text = joined(list(session.client.transcribe(_default_transcriber(session), voice)))
             session.display.notice(f'The voice seems to say "{request.voice_text}". If not, give --voice-text.')
         fields = {field.name: value for field, value in request.ListFields()}
         _report(session, out, *write_wav(session.client.synthesize(model, words, voice=voice, **fields), out))
@@ -89,7 +88,7 @@ def convert(
     assignments: options.Sets = None,
     as_json: options.Json = False,
 ) -> None:
-    """Turn a recording into the voice of an rvc model."""
+    """Turn a recording into the voice of a voice conversion model."""
     from voxtune.cli.results import write_wav
     from voxtune.fields import set_field
     from voxtune.v1.rvc_pb2 import RvcConversionOptions
@@ -121,7 +120,7 @@ def transcribe(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a file for each recording here.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write down recordings of any length with a funasr model.
+    """Write down recordings of any length with a speech recognition model.
 
     A recording that cannot be read is reported, and the others are still done.
     """
@@ -163,6 +162,13 @@ def _check_output(out: Path, source: Path | None) -> None:
         raise InvalidInput(f"--out must name a .wav file, not {out}.")
     if source and out.resolve() == source.resolve():
         raise InvalidInput(f"--out would overwrite the recording {source}. Name another file.")
+
+
+def _default_transcriber(session: Any) -> str:
+    for base in session.client.list_bases():
+        if base.is_default_transcriber:
+            return f"{base.trainer}/{base.name}"
+    raise InvalidInput("The server has no recogniser to write down what the voice says. Give --voice-text.")
 
 
 def _text_beside(voice: Path | None) -> str:

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from voxtune.errors import InvalidInput
+from voxtune.trainers import built_in_trainers
 
 if TYPE_CHECKING:
     from voxtune.cli.session import Session
 
 INT32 = 2**31 - 1
+TRAINER_NAMES = ", ".join(built_in_trainers())
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on standard output.")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
-Trainer = Annotated[str, typer.Argument(help="f5, rvc, funasr or sovits.")]
+Trainer = Annotated[str, typer.Argument(help=f"One of {TRAINER_NAMES}.")]
 Model = Annotated[str, typer.Argument(help="A model's id, a base's name, or a model's file or folder.")]
 Base = Annotated[str, typer.Option(metavar="NAME|PATH|ID", help="What to start from; see `voxtune models bases`.")]
 Steps = Annotated[int | None, typer.Option(min=1, max=INT32, metavar="N", help="How many updates to train for.")]

@@ -9,7 +9,7 @@ from voxtune.cli import options
 
 
 def smoke(
-    trainer: Annotated[str, typer.Option(metavar="NAME", help="Only this one of f5, rvc, funasr and sovits.")] = "",
+    trainer: Annotated[str, typer.Option(metavar="NAME", help=f"Only this one of {options.TRAINER_NAMES}.")] = "",
     as_json: options.Json = False,
 ) -> None:
     """Train, download and run a tiny model on each trainer, then delete it all.

@@ -9,8 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-# A running stack keeps the environment that it started with, and these are the variables that matter to it.
-STACK_VARIABLES = ("VOXTUNE_", "HF_", "CUDA_", "F5_", "AWS_", "OMP_", "LD_LIBRARY_PATH", "HTTP_PROXY", "HTTPS_PROXY")
+from voxtune.trainers import built_in_trainers
+
+# A running stack keeps the environment that it started with, and these are the variables that matter to it,
+# with those that begin with a trainer's name.
+STACK_VARIABLES = ("VOXTUNE_", "HF_", "CUDA_", "AWS_", "OMP_", "LD_LIBRARY_PATH", "HTTP_PROXY", "HTTPS_PROXY")
 CLIENT_VARIABLES = ("VOXTUNE_HOME", "VOXTUNE_ADDRESS", "VOXTUNE_API_KEY")
 
 
@@ -67,9 +70,8 @@ class RunFolder:
 
 def setup_digest() -> str:
     """Changes when a stack started now would differ from one started earlier."""
+    prefixes = (*STACK_VARIABLES, *(f"{name.upper()}_" for name in built_in_trainers()))
     relevant = sorted(
-        item
-        for item in os.environ.items()
-        if item[0].upper().startswith(STACK_VARIABLES) and item[0] not in CLIENT_VARIABLES
+        item for item in os.environ.items() if item[0].upper().startswith(prefixes) and item[0] not in CLIENT_VARIABLES
     )
     return hashlib.sha256(repr((relevant, version("voxtune"), __file__)).encode()).hexdigest()

@@ -153,12 +153,13 @@ class Placement(_message.Message):
     def __init__(self, device: _Optional[str] = ..., device_count: _Optional[int] = ..., worker_count: _Optional[int] = ...) -> None: ...
 
 class StagePlan(_message.Message):
-    __slots__ = ("name", "kind", "service", "settings", "device_name", "device_count", "estimated_peak_bytes", "memory_limit_bytes", "fixed")
+    __slots__ = ("name", "kind", "service", "settings", "device_name", "on_gpu", "device_count", "estimated_peak_bytes", "memory_limit_bytes", "fixed")
     NAME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     DEVICE_NAME_FIELD_NUMBER: _ClassVar[int]
+    ON_GPU_FIELD_NUMBER: _ClassVar[int]
     DEVICE_COUNT_FIELD_NUMBER: _ClassVar[int]
     ESTIMATED_PEAK_BYTES_FIELD_NUMBER: _ClassVar[int]
     MEMORY_LIMIT_BYTES_FIELD_NUMBER: _ClassVar[int]
@@ -168,11 +169,12 @@ class StagePlan(_message.Message):
     service: str
     settings: Settings
     device_name: str
+    on_gpu: bool
     device_count: int
     estimated_peak_bytes: int
     memory_limit_bytes: int
     fixed: bool
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[StageKind, str]] = ..., service: _Optional[str] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., device_name: _Optional[str] = ..., device_count: _Optional[int] = ..., estimated_peak_bytes: _Optional[int] = ..., memory_limit_bytes: _Optional[int] = ..., fixed: bool = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[StageKind, str]] = ..., service: _Optional[str] = ..., settings: _Optional[_Union[Settings, _Mapping]] = ..., device_name: _Optional[str] = ..., on_gpu: bool = ..., device_count: _Optional[int] = ..., estimated_peak_bytes: _Optional[int] = ..., memory_limit_bytes: _Optional[int] = ..., fixed: bool = ...) -> None: ...
 
 class PlanNote(_message.Message):
     __slots__ = ("stage", "setting", "value", "reason")

@@ -1,4 +1,4 @@
-"""How much memory a training stage takes, from the figures that benchmarks/calibrate.py records."""
+"""How much memory a training stage takes, from the figures that benchmarks/memory records."""
 
 import json
 from collections.abc import Mapping

@@ -71,8 +71,8 @@ class InferenceRunner:
             raise InvalidInput(f"A model of {request.source.trainer} cannot {call}. Run it with `voxtune {use}`.")
 
 
-def _chunks(micro_batches: Iterable[Audio | str]) -> Iterator[InferResponse]:
-    for audio in micro_batches:
+def _chunks(pieces: Iterable[Audio | str]) -> Iterator[InferResponse]:
+    for audio in pieces:
         if isinstance(audio, str):
             yield InferResponse(audio=AudioChunk(notice=audio))
             continue

@@ -19,9 +19,8 @@ def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
     attempt.progress("loading the listener")
     audition = Audition.FromString(store.read(work.audition))
     source = fetch_source(work.listener, store, attempt.cache)
-    metrics = trainer_module(work.listener.trainer, "speech_metrics").score_speech(
-        _spoken_clips(attempt, audition), source, device
-    )
+    scorer = trainer_module(work.listener.trainer, "speech_metrics")
+    metrics = scorer.score_speech(_spoken_clips(attempt, audition), source, device)
     return StageResult(
         audition=store.put(work.key, audition.SerializeToString()),
         scores={role: Scores(values=values) for role, values in metrics.scores.items()},
@@ -34,9 +33,8 @@ def _spoken_clips(attempt: Attempt, audition: Audition) -> Iterator[SpokenClip]:
     for done, trial in enumerate(audition.trials):
         attempt.stop_if_asked()
         attempt.progress("listening", done, len(audition.trials))
-        spoken = SpokenClip(
-            trial, attempt.scratch / "voice.wav", {r: attempt.scratch / f"{r}.wav" for r in trial.takes}
-        )
+        takes = {role: attempt.scratch / f"{role}.wav" for role in trial.takes}
+        spoken = SpokenClip(trial, attempt.scratch / "voice.wav", takes)
         attempt.store.download(trial.voice, spoken.voice)
         for role, path in spoken.takes.items():
             attempt.store.download(trial.takes[role].wav, path)

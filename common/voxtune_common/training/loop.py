@@ -62,14 +62,14 @@ class Loop:
         attempt: Attempt,
         recipe: Recipe,
         stepper: Stepper,
-        data: Loader,
+        loader: Loader,
         evaluator: "Evaluator | None",
         ranks: Ranks,
     ) -> None:
-        self._attempt, self._recipe, self._stepper, self._data = attempt, recipe, stepper, data
+        self._attempt, self._recipe, self._stepper, self._loader = attempt, recipe, stepper, loader
         self._evaluator, self._ranks = evaluator, ranks
         self._common = recipe.context.settings.common
-        self.state = TrainState(self._common.epochs * data.updates_per_epoch or self._common.steps)
+        self.state = TrainState(self._common.epochs * loader.updates_per_epoch or self._common.steps)
         self._writer = AsyncWriter(ranks.count if stepper.sharded else 1)
         self._checkpoints = CheckpointManager(
             attempt, stepper, ranks, self._writer, evaluator.checkpoints if evaluator else None
@@ -100,7 +100,7 @@ class Loop:
 
     def _train(self) -> None:
         state, common = self.state, self._common
-        schedule = self._recipe.schedule(self._data.updates_per_epoch, state.scores)
+        schedule = self._recipe.schedule(self._loader.updates_per_epoch, state.scores)
         profiler = Profiler(self._attempt, self._recipe.context.device, state.total_steps) if self._evaluator else None
         # A stop may have cut a scoring short.
         if not self._score_if_due():
@@ -108,7 +108,7 @@ class Loop:
         # Loader processes are about to be forked, which no thread should be at work for.
         self._writer.finish()
         self._reported_at, first_step = time.monotonic(), state.step
-        for update in self._data.updates(range(state.step, state.total_steps)):
+        for update in self._loader.updates(range(state.step, state.total_steps)):
             if state.stalled(common.patience):
                 self._attempt.notice(f"Stopped at step {state.step}: {common.patience} scorings brought no new best.")
                 return

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from functools import cache
 
 from grpc.aio import ServicerContext as Context
 
@@ -15,20 +14,17 @@ from voxtune_common.config import Config
 from voxtune_common.hardware.host import probe_host
 from voxtune_common.hardware.torch_build import installed_torch
 from voxtune_common.serving.server import Server, run_service
-from voxtune_common.trainer import load_trainer, trainer_names
 from voxtune_hardware import doctor
 from voxtune_hardware.fleet.inventory import Inventory, WorkerInfo
 from voxtune_hardware.fleet.pools import declared_worker, pool_message
 from voxtune_hardware.planning import planner
+from voxtune_hardware.planning.registry import INSTALLED
 
 
 class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
     def __init__(self, config: Config) -> None:
         self._config = config
         self._inventory = Inventory()
-        self._trainer_names = trainer_names()
-        # Finding an entry point reads every installed package's metadata.
-        self._trainers = cache(load_trainer)
         self._declared = [declared_worker(pool) for pool in config.pools if pool.most_workers]
 
     async def ReportWorker(
@@ -47,7 +43,7 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
         return fleet_pb2.ListWorkersResponse(reports=reports, pools=map(pool_message, self._config.pools))
 
     async def ListBases(self, request: ListBasesRequest, context: Context) -> ListBasesResponse:
-        trainers = map(self._trainers, [request.trainer] if request.trainer else self._trainer_names)
+        trainers = [INSTALLED.named(request.trainer)] if request.trainer else INSTALLED.all()
         return ListBasesResponse(
             bases=[
                 Base(
@@ -56,6 +52,8 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
                     description=base.description,
                     license=base.license,
                     is_default=base.name == trainer.default_base,
+                    use=trainer.use,
+                    is_default_transcriber=base.name == trainer.default_transcriber,
                 )
                 for trainer in trainers
                 for base in trainer.bases
@@ -65,30 +63,28 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
     async def PlanWork(self, request: fleet_pb2.PlanWorkRequest, context: Context) -> Plan:
         workers = self._workers()
         if not request.HasField("gpu"):
-            return planner.plan_for_fleet(request.demand, workers, self._trainers)
+            return planner.plan_for_fleet(request.demand, workers)
         variables = next(
             (each.variables for each in workers if each.service == request.demand.base.trainer), os.environ
         )
-        return planner.plan_for_described(
-            request.demand, request.gpu, probe_host(), variables, installed_torch(), self._trainers
-        )
+        return planner.plan_for_described(request.demand, request.gpu, probe_host(), variables, installed_torch())
 
     async def FindCandidates(
         self, request: fleet_pb2.FindCandidatesRequest, context: Context
     ) -> fleet_pb2.FindCandidatesResponse:
-        return planner.find_candidates(request.stage, self._workers(), self._trainers)
+        return planner.find_candidates(request.stage, self._workers())
 
     async def FixStage(self, request: fleet_pb2.FixStageRequest, context: Context) -> Plan:
-        return planner.fix_stage(request.stage, self._workers(), request.seats, self._trainers)
+        return planner.fix_stage(request.stage, self._workers(), request.seats)
 
     async def BackOff(self, request: fleet_pb2.BackOffRequest, context: Context) -> Plan:
-        return planner.back_off(request.stage, self._trainers)
+        return planner.back_off(request.stage)
 
     async def Diagnose(self, request: DiagnoseRequest, context: Context) -> DiagnoseResponse:
         hub = await asyncio.to_thread(doctor.check_hub, os.environ, self._config.models_dir)
         workers = [report.worker for report in self._inventory.reports(time.monotonic())]
         on_demand = {pool.service for pool in self._config.pools}
-        expected = [name for name in self._trainer_names if name not in on_demand]
+        expected = [name for name in INSTALLED.names() if name not in on_demand]
         return DiagnoseResponse(checks=[*doctor.check_fleet(workers, expected), hub])
 
     def _workers(self) -> list[WorkerInfo]:

@@ -8,9 +8,11 @@ from voxtune.internal.v1.fleet_pb2 import PlannedStage, Seat
 from voxtune.v1 import settings_pb2 as pb
 from voxtune_hardware.planning.planner import back_off, find_candidates, fix_stage, plan_on
 
+CPU = worker().machine.devices[-1]
+
 
 def started(wanted, device, earlier=None, stage=0):
-    serving = worker(device, service=wanted.base.trainer)
+    serving = worker(*[device] * (device != CPU), service=wanted.base.trainer)
     planned = PlannedStage(demand=wanted, plan=earlier or plan(wanted, serving), stage=stage)
     return fix_stage(planned, [serving], [Seat(worker_id=serving.id, device_ids=[device.id])], TRAINERS)
 
@@ -106,3 +108,28 @@ def test_worker_that_left_between_routing_and_fixing_is_a_passing_fault():
 
 def test_plan_without_a_fleet_is_the_plan_that_the_fleet_would_fix():
     assert plan_on(demand(), worker(gpu(T4)).machine, [gpu(T4)], TRAINERS) == started(demand(), gpu(T4))
+
+
+def test_each_note_names_its_stage_setting_and_value_through_a_back_off():
+    wanted = demand(trainer="sovits", cuda_graphs=False, data_on_device=False)
+    fixed = started(wanted, gpu(A100))
+    rows = fixed.stages[0].settings.common.micro_batch_size
+    planned = lowered(wanted, fixed)
+
+    notes = [(each.stage, each.value) for each in planned.typed_notes if each.setting == "micro_batch_size"]
+    assert notes == [("sound", str(rows)), ("tokens", str((rows + 1) // 2))]
+    assert len(planned.typed_notes) == len(planned.notes)
+
+
+@pytest.mark.parametrize("first", [gpu(A100), CPU], ids=["gpu", "cpu"])
+def test_a_plan_of_release_0_1_0_goes_on_as_one_of_today_does(first):
+    wanted, stored = demand(precision=pb.PRECISION_FP32), pb.Plan()
+    planned = lowered(wanted, started(wanted, first))
+    stored.CopyFrom(planned)
+    stored.ClearField("typed_notes")
+    stored.stages[0].ClearField("on_gpu")
+
+    assert started(wanted, gpu(T4), stored) == started(wanted, gpu(T4), planned)
+    for each in (stored, planned):
+        on_cpu = find_candidates(PlannedStage(demand=wanted, plan=each), [worker()], TRAINERS)
+        assert bool(on_cpu.candidates) == (first == CPU)

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from functools import cache
 
 import pytest
 
@@ -11,27 +10,26 @@ from voxtune.errors import DoesNotFit
 from voxtune.internal.v1.fleet_pb2 import PlannedStage, Seat
 from voxtune_common.hardware.machine import GIB
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import load_trainer
 from voxtune_hardware.planning.planner import back_off, fix_stage, plan_for_fleet
+from voxtune_hardware.planning.registry import INSTALLED
 
-trainers = cache(load_trainer)
 each_trainer = pytest.mark.parametrize("name", ["f5", "rvc", "funasr", "sovits"])
 
 
 def planned_on(name, base, *cards):
-    return plan_for_fleet(demand(base, name), [worker(*cards, service=name)], trainers)
+    return plan_for_fleet(demand(base, name), [worker(*cards, service=name)])
 
 
 @each_trainer
 def test_every_base_is_planned_with_an_estimate(name):
-    for base in trainers(name).bases:
+    for base in INSTALLED.named(name).bases:
         for stage in planned_on(name, base.name, gpu(A100)).stages:
             assert stage.estimated_peak_bytes, f"{base.name} has not been calibrated for {stage.name}"
 
 
 @each_trainer
 def test_every_base_has_one_batch_on_all_cards_that_hold_it(name):
-    for base in trainers(name).bases:
+    for base in INSTALLED.named(name).bases:
         batches = []
         for card in (A100, T4, PASCAL):
             try:
@@ -54,13 +52,13 @@ def test_job_moves_from_the_cpu_to_a_gpu_with_its_settings_and_backs_off_there(n
         for serving in (worker(service=name), worker(gpu(A100), service=name)):
             stage = PlannedStage(demand=wanted, plan=plan, stage=index)
             seat = Seat(worker_id=serving.id, device_ids=[serving.machine.devices[0].id])
-            plan = fix_stage(stage, [serving], [seat], trainers)
+            plan = fix_stage(stage, [serving], [seat])
             attempts.append(plan.stages[index])
         on_cpu, on_gpu = attempts
         assert getattr(on_gpu.settings, name) == getattr(on_cpu.settings, name)
         assert on_gpu.settings.common.micro_batch_size == on_cpu.settings.common.micro_batch_size
         assert on_gpu.estimated_peak_bytes >= on_cpu.estimated_peak_bytes
-        lowered = back_off(PlannedStage(demand=wanted, plan=plan, stage=index), trainers).stages[index]
+        lowered = back_off(PlannedStage(demand=wanted, plan=plan, stage=index)).stages[index]
         assert lowered.estimated_peak_bytes < on_gpu.estimated_peak_bytes
 
 
@@ -68,7 +66,7 @@ def test_job_moves_from_the_cpu_to_a_gpu_with_its_settings_and_backs_off_there(n
     ("name", "key", "millions"), [("f5", "F5TTS_v1_Base", 337.1), ("rvc", "v2-40k", 36.46 + 71.41)]
 )
 def test_recorded_sizes_are_the_published_networks(name, key, millions):
-    figures = MemoryModel(trainers(name).package, key).figures()
+    figures = MemoryModel(INSTALLED.named(name).package, key).figures()
     assert figures.trainable_parameters / 1e6 == pytest.approx(millions, rel=0.005)
     assert figures.weight_bytes == pytest.approx(4e6 * millions, rel=0.05)
 

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from tests.hardware.made_up import A100, HOST, PASCAL, RTX_3090, T4, TRAINERS, demand, gpu, plan, worker
 from voxtune.internal.v1.fleet_pb2 import Candidate, ListWorkersResponse, PlannedStage, WorkerReport
+from voxtune.v1.common_pb2 import WAIT_REASON_NO_WORKER, Wait
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP16
 from voxtune_common.config import Pool
 from voxtune_common.hardware.machine import GIB
 from voxtune_common.hardware.messages import machine_message
+from voxtune_common.waits import waiting_for
 from voxtune_hardware.fleet.inventory import Inventory
 from voxtune_hardware.fleet.pools import declared_worker, pool_message
 from voxtune_hardware.planning.planner import find_candidates
@@ -37,8 +39,10 @@ def route(jobs, fleet, held, pools):
     router, decisions = Router([device.id for device in held], listed), {}
     for job_id, wanted in jobs.items():
         found = find_candidates(PlannedStage(demand=wanted, plan=plan(wanted, *workers)), workers, TRAINERS)
-        seats = router.decide(Candidates(found.candidates, found.waiting_for, wanted.placement.worker_count or 1))
-        decisions[job_id] = seats if isinstance(seats, str) else [each for seat in seats for each in seat.device_ids]
+        seats = router.decide(Candidates(found.candidates, found.wait, wanted.placement.worker_count or 1))
+        decisions[job_id] = (
+            waiting_for(seats) if isinstance(seats, Wait) else [each for seat in seats for each in seat.device_ids]
+        )
     return decisions, router.workers_wanted()
 
 
@@ -178,7 +182,10 @@ candidates = st.builds(
     st.integers(1, 4),
 )
 queues = st.lists(
-    st.builds(Candidates, st.lists(candidates, max_size=3), st.just("a worker"), st.integers(1, 2)), max_size=8
+    st.builds(
+        Candidates, st.lists(candidates, max_size=3), st.just(Wait(reason=WAIT_REASON_NO_WORKER)), st.integers(1, 2)
+    ),
+    max_size=8,
 )
 
 
@@ -191,8 +198,8 @@ def decided(queue, held):
 def test_no_device_is_reserved_twice_and_each_job_gets_what_it_asked_for(queue, held):
     reserved = list(held)
     for job, seats in zip(queue, decided(queue, held), strict=True):
-        assert seats
-        if isinstance(seats, str):
+        if isinstance(seats, Wait):
+            assert seats.reason
             continue
         assert len({seat.worker_id for seat in seats}) == job.gang_size
         for seat in seats:
@@ -207,5 +214,5 @@ def test_no_device_is_reserved_twice_and_each_job_gets_what_it_asked_for(queue, 
 
 @given(queues, devices)
 def test_the_head_of_the_queue_waits_only_if_nothing_is_free_for_it(queue, held):
-    if queue and isinstance(decided(queue, held)[0], str) and queue[0].gang_size == 1:
+    if queue and isinstance(decided(queue, held)[0], Wait) and queue[0].gang_size == 1:
         assert all(len(set(each.ready_device_ids) - set(held)) < each.device_count for each in queue[0].candidates)

@@ -1,9 +1,13 @@
+from voxtune.v1.models_pb2 import MODEL_USE_CONVERT
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Base, Choices, StageDraft, Trainer, Transcripts
 
 STAGES = {
     "both": ("regressor", "gan"),
     "regressor": ("regressor",),
+    "smoke": ("regressor",),
+    # Its deciding score is one for which higher is better.
+    "steady-closeness": ("regressor",),
     "gan": ("gan",),
     # Neither draws a random number, so how a batch is split cannot matter.
     "steady-regressor": ("regressor",),
@@ -30,6 +34,8 @@ def stage_draft(name, given):
     choices = Choices("toy", given.settings)
     if not choices.is_set("batch_seconds"):
         choices.choose("batch_size", 4, "a toy needs no more")
+    if hasattr(choices.settings, "toy"):  # Only where a test has added its settings message.
+        choices.choose("noise", 0.1, "a toy needs a little")
     choices.choose("learning_rate", 0.01, "a toy learns fast")
     steps = choices.choose_length(12, "a toy needs no more", updates_per_epoch=given.training_clips / 4)
     memory = MemoryModel("voxtune_toy", name)
@@ -46,4 +52,5 @@ TRAINER = Trainer(
     transcripts=Transcripts.UNUSED,
     draft=draft,
     may_own=lambda paths: any(path.endswith(".toy") for path in paths),
+    use=MODEL_USE_CONVERT,
 )

@@ -30,6 +30,11 @@ class Regressor(Recipe):
         super().__init__(context)
         self.base = context.source.model.version if context.source.model else context.source.name
         self.noise = 0.0 if self.base.startswith("steady") else 0.1
+        if hasattr(context.settings, "toy"):
+            self.noise = context.settings.toy.noise
+            context.notify(f"The toy's noise is {self.noise}.")
+        if self.base.endswith("closeness"):
+            self.deciding_score, self.higher_is_better = "closeness", ("closeness",)
 
     def feature_key(self, held_out):
         return "frames"
@@ -70,7 +75,8 @@ class Regressor(Recipe):
     def score(self, examples, tick):
         batch = self.forward(collate(examples, {}))
         tick(len(examples))
-        return {"loss": float(Regressor.generator_losses(self, batch)["error"]) / self.counts(examples)["error"]}
+        loss = float(Regressor.generator_losses(self, batch)["error"]) / self.counts(examples)["error"]
+        return {"loss": loss} | dict.fromkeys(self.higher_is_better, 1 / (1 + loss))
 
     def samples(self, examples):
         audio = Audio(self.generator(examples[0].tensors["frames"]).flatten().numpy() / 10, 8000)

@@ -128,7 +128,8 @@ class FleetServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def BackOff(self, request, context):
-        """Lowers the memory need of a fixed stage that ran out, or refuses if nothing is left to lower.
+        """Lowers the memory need of a fixed stage that ran out, or refuses if nothing is left to lower. The last of the
+        plan's notes then says what changed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

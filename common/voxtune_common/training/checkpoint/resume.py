@@ -18,6 +18,8 @@ from voxtune_common.training.step.stepper import Stepper
 from voxtune_common.worker.attempt import Attempt
 
 PURPOSE = "state"
+# In the stored manifest.
+TRAIN_STATE_KEY = "place"
 
 
 class CheckpointManager:
@@ -42,16 +44,14 @@ class CheckpointManager:
     def save(self, step: int, train_state: Mapping[str, Any], wait: bool) -> None:
         if self._writes:
             tensors, layout = state_of(self._stepper)
-            pending, state = (
-                PendingCheckpoint(self._attempt, CHECKPOINT_KIND_RESUME, step),
-                {"place": train_state, "optimizers": layout},
-            )
+            pending = PendingCheckpoint(self._attempt, CHECKPOINT_KIND_RESUME, step)
+            state = {TRAIN_STATE_KEY: train_state, "optimizers": layout}
             self._writer.write(PURPOSE, tensors, lambda kept: self._store(kept, pending, state), self._announce, wait)
         # Here the others can wait for as long as it takes, which in an exchange of gradients they cannot.
         self._ranks.wait_for_all()
 
     def restore(self) -> dict[str, Any] | None:
-        """Loads the newest whole checkpoint, and returns its place. None if the job has no checkpoint yet."""
+        """Loads the newest whole checkpoint, and returns its TrainState's fields. None if the job has none yet."""
         damaged = []
         for stored in self._ranks.share(self._checkpoints.resumable() if self._checkpoints else []):
             state, fault = self._fetch(stored)
@@ -66,7 +66,7 @@ class CheckpointManager:
             if self._ranks.local_first:
                 shutil.rmtree(self._folder)
             self._ranks.wait_for_all()
-            return dict(state["place"])
+            return dict(state[TRAIN_STATE_KEY])
         if damaged:
             raise Damaged("Every checkpoint of this job is damaged. Restore the object store, or start a new job.")
         return None

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
+from voxtune_common.batch_rule import BatchRule
 from voxtune_common.training.batches import Shapes, collate, enclosing, moved, sent, shapes_of
-from voxtune_common.training.data.sampler import BatchRule, Draw, Indices, Sampler, split_rows
+from voxtune_common.training.data.sampler import Draw, Indices, Sampler, split_rows
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Batch, Example, Recipe
 from voxtune_common.training.seeds import derived_seed
@@ -47,14 +48,10 @@ class Stream:
         ]
 
     def rows_of_rank(self, draw: Draw) -> list[MicroBatchRows]:
-        micro_batches = split_rows(
-            draw.examples, self.sampler.micro_rows(draw.bucket, self._micro_batch_size), self._ranks
-        )
-        rows_of_rank = [
-            MicroBatchRows(n, rows if len(rows) else draw.examples[:1], not len(rows))
-            for n, rows in enumerate(micro_batches)
-        ]
-        return rows_of_rank[self._rank :: self._ranks]
+        micro_rows = self.sampler.micro_rows(draw.bucket, self._micro_batch_size)
+        split = enumerate(split_rows(draw.examples, micro_rows, self._ranks))
+        parts = [MicroBatchRows(n, rows if len(rows) else draw.examples[:1], not len(rows)) for n, rows in split]
+        return parts[self._rank :: self._ranks]
 
     def batches(self, step: int, padding: Mapping[str, float]) -> list[Batch]:
         draw = self.sampler.draw(step)

@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from voxtune_common.batch_rule import BatchRule
+
 MAX_BUCKETS = 8
 # Another shape is worth having only if it saves this share of the padded audio.
 MIN_SAVING = 0.02
@@ -15,18 +17,6 @@ MIN_SAVING = 0.02
 LARGEST_FIRST = 2
 
 Indices = NDArray[np.int64]
-
-
-@dataclass(frozen=True)
-class BatchRule:
-    """0 means no limit of that sort."""
-
-    size: int = 0
-    seconds: float = 0.0
-
-    def rows(self, longest_seconds: float) -> int:
-        by_seconds = max(1, int(self.seconds / longest_seconds + 1e-9)) if self.seconds else self.size
-        return max(1, min(by_seconds, self.size or by_seconds))
 
 
 @dataclass(frozen=True)
@@ -66,10 +56,7 @@ class Sampler:
         return self._epoch[1][place]
 
     def micro_rows(self, bucket: int, micro_batch_size: int) -> int:
-        """A batch that is measured in seconds is also split by seconds."""
-        if not self.rule.seconds:
-            return micro_batch_size
-        return int(micro_batch_size * self.buckets[-1].seconds / self.buckets[bucket].seconds)
+        return self.rule.micro_rows(micro_batch_size, self.buckets[bucket].seconds, self.buckets[-1].seconds)
 
     def _draw_epoch(self, epoch: int) -> list[Draw]:
         generator = np.random.default_rng([self._seed, epoch])

@@ -38,16 +38,9 @@ class Inputs:
 
     @classmethod
     def of(cls, micro_batches: Sequence[MicroBatch], device: torch.device) -> "Inputs":
-        counted = ("", *sorted({name for micro_batch in micro_batches for name in micro_batch.counts}))
-        shares = sent(
-            torch.tensor([[micro_batch.share(name) for name in counted] for micro_batch in micro_batches]), device
-        )
-        return cls(
-            [micro_batch.batch for micro_batch in micro_batches],
-            shares,
-            counted,
-            [micro_batch.seed for micro_batch in micro_batches],
-        )
+        counted = ("", *sorted({name for each in micro_batches for name in each.counts}))
+        shares = sent(torch.tensor([[each.share(name) for name in counted] for each in micro_batches]), device)
+        return cls([each.batch for each in micro_batches], shares, counted, [each.seed for each in micro_batches])
 
     def share(self, micro_batch: int, loss: str) -> Tensor:
         return self.shares[micro_batch, self.counted.index(loss) if loss in self.counted else 0]

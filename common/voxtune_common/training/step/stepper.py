@@ -67,14 +67,12 @@ class Stepper:
 
         if common.activation_checkpointing:
             parallelize.recompute(recipe.blocks())
-        self._phase_modules: list[nn.Module] = [
-            PhaseModule(recipe, phase, phase is phases[-1]).train() for phase in phases
-        ]
+        self._modules: list[nn.Module] = [PhaseModule(recipe, phase, phase is phases[-1]).train() for phase in phases]
         if self.sharded:
-            (only_phase,) = self._phase_modules
+            (only_phase,) = self._modules
             parallelize.shard(only_phase, recipe.blocks(), self._device, ranks.count)
         elif ranks.count > 1:
-            self._phase_modules = [parallelize.replicate(phase_module) for phase_module in self._phase_modules]
+            self._modules = [parallelize.replicate(module) for module in self._modules]
 
         scaled = common.precision == PRECISION_FP16
         self.optimizers = {
@@ -130,23 +128,20 @@ class Stepper:
     def _run(self, inputs: Inputs, restart: Restart, warming_up: bool = False) -> None:
         """What a graph holds. All that differs between updates must be in a tensor that stays where it is."""
         shared, last = None, len(inputs.batches) - 1
-        if len(self._phase_modules) > 1 and not last:
+        if len(self._modules) > 1 and not last:
             restart(0, 0)
             with self._autocast():
                 shared = self._recipe.forward(dict(inputs.batches[0]))
 
         earlier: list[Tensor] = []
-        for phase_module, optimizer in zip(self._phase_modules, self.optimizers.values(), strict=True):
+        for module, optimizer in zip(self._modules, self.optimizers.values(), strict=True):
             with _frozen(earlier):
-                for micro_batch, batch in enumerate(inputs.batches):
-                    with parallelize.accumulating(
-                        phase_module, last_micro_batch=micro_batch == last and not warming_up
-                    ):
+                for number, batch in enumerate(inputs.batches):
+                    with parallelize.accumulating(module, last_micro_batch=number == last and not warming_up):
                         with self._autocast():
-                            losses = phase_module(shared or batch, partial(restart, micro_batch), shared is not None)
+                            losses = module(shared or batch, partial(restart, number), shared is not None)
                         terms = {
-                            name: each.float().reshape(()) * inputs.share(micro_batch, name)
-                            for name, each in losses.items()
+                            name: each.float().reshape(()) * inputs.share(number, name) for name, each in losses.items()
                         }
                         # DDP and FSDP2 take the mean over ranks, where we want the sum.
                         (torch.stack([*terms.values()]).sum() * (optimizer.loss_scale * self._ranks.count)).backward()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from voxtune.errors import DoesNotFit, InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Candidate
-from voxtune.v1.settings_pb2 import PARALLELISM_DDP, PARALLELISM_FSDP, STAGE_KIND_TRANSCRIBE, Placement, StagePlan
+from voxtune.v1.settings_pb2 import PARALLELISM_DDP, PARALLELISM_FSDP, Placement, StagePlan
 from voxtune_common.hardware.machine import Device, DeviceKind
 from voxtune_common.hardware.preference import names_devices
 from voxtune_hardware.fleet.inventory import WorkerInfo
@@ -38,7 +38,7 @@ def find_options(
     try:
         allowed = _allowed_devices(stage, workers, gpu_only)
     except DoesNotFit:
-        if stage.kind != STAGE_KIND_TRANSCRIBE:
+        if not stage.kind.transcribes:
             raise
         # The pin is for training. In a cluster the recogniser's workers have other devices.
         allowed = _allowed_devices(replace(stage, placement=Placement()), workers, gpu_only)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from voxtune.errors import DoesNotFit, InvalidInput
+from voxtune.plan_notes import DEVICE, MEMORY
 from voxtune.v1.settings_pb2 import (
     OPTIMIZER_ADAMW,
     OPTIMIZER_ADAMW_8BIT,
@@ -14,9 +15,11 @@ from voxtune.v1.settings_pb2 import (
     PRECISION_FP16,
     PRECISION_FP32,
     CommonSettings,
+    PlanNote,
     Precision,
     StagePlan,
 )
+from voxtune_common.batch_rule import BatchRule
 from voxtune_common.hardware.machine import DeviceKind, size_text
 from voxtune_common.hardware.messages import setting_variables
 from voxtune_common.hardware.precision import Choice, choose_precision, precision_fault, precision_name
@@ -38,8 +41,7 @@ _PRECISIONS = {precision_name(each): each for each in (PRECISION_FP32, PRECISION
 class Fitted:
     plan: StagePlan
     target: Target
-    notes: tuple[str, ...]
-    """Each begins with the name of what it is about."""
+    notes: tuple[PlanNote, ...]
     passes: int
     squeezed: bool
     least_free_bytes: int
@@ -68,11 +70,9 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
     draft = (stage.as_begun(fixed.settings) if fixed else stage).draft(target.device, precision.value)
     choices = draft.choices if fixed is None else _reopened(stage, fixed)
     common = choices.settings.common
-    if target.why:
-        choices.notes.insert(0, f"device {target.name}: {target.why.rstrip('.')}.")
     choices.choose("precision", precision.value, precision.why)
     if common.precision != PRECISION_FP32 and not target.is_cuda:
-        choices.notes.append(f"precision {precision_name(common.precision)}: as set, but fp32 may well be faster.")
+        choices.explain("precision", "as set, but fp32 may well be faster")
     _settle_eight_bit(choices, target, fixed is not None)
 
     workload = workload_of(stage, draft, common)
@@ -89,20 +89,24 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
     peak = peak_bytes(workload, split, target.count)
     if stage.trains:
         peak += choose_speedups(choices, stage, draft, workload, split, target, budget - peak)
-    choices.notes.append(_memory_note(workload, peak, target, least_free))
 
     plan = StagePlan(
         name=stage.name,
-        kind=stage.kind,
+        kind=stage.kind.number,
         service=stage.trainer.name,
         settings=choices.settings,
         device_name=target.device.name,
+        on_gpu=target.device.kind is not DeviceKind.CPU,
         device_count=target.count,
         estimated_peak_bytes=peak,
         memory_limit_bytes=budget if target.is_cuda else 0,
     )
+    notes = [PlanNote(setting=DEVICE, value=target.name, reason=target.why.rstrip("."))] if target.why else []
     # A stage that only runs the model has no use for the reasons behind training's settings.
-    notes = [note for note in choices.notes if stage.trains or note.startswith(("device ", "memory"))]
+    notes += choices.typed_notes if stage.trains else []
+    notes.append(_memory_note(workload, peak, target, least_free))
+    for note in notes:
+        note.stage = stage.name
     squeezed = replace(split, micro_batch=1) != replace(space.start, micro_batch=1)
     return Fitted(plan, target, tuple(notes), workload.passes(split.micro_batch, target.count), squeezed, least_free)
 
@@ -110,8 +114,7 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
 def workload_of(stage: Stage, draft: StageDraft, common: CommonSettings) -> Workload:
     return Workload(
         draft.memory.figures(),
-        common.batch_size,
-        common.batch_seconds,
+        BatchRule(common.batch_size, common.batch_seconds),
         longest_seconds=draft.longest_seconds or 1,
         mean_seconds=stage.data.seconds / max(1, stage.data.clip_count),
         half=common.precision != PRECISION_FP32,
@@ -256,14 +259,14 @@ def _record_intervals(choices: Choices, draft: StageDraft) -> None:
     choices.choose("keep_checkpoints", 2, "a damaged one leaves another to resume from")
 
 
-def _memory_note(workload: Workload, peak: int, target: Target, least_free: int) -> str:
+def _memory_note(workload: Workload, peak: int, target: Target, least_free: int) -> PlanNote:
     if workload.figures is None:
-        return "memory: this model has not been calibrated, so the run tries the whole batch and splits it if it must."
+        reason = "this model has not been calibrated, so the run tries the whole batch and splits it if it must"
+        return PlanNote(setting=MEMORY, reason=reason)
     margin = f"with {headroom(workload.figures):.0%} headroom"
     measured_on = workload.figures.measured_on
     basis = f"as measured on {measured_on}, {margin}" if measured_on else f"{margin}, as no GPU has confirmed it"
-    note = f"memory {size_text(peak)}: the estimated peak, {basis}; {target.device.name} has "
-    note += f"{size_text(target.device.free_bytes)} free"
+    reason = f"the estimated peak, {basis}; {target.device.name} has {size_text(target.device.free_bytes)} free"
     if target.is_cuda and least_free > target.device.free_bytes:
-        return f"{note}, so the job will wait until that is {size_text(least_free)}."
-    return f"{note}."
+        reason += f", so the job will wait until that is {size_text(least_free)}"
+    return PlanNote(setting=MEMORY, value=size_text(peak), reason=reason)

@@ -1,10 +1,11 @@
-"""The ladder that makes a stage fit: a smaller micro-batch, recomputation, then 8-bit moments or sharding."""
+"""Makes a stage fit in memory: a smaller micro-batch, recomputation, then 8-bit moments or sharding."""
 
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from voxtune_common.batch_rule import BatchRule
 from voxtune_common.hardware.memory import (
     AVERAGE_BYTES,
     EIGHT_BIT_MOMENTS_BYTES,
@@ -19,28 +20,22 @@ CONFIRMED_HEADROOM = 0.05
 
 @dataclass(frozen=True)
 class Workload:
-    """What a stage asks of memory, however its batch is split. Sizes that are 0 are not set."""
+    """What a stage asks of memory, however its batch is split."""
 
     figures: Figures | None
-    batch_size: int
-    batch_seconds: float
+    batch: BatchRule
     longest_seconds: float
     mean_seconds: float
     half: bool
     ema: bool = False
     trains: bool = True
 
-    def rows(self, seconds: float) -> float:
-        """In an update of examples of this length."""
-        by_time = self.batch_seconds / seconds if self.batch_seconds else math.inf
-        return max(1, min(self.batch_size or math.inf, by_time)) if self.batch_size or self.batch_seconds else 1
-
     def whole_micro_batch(self, ranks: int) -> int:
         """The micro-batch at which no update is split. Rounding up leaves room for the updates of shorter clips."""
-        return math.ceil(self.rows(self.longest_seconds) / ranks) if self.trains else 1
+        return math.ceil(self.batch.room(self.longest_seconds) / ranks) if self.trains else 1
 
     def passes(self, micro_batch: int, ranks: int) -> int:
-        return math.ceil(math.ceil(int(self.rows(self.longest_seconds)) / ranks) / micro_batch) if self.trains else 1
+        return math.ceil(math.ceil(self.batch.rows(self.longest_seconds) / ranks) / micro_batch) if self.trains else 1
 
 
 @dataclass(frozen=True)
@@ -69,22 +64,18 @@ def headroom(figures: Figures) -> float:
 
 def peak_bytes(workload: Workload, split: Split, ranks: int) -> int:
     """On each device, with headroom. 0 if there are no figures."""
-    if workload.figures is None:
+    if (figures := workload.figures) is None:
         return 0
-    counted = _resident_bytes(workload, workload.figures, split, ranks) + _working_bytes(
-        workload, workload.figures, split, ranks
-    )
-    return math.ceil(counted * (1 + headroom(workload.figures)))
+    counted = _resident_bytes(workload, figures, split, ranks) + _working_bytes(workload, figures, split, ranks)
+    return math.ceil(counted * (1 + headroom(figures)))
 
 
 def graph_pool_bytes(workload: Workload, split: Split) -> int:
     """Graphs keep an update's gradients and working memory to themselves, and each new shape first runs beside them."""
-    if workload.figures is None:
+    if (figures := workload.figures) is None:
         return 0
-    counted = GRADIENT_BYTES * workload.figures.trainable_parameters + _working_bytes(
-        workload, workload.figures, split, 1
-    )
-    return math.ceil(counted * (1 + headroom(workload.figures)))
+    counted = GRADIENT_BYTES * figures.trainable_parameters + _working_bytes(workload, figures, split, 1)
+    return math.ceil(counted * (1 + headroom(figures)))
 
 
 def _resident_bytes(workload: Workload, figures: Figures, split: Split, ranks: int) -> float:
@@ -104,17 +95,16 @@ def _working_bytes(workload: Workload, figures: Figures, split: Split, ranks: in
         return figures.working_bytes(1, workload.longest_seconds, half=False, recompute=True)
 
     def at(seconds: float) -> float:
-        rows = min(
-            math.ceil(int(workload.rows(seconds)) / ranks), int(split.micro_batch * workload.longest_seconds / seconds)
-        )
+        micro_rows = workload.batch.micro_rows(split.micro_batch, seconds, workload.longest_seconds)
+        rows = min(math.ceil(workload.batch.rows(seconds) / ranks), micro_rows)
         return figures.working_bytes(rows, seconds, half=workload.half, recompute=split.recompute)
 
     # Under a budget in seconds, short clips come in more rows, which costs more if a row has a large fixed part.
     short = min(workload.mean_seconds, workload.longest_seconds) / 2
-    return max(at(workload.longest_seconds), at(short) if workload.batch_seconds and short else 0)
+    return max(at(workload.longest_seconds), at(short) if workload.batch.seconds and short else 0)
 
 
-def rungs(space: SearchSpace, ranks: int) -> Iterator[Split]:
+def ways_to_fit(space: SearchSpace, ranks: int) -> Iterator[Split]:
     """Each way to run the smallest micro-batch that is allowed, from the fastest and most exact to the most frugal."""
     split = space.start
     yield split
@@ -128,13 +118,13 @@ def rungs(space: SearchSpace, ranks: int) -> Iterator[Split]:
 
 
 def least_bytes(workload: Workload, space: SearchSpace, ranks: int) -> int:
-    return min(peak_bytes(workload, split, ranks) for split in rungs(space, ranks))
+    return min(peak_bytes(workload, split, ranks) for split in ways_to_fit(space, ranks))
 
 
 def fit(workload: Workload, space: SearchSpace, ranks: int, budget_bytes: int) -> Split:
-    """The first rung that fits a budget of `least_bytes` or more."""
-    split = next(each for each in rungs(space, ranks) if peak_bytes(workload, each, ranks) <= budget_bytes)
-    # A lower rung keeps its one row. If it spent what it saved on more, a smaller card would get a larger micro-batch.
+    """The first way that fits a budget of `least_bytes` or more."""
+    split = next(each for each in ways_to_fit(space, ranks) if peak_bytes(workload, each, ranks) <= budget_bytes)
+    # A frugal way keeps its one row. If it spent what it saved on more, a smaller card would get a larger micro-batch.
     if split != space.start or not space.micro_batch:
         return split
     whole = workload.whole_micro_batch(ranks)

@@ -1,36 +1,20 @@
 """A job's stages, and their drafts by the trainer, before any device is chosen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Demand
 from voxtune.v1.clips_pb2 import DatasetSummary
-from voxtune.v1.models_pb2 import Model
-from voxtune.v1.settings_pb2 import (
-    OPTIMIZER_SCALED_ADAM,
-    PRECISION_FP32,
-    STAGE_KIND_LISTEN,
-    STAGE_KIND_SCORE,
-    STAGE_KIND_TRAIN,
-    STAGE_KIND_TRANSCRIBE,
-    Placement,
-    Precision,
-    Settings,
-    StageKind,
-    StagePlan,
-)
+from voxtune.v1.models_pb2 import MODEL_USE_TRANSCRIBE, Model
+from voxtune.v1.settings_pb2 import PRECISION_FP32, Optimizer, Placement, PlanNote, Precision, Settings, StagePlan
+from voxtune_common import stage_kinds
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind
-from voxtune_common.reporting import LIKENESS
+from voxtune_common.stage_kinds import StageKind
 from voxtune_common.trainer import Base, PlanInput, StageDraft, Trainer, Transcripts
+from voxtune_hardware.planning.registry import Registry
 
-Trainers = Callable[[str], Trainer]
-
-RECOGNISER = "funasr"
-# It has the speaker network.
-SPEAKER_JUDGE = "sovits"
-DEFAULT_TRANSCRIBER = "whisper-small"
 TYPICAL_DATA = DatasetSummary(
     clip_count=300,
     seconds=1800,
@@ -60,7 +44,7 @@ class Stage:
 
     @property
     def trains(self) -> bool:
-        return self.kind == STAGE_KIND_TRAIN
+        return self.kind.trains
 
     def as_begun(self, settled: Settings) -> "Stage":
         """With the trainer's own choices as first made, some of which, like a frozen encoder, went by the device."""
@@ -80,73 +64,85 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Work:
+class Pipeline:
     stages: tuple[Stage, ...]
-    notes: tuple[str, ...]
-    listening: tuple[StagePlan, ...] = ()
+    notes: tuple[PlanNote, ...]
+    """About the whole job."""
+    speech_scoring: tuple[StagePlan, ...] = ()
     """What follows the stages. These take no device, so their plans are final."""
 
 
-def read_demand(demand: Demand, trainers: Trainers, *, transcribes: bool | None = None) -> Work:
+def read_demand(demand: Demand, trainers: Registry, *, transcribes: bool | None = None) -> Pipeline:
     """`transcribes` says whether the job's plan has that stage, once there is one: its work changes the data."""
-    trainer = trainers(demand.base.trainer)
+    trainer = trainers.named(demand.base.trainer)
     _check_settings(trainer, demand.settings)
     model = demand.base.model if demand.base.HasField("model") else None
     base = _base_for(model) if model else trainer.base(demand.base.base)
     if transcribes is None:
-        transcribes = _needs_transcribing(trainer, demand)
+        transcribes = _needs_transcribing(trainer, demand, trainers)
     data = _training_data(demand)
-    notes = _data_notes(trainer, demand, transcribes)
-    single = Placement(device=demand.placement.device, device_count=1)
+    notes = tuple(PlanNote(reason=remark) for remark in _data_remarks(trainer, demand, transcribes))
     if demand.score_only:
-        return Work((Stage("score", STAGE_KIND_SCORE, trainer, base, model, demand.settings, data, single),), notes)
+        scoring = Stage("score", stage_kinds.EVALUATE, trainer, base, model, demand.settings, data, _one_device(demand))
+        return Pipeline((scoring,), notes)
 
     stages = []
     if transcribes:
         data.machine_transcribed_count += data.clip_count - data.transcribed_count
         data.transcribed_count = data.clip_count
-        stages.append(_transcribing_stage(trainers(RECOGNISER), demand, single))
-
-    def stage(name: str, settings: Settings) -> Stage:
-        return Stage(name, STAGE_KIND_TRAIN, trainer, base, model, settings, data, demand.placement)
+        stages.append(_transcribing_stage(trainers.transcriber(), demand))
 
     settings = Settings()
     settings.CopyFrom(demand.settings)
-    wants_scaled_adam = settings.common.optimizer == OPTIMIZER_SCALED_ADAM
-    if wants_scaled_adam:  # It is one network's own optimizer, so it holds only where the trainer would choose it.
+    optimizer = settings.common.optimizer
+    owners = [each for each in trainers.all() if optimizer in each.own_optimizers] if optimizer else []
+    if owners:  # It is one network's own, so it holds only where the trainer would choose it.
         settings.common.ClearField("optimizer")
-    drafts = stage("", settings).drafts(ANY_DEVICE, settings.common.precision or PRECISION_FP32)
-    if wants_scaled_adam and all(draft.choices.settings.common.optimizer != OPTIMIZER_SCALED_ADAM for draft in drafts):
-        raise InvalidInput("optimizer scaled_adam is only for the first stage of sovits. Use adamw or adamw_8bit.")
-    stages += [stage(draft.name, settings) for draft in drafts]
+    training = Stage("", stage_kinds.TRAIN, trainer, base, model, settings, data, demand.placement)
+    drafts = training.drafts(ANY_DEVICE, settings.common.precision or PRECISION_FP32)
+    if owners and all(draft.choices.settings.common.optimizer != optimizer for draft in drafts):
+        name = Optimizer.Name(optimizer).removeprefix("OPTIMIZER_").lower()
+        networks = " and ".join(f"{each.own_optimizers[optimizer]} of {each.name}" for each in owners)
+        raise InvalidInput(f"optimizer {name} is only for {networks}. Use adamw or adamw_8bit.")
+    stages += [replace(training, name=draft.name) for draft in drafts]
     if not (clips := drafts[-1].choices.settings.common.speech_score_clips):
-        return Work(tuple(stages), notes)
-    if trainer.name == RECOGNISER:
+        return Pipeline(tuple(stages), notes)
+    if trainer.use == MODEL_USE_TRANSCRIBE:
         raise InvalidInput(
-            f"speech_score_clips is for models that speak, and those of {RECOGNISER} do not. Leave it out."
+            f"speech_score_clips is for models that speak, and those of {trainer.name} do not. Leave it out."
         )
-    listener = _transcribing_stage(trainers(RECOGNISER), demand, single)
-    note = (
-        f"speech_score_clips {clips}: the base and the model each speak that many held-out clips, for "
-        f"{listener.base.name} to transcribe and a speaker network to compare with the voice."
-    )
-    return Work(tuple(stages), (*notes, note), _listening(listener.settings))
+    scoring_plans, note = _speech_scoring(demand, clips, trainers)
+    return Pipeline(tuple(stages), (*notes, note), scoring_plans)
 
 
-def _listening(recogniser: Settings) -> tuple[StagePlan, ...]:
-    stages = (("intelligibility", RECOGNISER, recogniser), (LIKENESS, SPEAKER_JUDGE, Settings()))
-    return tuple(
-        StagePlan(
-            name=name,
-            kind=STAGE_KIND_LISTEN,
-            service=service,
-            settings=settings,
-            device_name=ANY_DEVICE.name,
-            device_count=1,
-            fixed=True,
+def _speech_scoring(demand: Demand, clips: int, trainers: Registry) -> tuple[tuple[StagePlan, ...], PlanNote]:
+    """A stage for each trainer that scores speech."""
+    plans, purposes = [], []
+    for trainer in trainers.all():
+        if (score := trainer.speech_score) is None:
+            continue
+        scorer, settings = score.scorer, Settings()
+        if not scorer:
+            transcribing = _transcribing_stage(trainer, demand)
+            scorer, settings = transcribing.base.name, transcribing.settings
+        purposes.append(f"{scorer} to {score.action}")
+        plans.append(
+            StagePlan(
+                name=score.name,
+                kind=stage_kinds.SCORE_SPEECH.number,
+                service=trainer.name,
+                settings=settings,
+                device_name=ANY_DEVICE.name,
+                device_count=1,
+                fixed=True,
+            )
         )
-        for name, service, settings in stages
-    )
+    reason = f"the base and the model each speak that many held-out clips, for {' and '.join(purposes) or 'the report'}"
+    return tuple(plans), PlanNote(setting="speech_score_clips", value=str(clips), reason=reason)
+
+
+def _one_device(demand: Demand) -> Placement:
+    return Placement(device=demand.placement.device, device_count=1)
 
 
 def _check_settings(trainer: Trainer, settings: Settings) -> None:
@@ -169,7 +165,7 @@ def _untranscribed(summaries: Sequence[DatasetSummary]) -> int:
     return sum(summary.clip_count - summary.transcribed_count for summary in summaries)
 
 
-def _needs_transcribing(trainer: Trainer, demand: Demand) -> bool:
+def _needs_transcribing(trainer: Trainer, demand: Demand, trainers: Registry) -> bool:
     if trainer.transcripts is Transcripts.UNUSED or not _untranscribed([*demand.training, *demand.evaluation]):
         return False
     willing = trainer.transcripts is Transcripts.MACHINE_WILL_DO or demand.settings.common.transcriber
@@ -178,9 +174,8 @@ def _needs_transcribing(trainer: Trainer, demand: Demand) -> bool:
     groups = [("recordings", demand.training), *(("evaluation recordings", [each]) for each in demand.evaluation)]
     for what, summaries in groups:
         if summaries and not any(summary.transcribed_count for summary in summaries):
-            machine = (
-                "" if demand.score_only else f", or have them written with --set transcriber={DEFAULT_TRANSCRIBER}"
-            )
+            default = "" if demand.score_only else trainers.transcriber().default_transcriber
+            machine = f", or have them written with --set transcriber={default}" if default else ""
             raise InvalidInput(
                 f"{trainer.name} needs transcripts, and the {what} have none. Add a metadata.csv with lines of "
                 f"`file|text`, or a .txt beside each recording{machine}."
@@ -188,7 +183,7 @@ def _needs_transcribing(trainer: Trainer, demand: Demand) -> bool:
     return False
 
 
-def _data_notes(trainer: Trainer, demand: Demand, transcribes: bool) -> tuple[str, ...]:
+def _data_remarks(trainer: Trainer, demand: Demand, transcribes: bool) -> tuple[str, ...]:
     if not demand.training and not demand.score_only:
         minutes, longest = TYPICAL_DATA.seconds / 60, TYPICAL_DATA.longest_seconds
         return (
@@ -200,14 +195,14 @@ def _data_notes(trainer: Trainer, demand: Demand, transcribes: bool) -> tuple[st
     return ()
 
 
-def _transcribing_stage(recogniser: Trainer, demand: Demand, placement: Placement) -> Stage:
+def _transcribing_stage(recogniser: Trainer, demand: Demand) -> Stage:
     settings = Settings()
-    name = settings.common.transcriber = demand.settings.common.transcriber or DEFAULT_TRANSCRIBER
+    name = settings.common.transcriber = demand.settings.common.transcriber or recogniser.default_transcriber
     model = demand.transcriber if demand.HasField("transcriber") else None
     base = _base_for(model) if model else recogniser.base(name)
     data = _added_up([(summary, 1.0) for summary in (*demand.training, *demand.evaluation)])
     data.transcribed_count = data.clip_count
-    return Stage("transcribe", STAGE_KIND_TRANSCRIBE, recogniser, base, model, settings, data, placement)
+    return Stage("transcribe", stage_kinds.TRANSCRIBE, recogniser, base, model, settings, data, _one_device(demand))
 
 
 def _training_data(demand: Demand) -> DatasetSummary:

@@ -106,7 +106,7 @@ def _compiling(draft: StageDraft, split: Split, target: Target) -> Assessment:
 def _data(stage: Stage, draft: StageDraft, workload: Workload, target: Target) -> Assessment:
     data, (for_a_clip, for_a_second) = stage.data, workload.figures.example_bytes if workload.figures else (0, 0)
     size = math.ceil(FEATURE_MARGIN * (for_a_clip * data.clip_count + for_a_second * data.seconds))
-    drawn = draft.expected_steps * workload.rows(workload.mean_seconds or 1)
+    drawn = draft.expected_steps * workload.batch.room(workload.mean_seconds or 1)
     obstacle = _first((draft.choices.settings.common.data_splits > 1, "data_splits keeps only a part of it in memory"))
     doubt = _first(
         (not size, "the size of the features is not known"),

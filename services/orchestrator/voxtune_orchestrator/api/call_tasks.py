@@ -16,7 +16,7 @@ async def updates_of(backend: Backend, kind: Kind, task_id: str) -> AsyncIterato
     async for event in backend.watchers.follow(task_id, 0):
         if event.HasField("progress"):
             yield {"progress": event.progress}
-        elif event.notice or event.state.detail.startswith("waiting"):
+        elif event.notice or event.state.HasField("wait"):
             yield {"notice": event.notice or f"The {kind.noun} is {event.state.detail}."}
 
 

@@ -10,7 +10,8 @@ from voxtune.internal.v1.work_pb2 import DatasetUse
 from voxtune.v1.hardware_pb2 import DescribedGpu
 from voxtune.v1.jobs_pb2 import JobSpec
 from voxtune.v1.models_pb2 import ListBasesRequest
-from voxtune.v1.settings_pb2 import STAGE_KIND_LISTEN, STAGE_KIND_TRANSCRIBE, Plan
+from voxtune.v1.settings_pb2 import Plan
+from voxtune_common.stage_kinds import kind_of
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.catalogue import ready_dataset, stored_model
 from voxtune_orchestrator.state.resources import DATASET, MODEL
@@ -65,9 +66,9 @@ async def plan_work(
     record.demand.CopyFrom(demand)
 
     for stage in (plan.stages[0], *plan.listening_stages):
-        if stage.kind in (STAGE_KIND_TRANSCRIBE, STAGE_KIND_LISTEN) and stage.settings.common.transcriber:
+        if (kind_of(stage).transcribes or kind_of(stage).follows_model) and stage.settings.common.transcriber:
             record.transcriber.CopyFrom(await _source(backend, stage.service, stage.settings.common.transcriber))
-    if plan.stages[0].kind == STAGE_KIND_TRANSCRIBE:
+    if kind_of(plan.stages[0]).transcribes:
         for use in (*record.training, *record.evaluation):
             if use.dataset.summary.transcribed_count < use.dataset.summary.clip_count:
                 record.transcribed_ids[use.id] = DATASET.new_id()

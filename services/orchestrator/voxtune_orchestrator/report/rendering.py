@@ -9,16 +9,18 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from voxtune import plan_notes
 from voxtune.cards import SIGNATURE
 from voxtune.cli import text
 from voxtune.fields import enum_word
 from voxtune.internal.v1.samples_pb2 import Preview, Stretch
 from voxtune.v1.jobs_pb2 import StageReport
-from voxtune.v1.settings_pb2 import STAGE_KIND_TRAIN, Settings
-from voxtune_common.reporting import LIKENESS
+from voxtune.v1.settings_pb2 import Settings
+from voxtune_common.stage_kinds import training_stages
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.report import charts, comparisons
 from voxtune_orchestrator.report.report_data import ReportData
+from voxtune_orchestrator.state.scores import higher_is_better
 
 # Of sounds and pictures, before base64 makes them a third larger.
 MEDIA_BYTES = 6 * 2**20
@@ -33,6 +35,7 @@ class Figure:
     stage: str
     where: str
     name: str
+    higher_is_better: bool
     base: float | None
     tuned: float | None
     recordings: float | None
@@ -41,8 +44,7 @@ class Figure:
     def trend(self) -> str:
         if self.base is None or self.tuned is None or self.base == self.tuned:
             return ""
-        higher_is_better = self.name == LIKENESS or self.name.endswith("accuracy")
-        return "better" if (self.tuned > self.base) == higher_is_better else "worse"
+        return "better" if (self.tuned > self.base) == self.higher_is_better else "worse"
 
 
 class Media:
@@ -75,8 +77,7 @@ def card(data: ReportData) -> bytes:
 
 
 def _rendered(template: str, data: ReportData, **more: object) -> bytes:
-    trained = [stage for stage in data.job.plan.stages if stage.kind == STAGE_KIND_TRAIN]
-    settings = {stage.name: dict(sorted(_settings(stage.settings))) for stage in trained}
+    settings = {stage.name: dict(sorted(_settings(stage.settings))) for stage in training_stages(data.job.plan)}
     values = {"data": data, "job": data.job, "settings": settings, "figures": _figures}
     return _environment().get_template(template).render(values | more).encode()
 
@@ -87,7 +88,7 @@ def _figures(report: StageReport) -> Iterator[Figure]:
     for where in sorted(known, key=lambda name: (name != report.deciding_set, name)):
         for name in sorted(text.score_order(known[where].values), key=lambda name: name != report.deciding_score):
             values = (each.sets[where].values.get(name) if where in each.sets else None for each in evaluations)
-            yield Figure(report.name, where, name, *values)
+            yield Figure(report.name, where, name, higher_is_better(report, name), *values)
 
 
 def _settings(settings: Settings) -> Iterator[tuple[str, str]]:
@@ -130,6 +131,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["text"] = text
+    environment.globals |= {"text": text, "plan_notes": plan_notes}
     environment.filters |= {"md": _markdown, "joined": _joined, "number": "{:,}".format}
     return environment

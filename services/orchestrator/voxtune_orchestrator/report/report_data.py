@@ -56,7 +56,7 @@ class ReportData:
         return [self._at_step(report, steps[report.name]) for report in reports if report.name in steps]
 
     @property
-    def listening(self) -> list[StageReport]:
+    def speech_scoring(self) -> list[StageReport]:
         return [] if self.of_checkpoint else self._reports(self.job.plan.listening_stages)
 
     @property

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from voxtune.internal.v1.fleet_pb2 import Candidate, ListWorkersResponse, Seat
-from voxtune_common.hardware.machine import size_text
+from voxtune.v1 import common_pb2
+from voxtune.v1.common_pb2 import Wait
 from voxtune_common.hardware.preference import best_fit
 
 
@@ -20,7 +21,7 @@ class WorkerCandidate(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """All of a candidate that decides whether it can be had: one offer, or the places on every worker of a kind."""
+    """What decides whether a candidate can be had: one worker's devices, or the places on every worker of a kind."""
 
     device_count: int
     option: WorkerCandidate | None
@@ -34,13 +35,13 @@ class Candidates:
     """Where a job could run. Jobs that are alike share one."""
 
     candidates: Sequence[Candidate]
-    waiting_for: str = ""
+    wait: Wait
     """Why there are no candidates."""
     gang_size: int = 1
 
     @cached_property
-    def reasons(self) -> dict["UnschedulableReason", str]:
-        """Those that have been put into words, since every round needs them again."""
+    def waits(self) -> dict["UnschedulableReason", Wait]:
+        """Kept, since every round needs them again."""
         return {}
 
     @cached_property
@@ -91,8 +92,8 @@ class Router:
         # Devices are only ever taken in a round, so what could not be had stays so.
         self._unschedulable: dict[tuple[tuple[Shape, ...], int], UnschedulableReason] = {}
 
-    def decide(self, job: Candidates) -> list[Seat] | str:
-        """Its seats, or the words that follow "waiting for ". They name no job, as it may be another project's."""
+    def decide(self, job: Candidates) -> list[Seat] | Wait:
+        """Its seats, or what it waits for. That names no job, as it may be another project's."""
         key = job.shapes, job.gang_size
         if key not in self._unschedulable:
             options = [self._options(shape) for shape in job.shapes]
@@ -103,9 +104,9 @@ class Router:
                     self._count_as_busy(seat.worker_id)
                 return seats
             self._unschedulable[key] = self._hold_back(job, options)
-        if (unschedulable := self._unschedulable[key]) not in job.reasons:
-            job.reasons[unschedulable] = _reason(job, unschedulable)
-        return self._await_pool(job) or job.reasons[unschedulable]
+        if (unschedulable := self._unschedulable[key]) not in job.waits:
+            job.waits[unschedulable] = _wait(job, unschedulable)
+        return self._await_pool(job) or job.waits[unschedulable]
 
     def workers_wanted(self) -> dict[str, int]:
         """For each pool: its busy workers, and those that the jobs asked about so far wait for."""
@@ -115,16 +116,16 @@ class Router:
         if pool := self._idle.pop(worker_id, None):
             self._wanted[pool] += self._pools[pool].device_count
 
-    def _await_pool(self, job: Candidates) -> str:
+    def _await_pool(self, job: Candidates) -> Wait | None:
         for candidate in job.declared:
             if (pool := self._pools.get(candidate.pool)) is None:
                 continue
             devices = candidate.device_count if job.gang_size == 1 else job.gang_size * pool.device_count
             if self._wanted[pool.name] + devices <= pool.most_workers * pool.device_count:
                 self._wanted[pool.name] += devices
-                workers = "a worker" if job.gang_size == 1 else f"{job.gang_size} workers"
-                return f"{workers} of the pool {pool.name} ({candidate.device_name}) to start"
-        return ""
+                starting, names = common_pb2.WAIT_REASON_POOL_STARTING, [candidate.device_name]
+                return Wait(reason=starting, pool=pool.name, devices=names, worker_count=job.gang_size)
+        return None
 
     def _options(self, shape: Shape) -> list[WorkerCandidate]:
         if shape.option:
@@ -156,9 +157,7 @@ class Router:
 
 def _machines(options: Iterable[Iterable[WorkerCandidate]]) -> int:
     """Workers that share their devices count as one."""
-    return len(
-        {option.device_ids for option in {option.worker_id: option for each in options for option in each}.values()}
-    )
+    return len(set({option.worker_id: option.device_ids for each in options for option in each}.values()))
 
 
 def _first_free(
@@ -179,23 +178,23 @@ def _first_free(
     return []
 
 
-def _reason(job: Candidates, unschedulable: UnschedulableReason) -> str:
+def _wait(job: Candidates, unschedulable: UnschedulableReason) -> Wait:
+    def on(reason: common_pb2.WaitReason, candidates: Sequence[Candidate], memory_bytes: int = 0) -> Wait:
+        names = dict.fromkeys(map(_name, candidates))
+        return Wait(reason=reason, devices=list(names), worker_count=job.gang_size, memory_bytes=memory_bytes)
+
     if not job.candidates:
-        return job.waiting_for
+        return job.wait
     if unschedulable.kept_for_another:
-        return f"a job ahead in the queue, for which {_names(job.live)} is being kept"
-    workers = f"{job.gang_size} workers with " * (job.gang_size > 1)
+        return on(common_pb2.WAIT_REASON_DEVICES_RESERVED, job.live)
     if unschedulable.busy:
-        return f"{workers}{_names([job.live[place] for place in unschedulable.busy])}, in use by another job"
+        return on(common_pb2.WAIT_REASON_DEVICES_BUSY, [job.live[place] for place in unschedulable.busy])
     if unschedulable.too_few_workers:
-        return f"{workers or 'a worker with '}{_names(job.candidates)}"
+        return on(common_pb2.WAIT_REASON_TOO_FEW_WORKERS, job.candidates)
     least = min(job.live, key=lambda candidate: candidate.least_free_bytes)
-    return f"{size_text(least.least_free_bytes)} of free memory on {_names([least])}, which another program is using"
+    return on(common_pb2.WAIT_REASON_MEMORY_IN_USE, [least], least.least_free_bytes)
 
 
-def _names(candidates: Sequence[Candidate]) -> str:
-    names = (
-        f"{each.device_count} × {each.device_name}" if each.device_count > 1 else each.device_name
-        for each in candidates
-    )
-    return " or ".join(dict.fromkeys(names))
+def _name(candidate: Candidate) -> str:
+    count, name = candidate.device_count, candidate.device_name
+    return f"{count} × {name}" if count > 1 else name

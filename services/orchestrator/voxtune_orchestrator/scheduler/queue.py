@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from voxtune.internal.v1.fleet_pb2 import Candidate, FindCandidatesRequest, ListWorkersResponse
+from voxtune.v1.common_pb2 import WAIT_REASON_NO_WORKER, Wait
 from voxtune.v1.jobs_pb2 import JOB_STATE_QUEUED
-from voxtune.v1.settings_pb2 import STAGE_KIND_EXPORT, STAGE_KIND_LISTEN, STAGE_KIND_PREPARE
 from voxtune_common.hardware.preference import names_devices
 from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.scheduler.placement import Candidates
@@ -20,8 +20,6 @@ from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.tasks import Task, find_tasks
 
-# These take a worker's one slot, which has the worker's id, and do not keep a device from a training job.
-SLOT_KINDS = (STAGE_KIND_PREPARE, STAGE_KIND_LISTEN, STAGE_KIND_EXPORT)
 TASKS_PER_READ = 500
 
 
@@ -32,7 +30,7 @@ class Queued:
     task: Task
     last_sequence: int
     service: str
-    waiting_for: str
+    wait: Wait
     out_of_memory: bool
     in_slot: bool
     has_model: bool
@@ -44,13 +42,14 @@ class Queued:
     def of(cls, task: Task) -> "Queued":
         planned, job = task.planned_stage, task.job
         planned.plan.ClearField("notes")
+        planned.plan.ClearField("typed_notes")
         return cls(
             task,
             job.last_sequence,
             task.stage.service,
-            job.waiting_for,
+            job.wait,
             task.record.out_of_memory,
-            task.stage.kind in SLOT_KINDS,
+            task.stage_kind.in_slot,
             bool(job.model_id),
             names_devices(task.record.demand.placement),
             hashlib.sha256(planned.SerializeToString(deterministic=True)).digest(),
@@ -97,13 +96,14 @@ class CandidateCache:
     def get(self, queued: Queued) -> Candidates | None:
         if queued.in_slot:
             slots = [_slot(worker_id, queued.service) for worker_id in self._members[queued.service]]
-            return Candidates(slots, f"a worker of the {queued.service} service")
+            return Candidates(slots, Wait(reason=WAIT_REASON_NO_WORKER, service=queued.service))
         fleet_then, found = self._answers.get(queued.digest, (None, None))
         return found if fleet_then == self._fleet_for(queued) else None
 
     async def ask(self, queued: Queued) -> Candidates:
         answer = await self._fleet.hardware("FindCandidates", FindCandidatesRequest(stage=queued.task.planned_stage))
-        found = Candidates(answer.candidates, answer.waiting_for, queued.task.gang_size)
+        wait = answer.wait if answer.HasField("wait") else Wait(refusal=answer.waiting_for)
+        found = Candidates(answer.candidates, wait, queued.task.gang_size)
         self._answers[queued.digest] = self._fleet_for(queued), found
         return found
 
@@ -112,6 +112,7 @@ class CandidateCache:
 
 
 def _slot(worker_id: str, service: str) -> Candidate:
+    """A worker has one slot, which has the worker's id."""
     ids = [worker_id]
     return Candidate(
         worker_id=worker_id, device_ids=ids, ready_device_ids=ids, device_count=1, device_name=f"the {service} service"

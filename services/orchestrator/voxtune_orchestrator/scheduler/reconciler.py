@@ -10,8 +10,7 @@ from sqlalchemy import Connection
 
 from voxtune.errors import Unavailable, VoxtuneError
 from voxtune.internal.v1.fleet_pb2 import BackOffRequest, Seat, WorkerReport
-from voxtune.v1.common_pb2 import Failure
-from voxtune.v1.jobs_pb2 import JOB_STATE_QUEUED, StateChange
+from voxtune.v1.common_pb2 import Failure, Wait
 from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.config import Config
 from voxtune_orchestrator.fleet import Fleet
@@ -89,7 +88,7 @@ class Reconciler:
         router = Router(taken, inventory, self._dispatcher.backed_off_workers())
         reports = {report.worker.id: report for report in inventory.reports}
 
-        reasons: list[tuple[Task, str]] = []
+        waits: list[tuple[Task, Wait]] = []
         deadline = time.monotonic() + ASKING_SECONDS
         for place, (task_id, queued) in enumerate(self._queue.items()):
             if place % TASKS_BETWEEN_CALLS == 0:
@@ -99,15 +98,15 @@ class Reconciler:
             known = None if queued.out_of_memory else self._candidates.get(queued)
             if not (found := known or await self._ask(queued)):
                 break
-            if not isinstance(decision := router.decide(found), str):
+            if not isinstance(decision := router.decide(found), Wait):
                 self._starting[task_id] = decision
                 group.create_task(self._start(queued, decision, reports, held))
             elif queued.has_model and time_now - queued.task.due_at > (
                 BUSY_SCORER_SECONDS if found.candidates else ABSENT_SCORER_SECONDS
             ):
                 await self._database.write(_go_without, queued.task, "free" if found.candidates else "up")
-            elif decision != queued.waiting_for:
-                reasons.append((queued.task, decision))
+            elif decision != queued.wait:
+                waits.append((queued.task, decision))
             if (not known and time.monotonic() > deadline) or len(self._starting) >= STARTS_PER_ROUND:
                 self.wake()
                 break
@@ -115,8 +114,8 @@ class Reconciler:
             claimed = {device_id for device_id, holder in held.items() if holder.active}
             wanted = router.workers_wanted()
             metrics.note_pools({pool: max(count, pool_claim(pool) in claimed) for pool, count in wanted.items()})
-        if reasons:
-            await self._database.write(_note_waits, reasons[:NOTES_PER_ROUND])
+        if waits:
+            await self._database.write(_note_waits, waits[:NOTES_PER_ROUND])
 
     async def _ask(self, queued: Queued) -> Candidates | None:
         """None if the task has been changed instead. The round then ends, so that it keeps its place."""
@@ -151,12 +150,11 @@ def _logged(what: str) -> Iterator[None]:
         log.exception(what)
 
 
-def _note_waits(connection: Connection, reasons: Sequence[tuple[Task, str]]) -> None:
-    current, noted = find_tasks(connection, [seen.id for seen, _ in reasons], lock=True), []
-    for seen, reason in reasons:
+def _note_waits(connection: Connection, waits: Sequence[tuple[Task, Wait]]) -> None:
+    current, noted = find_tasks(connection, [seen.id for seen, _ in waits], lock=True), []
+    for seen, wait in waits:
         if (task := current.get(seen.id)) and task.job.last_sequence == seen.job.last_sequence:
-            task.job.waiting_for = reason
-            task.emit(state=StateChange(state=JOB_STATE_QUEUED, detail=f"waiting for {reason}"))
+            task.wait_for(wait)
             noted.append(task)
     save_tasks(connection, noted)
 

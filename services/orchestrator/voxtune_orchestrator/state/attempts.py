@@ -18,15 +18,15 @@ from voxtune.internal.v1.work_pb2 import (
 from voxtune.v1.common_pb2 import Progress
 from voxtune.v1.hardware_pb2 import Device
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_CANCELLING, JOB_STATE_RUNNING
-from voxtune.v1.settings_pb2 import STAGE_KIND_LISTEN, Plan
+from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.config import Config
 from voxtune_orchestrator.state import tables
-from voxtune_orchestrator.state.assignments import describe_work
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.outcomes import end_attempt, retry
 from voxtune_orchestrator.state.resources import throw_away
 from voxtune_orchestrator.state.results import publish_model
 from voxtune_orchestrator.state.scores import refresh_headline
+from voxtune_orchestrator.state.stage_work import describe_work
 from voxtune_orchestrator.state.tasks import LEASED, Task, editing, find_task, find_tasks, save_tasks
 
 
@@ -55,10 +55,10 @@ def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], 
     task.job.plan.CopyFrom(plan)
     task.job.attempt += 1
     task.updates_seen = 0
-    if task.stage.kind != STAGE_KIND_LISTEN:
+    if not task.stage_kind.follows_model:
         task.job.step = next((report.step for report in task.job.reports if report.name == task.stage.name), 0)
     where = devices[0].name if len(owners) == 1 else f"{len(owners)} × {devices[0].name}"
-    task.move(JOB_STATE_RUNNING, f"on {where}" + f" of {len(gang)} workers" * (len(gang) > 1), delay=lease)
+    task.move(JOB_STATE_RUNNING, f"on {where}" + f" of {len(gang)} workers" * (len(gang) > 1), lease=lease)
     assignment = Assignment(
         job_id=task.id, attempt=task.job.attempt, stage=task.stage, devices=devices, lease_seconds=lease
     )
@@ -180,6 +180,7 @@ def _note_scores(task: Task, scored: Scored) -> None:
         return
     (report.best if scored.best else report.baseline).CopyFrom(evaluation)
     report.deciding_set, report.deciding_score = scored.deciding_set, scored.deciding_score
+    report.higher_is_better[:] = scored.higher_is_better
     refresh_headline(task.job)
 
 

@@ -12,7 +12,8 @@ from voxtune.internal.v1.work_pb2 import PrepareWork
 from voxtune.v1.datasets_pb2 import DATASET_STATE_FAILED, DATASET_STATE_PREPARING, DATASET_STATE_READY, Dataset
 from voxtune.v1.jobs_pb2 import Job
 from voxtune.v1.models_pb2 import Model
-from voxtune.v1.settings_pb2 import STAGE_KIND_PREPARE, Plan, StagePlan
+from voxtune.v1.settings_pb2 import Plan, StagePlan
+from voxtune_common import stage_kinds
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.resources import DATASET, MODEL, Kind, throw_away, timestamp
@@ -30,7 +31,8 @@ def add_dataset(connection: Connection, project: str, dataset: Dataset, request_
 
 def begin_dataset(connection: Connection, project: str, dataset: Dataset, work: PrepareWork, request_id: str) -> None:
     add_dataset(connection, project, dataset, request_id)
-    plan = Plan(stages=[StagePlan(name="prepare", kind=STAGE_KIND_PREPARE, service=DATASETS_SERVICE, device_count=1)])
+    stage = StagePlan(name="prepare", kind=stage_kinds.PREPARE.number, service=DATASETS_SERVICE, device_count=1)
+    plan = Plan(stages=[stage])
     create_task(connection, DATASET.noun, project, Job(id=dataset.id, plan=plan), TaskRecord(prepare=work))
 
 
@@ -51,8 +53,9 @@ def dataset_message(connection: Connection, row: Row[Any]) -> Dataset:
         if job.HasField("failure"):
             dataset.MergeFrom(Dataset(state=DATASET_STATE_FAILED, failure=job.failure))
         elif row.stored is None:
+            wait = job.wait if job.HasField("wait") else None
             dataset.MergeFrom(
-                Dataset(state=DATASET_STATE_PREPARING, progress=job.progress, waiting_for=job.waiting_for)
+                Dataset(state=DATASET_STATE_PREPARING, progress=job.progress, wait=wait, waiting_for=job.waiting_for)
             )
     return dataset
 

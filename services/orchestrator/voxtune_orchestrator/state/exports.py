@@ -8,7 +8,8 @@ from voxtune.errors import InvalidInput, NotFound, WrongState
 from voxtune.internal.v1.stored_pb2 import StoredCheckpoint
 from voxtune.internal.v1.tasks_pb2 import TaskRecord
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST, ExportCheckpointRequest, Job
-from voxtune.v1.settings_pb2 import STAGE_KIND_EXPORT, Plan, StagePlan
+from voxtune.v1.settings_pb2 import Plan, StagePlan
+from voxtune_common import stage_kinds
 from voxtune_orchestrator.state.jobs import queue_work, throw_away_unpublished
 from voxtune_orchestrator.state.resources import EXPORT, JOB
 from voxtune_orchestrator.state.tasks import Task, delete_task, editing, find_task, kept_checkpoints
@@ -31,7 +32,7 @@ def queue_export(connection: Connection, project: str, request: ExportCheckpoint
         source_stages=stages,
         checkpoints=[chosen[stage.name] for stage in stages],
     )
-    stage = StagePlan(name="export", kind=STAGE_KIND_EXPORT, service=job.plan.trainer, device_count=1)
+    stage = StagePlan(name="export", kind=stage_kinds.EXPORT.number, service=job.plan.trainer, device_count=1)
     plan = Plan(trainer=job.plan.trainer, base=job.plan.base, base_license=job.plan.base_license, stages=[stage])
     suffix = " at step " + " and ".join(str(each.checkpoint.step) for each in named.values())
     name = request.name or (job.name or job.id)[: MOST_NAME_CHARACTERS - len(suffix)] + suffix

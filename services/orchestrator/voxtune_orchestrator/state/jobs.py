@@ -1,21 +1,21 @@
 """What a user can do to a job."""
 
-import re
-
 from sqlalchemy import Connection, select
 
 from voxtune.errors import InvalidInput, NotFound, WrongState
 from voxtune.internal.v1.tasks_pb2 import TaskRecord
+from voxtune.plan_notes import notes_of, set_notes
 from voxtune.v1.jobs_pb2 import (
     JOB_STATE_CANCELLED,
     JOB_STATE_CANCELLING,
     JOB_STATE_QUEUED,
     JOB_STATE_RUNNING,
     JOB_STATE_SUCCEEDED,
+    QUEUE_REASON_RESUMED,
     Job,
     ResumeJobRequest,
 )
-from voxtune.v1.settings_pb2 import STAGE_KIND_TRAIN
+from voxtune_common.stage_kinds import kind_of
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.catalogue import hold, require_unused
 from voxtune_orchestrator.state.outcomes import CANCELLED, leave_out
@@ -66,7 +66,7 @@ def resume_job(connection: Connection, project: str, request: ResumeJobRequest) 
             _raise_budget(task, budget, getattr(request, budget))
         job.ClearField("failure")
         task.record.setbacks = 0
-        task.move(JOB_STATE_QUEUED, "resumed")
+        task.queue(QUEUE_REASON_RESUMED)
     return task.job
 
 
@@ -105,7 +105,7 @@ def _inputs(record: TaskRecord) -> list[str]:
 
 def _raise_budget(task: Task, unit: str, amount: int) -> None:
     job, record = task.job, task.record
-    trained = [(index, stage) for index, stage in enumerate(job.plan.stages) if stage.kind == STAGE_KIND_TRAIN]
+    trained = [(index, stage) for index, stage in enumerate(job.plan.stages) if kind_of(stage).trains]
     so_far = max(getattr(stage.settings.common, unit) for _, stage in trained)
     if unit == "steps":
         so_far = max(so_far, *(report.total_steps for report in job.reports), 0)
@@ -117,7 +117,7 @@ def _raise_budget(task: Task, unit: str, amount: int) -> None:
         settings.common.ClearField("steps")
         settings.common.ClearField("epochs")
         setattr(settings.common, unit, amount)
-    job.plan.notes[:] = [note for note in job.plan.notes if not re.match(r"(\[.*?\] )?(steps|epochs) ", note)]
+    set_notes(job.plan, [note for note in notes_of(job.plan) if note.setting not in ("steps", "epochs")])
     # Every training stage goes on from its own last checkpoint, and the result is a new model.
     throw_away_unpublished(task)
     record.stage, record.model_id, job.model_id = min(record.stage, trained[0][0]), MODEL.new_id(), ""

@@ -3,7 +3,6 @@
 from voxtune.internal.v1.work_pb2 import StageResult
 from voxtune.v1.jobs_pb2 import Evaluation, StageReport
 from voxtune.v1.models_pb2 import Model
-from voxtune.v1.settings_pb2 import STAGE_KIND_EXPORT
 from voxtune_common.reporting import BASE, RECORDING, TUNED
 from voxtune_orchestrator.state.catalogue import add_model
 from voxtune_orchestrator.state.scores import refresh_headline, shortfall
@@ -14,7 +13,7 @@ def publish_model(task: Task, result: StageResult) -> None:
     job, record, model = task.job, task.record, Model()
     model.CopyFrom(result.model)
     model.MergeFrom(Model(id=record.model_id, name=job.name, labels=job.labels, license=job.plan.base_license))
-    if task.stage.kind == STAGE_KIND_EXPORT:
+    if task.stage_kind.exports_other_job:
         model.job_id = record.source_job_id
         model.steps.update({each.checkpoint.stage: each.checkpoint.step for each in record.checkpoints})
     else:
@@ -27,7 +26,7 @@ def publish_model(task: Task, result: StageResult) -> None:
 
 
 def record_speech_scores(task: Task, result: StageResult) -> None:
-    """From the last training stage, which makes the speech, or from a stage that has listened to it."""
+    """From the last training stage, which makes the speech, or from a stage that has scored it."""
     job = task.job
     task.record.audition.CopyFrom(result.audition)
     for caveat in result.caveats:
@@ -37,6 +36,7 @@ def record_speech_scores(task: Task, result: StageResult) -> None:
     trained = next(report for report in reversed(job.reports) if report.total_steps)
     where = trained.deciding_set
     report = StageReport(name=task.stage.name, deciding_set=where, deciding_score=result.deciding_score)
+    report.higher_is_better.extend(result.higher_is_better)
     for role, evaluation in ((BASE, report.baseline), (TUNED, report.best), (RECORDING, report.recordings)):
         if role in result.scores:
             evaluation.CopyFrom(Evaluation(step=trained.best.step * (role == TUNED), sets={where: result.scores[role]}))

@@ -2,8 +2,11 @@
 
 from voxtune.cli import text
 from voxtune.v1.jobs_pb2 import Job, StageReport
-from voxtune.v1.settings_pb2 import STAGE_KIND_TRAIN
 from voxtune_common.reporting import LIKENESS
+from voxtune_common.stage_kinds import training_stages
+
+# Where the name of a stage that scores speech does not say enough in a sentence.
+STAGE_TITLES = {LIKENESS: "likeness to the speaker"}
 
 
 def refresh_headline(job: Job) -> None:
@@ -17,6 +20,13 @@ def refresh_headline(job: Job) -> None:
                 headline.update(evaluation.sets[report.deciding_set].values)
 
 
+def higher_is_better(report: StageReport, score: str) -> bool:
+    if report.higher_is_better:
+        return score in report.higher_is_better
+    # Release 0.1.0 stored no directions, and a trainer that was written for it declares none.
+    return score == LIKENESS or (score.endswith("accuracy") and score != report.deciding_score)
+
+
 def shortfall(job: Job, report: StageReport) -> str:
     """A sentence if the report's best did not beat the base."""
     where, name = report.deciding_set, report.deciding_score
@@ -24,13 +34,15 @@ def shortfall(job: Job, report: StageReport) -> str:
         return ""
     before, after = (evaluation.sets[where].values[name] for evaluation in (report.baseline, report.best))
     figures = f"({text.score_name(name)} {text.score(name, after)} against {text.score(name, before)})"
-    trained = [stage.name for stage in job.plan.stages if stage.kind == STAGE_KIND_TRAIN]
+    higher = higher_is_better(report, name)
+    if after > before if higher else after < before:
+        return ""
+    trained = [stage.name for stage in training_stages(job.plan)]
     if report.name in trained:
         who = f"The {report.name} stage" if len(trained) > 1 else "Training"
-        advice = "More data or more steps may help."
-        return f"{who} did not beat the base on the held-out clips {figures}. {advice}" if after >= before else ""
-    if name == LIKENESS:
-        return f"The model did not beat the base in likeness to the speaker {figures}." if after <= before else ""
-    # A good base may be as clear as the recordings themselves, and then to equal it is no failure.
+        return f"{who} did not beat the base on the held-out clips {figures}. More data or more steps may help."
+    # A good base may make as few errors as the recordings themselves, and then to equal it is no failure.
     floor = report.recordings.sets[where].values[name] if where in report.recordings.sets else 0
-    return f"The model did not beat the base in intelligibility {figures}." if after >= before and after > floor else ""
+    if not higher and after <= floor:
+        return ""
+    return f"The model did not beat the base in {STAGE_TITLES.get(report.name, report.name)} {figures}."

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 from voxtune.internal.v1.fleet_pb2 import PlannedStage
 from voxtune.internal.v1.stored_pb2 import StoredCheckpoint
 from voxtune.internal.v1.tasks_pb2 import TaskRecord
-from voxtune.v1.common_pb2 import Failure
+from voxtune.v1 import jobs_pb2
+from voxtune.v1.common_pb2 import Failure, Wait
 from voxtune.v1.jobs_pb2 import (
     JOB_STATE_CANCELLING,
     JOB_STATE_FAILED,
@@ -18,16 +19,27 @@ from voxtune.v1.jobs_pb2 import (
     Job,
     JobEvent,
     JobState,
+    QueueReason,
     StageReport,
     StateChange,
 )
-from voxtune.v1.settings_pb2 import STAGE_KIND_TRAIN, StagePlan
+from voxtune.v1.settings_pb2 import StagePlan
+from voxtune_common.stage_kinds import StageKind, kind_of
+from voxtune_common.waits import waiting_for
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.resources import timestamp
 
 LEASED = (JOB_STATE_RUNNING, JOB_STATE_CANCELLING)
 UNFINISHED = (JOB_STATE_QUEUED, *LEASED)
+QUEUE_DETAILS = {
+    jobs_pb2.QUEUE_REASON_CREATED: "",
+    jobs_pb2.QUEUE_REASON_NEXT_STAGE: "next stage",
+    jobs_pb2.QUEUE_REASON_RESUMED: "resumed",
+    jobs_pb2.QUEUE_REASON_RETRY: "trying again",
+    jobs_pb2.QUEUE_REASON_WORKER_STOPPING: "its worker is shutting down",
+    jobs_pb2.QUEUE_REASON_OUT_OF_MEMORY: "it ran out of memory",
+}
 
 
 class Task:
@@ -52,13 +64,17 @@ class Task:
         return self.stages[self.record.stage]
 
     @property
+    def stage_kind(self) -> StageKind:
+        return kind_of(self.stage)
+
+    @property
     def planned_stage(self) -> PlannedStage:
         return PlannedStage(demand=self.record.demand, plan=self.job.plan, stage=self.record.stage)
 
     @property
     def gang_size(self) -> int:
         """How many workers the current stage takes."""
-        return max(1, self.record.demand.placement.worker_count) if self.stage.kind == STAGE_KIND_TRAIN else 1
+        return max(1, self.record.demand.placement.worker_count) if self.stage_kind.trains else 1
 
     @property
     def folder(self) -> str:
@@ -72,15 +88,21 @@ class Task:
     def emit(self, **what: Any) -> None:
         self._events.append(JobEvent(attempt=self.job.attempt, stage=self.stage.name, **what))
 
-    def move(self, state: JobState, detail: str = "", delay: float = 0) -> None:
-        """`delay` is the lease of a task that starts, and the pause before a queued one may."""
-        if state != JOB_STATE_CANCELLING:
-            self.due_at = now(self.connection) + delay
-        if state not in LEASED:
-            self.connection.execute(delete(tables.reservations).where(tables.reservations.c.task_id == self.id))
-            self.job.ClearField("progress")
-        self.job.state, self.job.stage, self.job.waiting_for = state, self.stage.name, ""
-        self.emit(state=StateChange(state=state, detail=detail))
+    def move(self, state: JobState, detail: str = "", lease: float = 0) -> None:
+        """To any state but QUEUED."""
+        self._change(StateChange(state=state, detail=detail), lease)
+
+    def queue(self, reason: QueueReason, pause: float = 0) -> None:
+        """It may start after `pause` seconds."""
+        self._change(StateChange(state=JOB_STATE_QUEUED, queue_reason=reason, detail=QUEUE_DETAILS[reason]), pause)
+
+    def wait_for(self, wait: Wait) -> None:
+        """For a task that is queued."""
+        self.job.wait.CopyFrom(wait)
+        self.job.waiting_for = waiting_for(wait)
+        change = StateChange(state=JOB_STATE_QUEUED, queue_reason=jobs_pb2.QUEUE_REASON_WAITING, wait=wait)
+        change.detail = f"waiting for {self.job.waiting_for}"
+        self.emit(state=change)
 
     def fail(self, failure: Failure) -> None:
         self.job.failure.CopyFrom(failure)
@@ -100,6 +122,16 @@ class Task:
             rows.append({"task_id": self.id, "sequence": event.sequence, "message": event.SerializeToString()})
         self._events = []
         return rows
+
+    def _change(self, change: StateChange, due_in: float) -> None:
+        if change.state != JOB_STATE_CANCELLING:
+            self.due_at = now(self.connection) + due_in
+        if change.state not in LEASED:
+            self.connection.execute(delete(tables.reservations).where(tables.reservations.c.task_id == self.id))
+            self.job.ClearField("progress")
+        self.job.state, self.job.stage, self.job.waiting_for = change.state, self.stage.name, ""
+        self.job.ClearField("wait")
+        self.emit(state=change)
 
 
 def save_tasks(connection: Connection, tasks: Collection[Task]) -> None:
@@ -144,7 +176,7 @@ def create_task(
     values |= _columns(job, record) | {"due_at": 0, "updates_seen": 0}
     row = connection.execute(insert(tables.tasks).values(values).returning(tables.tasks)).one()
     with editing(Task(connection, row)) as task:
-        task.move(JOB_STATE_QUEUED)
+        task.queue(jobs_pb2.QUEUE_REASON_CREATED)
     return task
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxtune_common.training.data.sampler import MAX_BUCKETS, BatchRule, Sampler, split_rows
+from voxtune_common.batch_rule import BatchRule
+from voxtune_common.training.data.sampler import MAX_BUCKETS, Sampler, split_rows
 
 lengths = st.lists(st.floats(0.3, 30), min_size=1, max_size=200)
 rules = st.one_of(
