@@ -1,9 +1,11 @@
 """Files as the API names them: by a relative path, and by the hash of their content."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.common_pb2 import File, FileChunk
 
 MAX_PATH_BYTES = 1024
 CHUNK_BYTES = 2**20
@@ -12,6 +14,25 @@ CHUNK_BYTES = 2**20
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def describe_bytes(path: str, content: bytes) -> File:
+    return File(path=path, sha256=hashlib.sha256(content).hexdigest(), size_bytes=len(content))
+
+
+def describe_file(path: str, source: Path) -> File:
+    return File(path=path, sha256=sha256_of(source), size_bytes=source.stat().st_size)
+
+
+def file_chunks(file: File, pieces: Iterator[bytes]) -> Iterator[FileChunk]:
+    """A file as a download sends it: the first chunk describes it, even if it is empty."""
+    yield FileChunk(file=file, data=next(pieces, b""))
+    yield from (FileChunk(data=piece) for piece in pieces)
+
+
+def bytes_chunks(path: str, content: bytes) -> Iterator[FileChunk]:
+    pieces = (content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES))
+    return file_chunks(describe_bytes(path, content), pieces)
 
 
 def check_relative(path: str) -> None:

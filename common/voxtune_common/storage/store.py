@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import posixpath
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,9 +17,8 @@ from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
 from voxtune.errors import Damaged
-from voxtune.files import CHUNK_BYTES, inside, sha256_of
+from voxtune.files import CHUNK_BYTES, describe_bytes, describe_file, inside
 from voxtune.internal.v1.stored_pb2 import StoredFile
-from voxtune.v1.common_pb2 import File
 from voxtune_common.transient import TransientError
 
 # About a minute of tries, so that a short outage costs a run nothing.
@@ -53,10 +53,10 @@ class Store:
     def put(self, key: str, data: bytes, path: str = "") -> StoredFile:
         with self._errors(key):
             obstore.put(self._objects, key, data)
-        return _stored(key, path, hashlib.sha256(data).hexdigest(), len(data))
+        return StoredFile(key=key, file=describe_bytes(path or posixpath.basename(key), data))
 
     def put_file(self, key: str, source: Path, path: str = "") -> StoredFile:
-        stored = _stored(key, path, sha256_of(source), source.stat().st_size)
+        stored = StoredFile(key=key, file=describe_file(path or posixpath.basename(key), source))
         with self._errors(key):
             obstore.put(self._objects, key, source)
         return stored
@@ -150,10 +150,6 @@ class Store:
         except (BaseError, OSError) as error:
             cause = str(error).split("\n")[0]
             raise TransientError(f"The object store failed ({cause}). Check that it is up and has room.") from error
-
-
-def _stored(key: str, path: str, sha256: str, size: int) -> StoredFile:
-    return StoredFile(key=key, file=File(path=path or key.rpartition("/")[2], sha256=sha256, size_bytes=size))
 
 
 def _check(stored: StoredFile, sha256: str) -> None:

@@ -10,6 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Connection, Row, select
 
 from voxtune.errors import InvalidInput
+from voxtune.files import describe_bytes
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.v1 import jobs_pb2 as pb
 from voxtune.v1.common_pb2 import FileChunk
@@ -19,7 +20,7 @@ from voxtune_common.reporting import REPORT_FOLDER
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
-from voxtune_orchestrator.api.downloads import chunks_of, described, send_files
+from voxtune_orchestrator.api.downloads import chunks_of, send_files
 from voxtune_orchestrator.api.planning import plan_work
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.report import documents, rendering, tensorboard_files
@@ -129,7 +130,7 @@ class Jobs(JobServiceServicer):
         start = page_position(request.page_token)
         end = start + page_size(request.page_size)
         if end >= len(files):
-            files += starmap(described, (await self._event_files(request.job_id, "")).items())
+            files += starmap(describe_bytes, (await self._event_files(request.job_id, "")).items())
         token = str(end) if end < len(files) else ""
         return pb.ListArtifactsResponse(artifacts=files[start:end], next_page_token=token)
 
