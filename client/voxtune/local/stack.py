@@ -18,6 +18,7 @@ from filelock import Timeout
 from voxtune.connection import Connection
 from voxtune.errors import InvalidInput, Unavailable, VoxtuneError, WrongState
 from voxtune.home import default_home
+from voxtune.local.parent import stop_at_end_of_input
 from voxtune.local.record import RunFolder, StackRecord, setup_digest
 from voxtune.local.services import CORE_SERVICES, missing_packages, service_names
 from voxtune.v1.hardware_pb2 import ListDevicesRequest
@@ -28,7 +29,7 @@ START_SECONDS = 120
 STOP_SECONDS = 40
 RESTART_PAUSE_SECONDS = 0.5
 SERVERS = ("orchestrator", "hardware")
-# These are for `voxtune serve`, and make no sense for seven services on loopback.
+# These are for `voxtune serve`, and make no sense for several services on loopback.
 SINGLE_SERVICE_VARIABLES = (
     "ADVERTISE_ADDRESS",
     "PROBE_LISTEN",
@@ -66,7 +67,7 @@ class Stack:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stopping.set())
         if os.environ.get("VOXTUNE_STOP_WITH_PARENT"):
-            threading.Thread(target=self._stop_at_end_of_input, daemon=True).start()
+            stop_at_end_of_input(self._stopping.set)
         try:
             lock = self._folder.stack_lock().acquire(timeout=1)
         except Timeout:
@@ -88,10 +89,6 @@ class Stack:
                 # The workers report their last checkpoints to the orchestrator, so it goes after them.
                 _stop(process for name, process in self._processes.items() if name not in SERVERS)
                 _stop(self._processes.values())
-
-    def _stop_at_end_of_input(self) -> None:
-        os.read(sys.stdin.fileno(), 1)
-        self._stopping.set()
 
     def _start(self, name: str) -> None:
         self._processes[name] = subprocess.Popen(

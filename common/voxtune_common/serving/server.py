@@ -3,10 +3,7 @@
 import asyncio
 import contextlib
 import gc
-import os
 import signal
-import sys
-import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -18,6 +15,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from voxtune.errors import InvalidInput, Unavailable
+from voxtune.local.parent import stop_at_end_of_input
 from voxtune.rpc import is_loopback
 from voxtune_common.config import Config, load_config
 from voxtune_common.serving.access import Access
@@ -120,21 +118,12 @@ def run_service(name: str, main: Callable[[Server], Coroutine[Any, Any, None]]) 
     configure_logs(name)
 
     async def start() -> None:
+        loop = asyncio.get_running_loop()
         # Most of these threads wait for the object store, some for a minute when it is down.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(STORE_THREADS))
+        loop.set_default_executor(ThreadPoolExecutor(STORE_THREADS))
         server = Server(load_config())
         if server.config.stop_with_parent:
-            _stop_at_end_of_input(server)
+            stop_at_end_of_input(lambda: loop.call_soon_threadsafe(server.stopping.set))
         await main(server)
 
     asyncio.run(start())
-
-
-def _stop_at_end_of_input(server: Server) -> None:
-    loop = asyncio.get_running_loop()
-
-    def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        loop.call_soon_threadsafe(server.stopping.set)
-
-    threading.Thread(target=wait, daemon=True).start()
