@@ -1,9 +1,7 @@
 """Voxtune from Python."""
 
-import contextlib
 import hashlib
 import os
-import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
@@ -14,7 +12,7 @@ from voxtune import transfer
 from voxtune.cards import sparing_readme
 from voxtune.collecting import collect_model, collect_recordings, existing
 from voxtune.connection import Connection
-from voxtune.errors import InvalidInput, Unavailable, error_for
+from voxtune.errors import InvalidInput, error_for
 from voxtune.fields import settings_from
 from voxtune.home import default_home
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2
@@ -29,7 +27,6 @@ AnyPath = str | os.PathLike[str]
 Settable = Settings | Mapping[str, Any] | None
 
 FILES_PER_MESSAGE = 2000
-RECONNECT_SECONDS = 120
 SOURCE_PREFIX = "source:"
 
 
@@ -142,7 +139,7 @@ class Client:
 
     def wait_for_dataset(self, dataset_id: str) -> Dataset:
         request, waiting_for = datasets_pb2.WatchDatasetRequest(id=dataset_id), ""
-        for dataset in self._following(self._api.datasets.WatchDataset, request):
+        for dataset in self._api.stream_through_restart(self._api.datasets.WatchDataset, request):
             if dataset.progress.activity:
                 self._on_progress(dataset.progress)
             if dataset.waiting_for and dataset.waiting_for != waiting_for:
@@ -151,7 +148,8 @@ class Client:
         return dataset
 
     def get_dataset(self, dataset_id: str) -> Dataset:
-        return self._api.call(self._api.datasets.GetDataset, datasets_pb2.GetDatasetRequest(id=dataset_id))
+        request = datasets_pb2.GetDatasetRequest(id=dataset_id)
+        return self._api.call_through_restart(self._api.datasets.GetDataset, request)
 
     def list_datasets(self) -> Iterator[Dataset]:
         return self._pages(self._api.datasets.ListDatasets, datasets_pb2.ListDatasetsRequest(), "datasets")
@@ -188,7 +186,7 @@ class Client:
         return self._api.call(self._api.jobs.CreateJob, request)
 
     def get_job(self, job_id: str) -> Job:
-        return self._api.call(self._api.jobs.GetJob, jobs_pb2.GetJobRequest(id=job_id))
+        return self._api.call_through_restart(self._api.jobs.GetJob, jobs_pb2.GetJobRequest(id=job_id))
 
     def list_jobs(self) -> Iterator[Job]:
         return self._pages(self._api.jobs.ListJobs, jobs_pb2.ListJobsRequest(), "jobs")
@@ -196,7 +194,7 @@ class Client:
     def watch_job(self, job_id: str, after_sequence: int = 0) -> Iterator[JobEvent]:
         """Each event once, until the job has ended. It rides out a restart of the server."""
         request = jobs_pb2.WatchJobRequest(id=job_id, after_sequence=after_sequence)
-        for event in self._following(self._api.jobs.WatchJob, request):
+        for event in self._api.stream_through_restart(self._api.jobs.WatchJob, request):
             request.after_sequence = event.sequence
             yield event
 
@@ -246,7 +244,7 @@ class Client:
         return list(self._api.call(self._api.models.ListBases, models_pb2.ListBasesRequest(trainer=trainer)).bases)
 
     def get_model(self, model_id: str) -> Model:
-        return self._api.call(self._api.models.GetModel, models_pb2.GetModelRequest(id=model_id))
+        return self._api.call_through_restart(self._api.models.GetModel, models_pb2.GetModelRequest(id=model_id))
 
     def list_models(self) -> Iterator[Model]:
         return self._pages(self._api.models.ListModels, models_pb2.ListModelsRequest(), "models")
@@ -357,22 +355,6 @@ class Client:
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
-
-    def _following(self, method: Callable[..., Any], request: object) -> Iterator[Any]:
-        """Calls again, with the request as it then is, when a stream that had begun is cut."""
-        cut_at, begun = None, False
-        while True:
-            try:
-                with contextlib.closing(self._api.stream(method, request)) as responses:
-                    for response in responses:
-                        cut_at, begun = None, True
-                        yield response
-                return
-            except Unavailable:
-                cut_at = cut_at or time.monotonic()
-                if not begun or time.monotonic() - cut_at > RECONNECT_SECONDS:
-                    raise
-                time.sleep(0.5)
 
     def _last(self, responses: Iterator[Any]) -> Any:
         for response in self._noting(responses):

@@ -1,9 +1,10 @@
 """A channel to a Voxtune server, whose calls raise Voxtune's own errors."""
 
+import contextlib
 import os
 import re
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import grpc
@@ -17,6 +18,7 @@ from voxtune.v1.models_pb2_grpc import ModelServiceStub
 
 TLS_SCHEMES = ("grpcs://", "https://")
 RESTART_SECONDS = 120
+RETRY_PAUSE_SECONDS = 0.5
 
 
 class Connection:
@@ -39,20 +41,21 @@ class Connection:
         self._has_answered = False
 
     def call(self, method: Callable[..., Any], request: object, seconds: float | None = None) -> Any:
-        """Once the server has answered, a Get rides out its restart, so that following a job goes on."""
-        patient = self._has_answered and type(request).__name__.startswith("Get")
-        deadline = time.monotonic() + RESTART_SECONDS * patient
-        while True:
-            try:
-                response = method(request, metadata=self._metadata, timeout=seconds)
-            except grpc.RpcError as error:
-                failure = explained(error, self._unreachable)
-                if not isinstance(failure, Unavailable) or time.monotonic() >= deadline:
-                    raise failure from None
-                time.sleep(0.5)
-            else:
-                self._has_answered = True
-                return response
+        try:
+            response = method(request, metadata=self._metadata, timeout=seconds)
+        except grpc.RpcError as error:
+            raise explained(error, self._unreachable) from None
+        self._has_answered = True
+        return response
+
+    def call_through_restart(self, method: Callable[..., Any], request: object) -> Any:
+        """For a call that is safe to repeat. Once the server has answered any call, this one waits for it to return."""
+
+        def attempt() -> Generator[Any, None, None]:
+            yield self.call(method, request)
+
+        (response,) = _reconnecting(attempt, server_was_up=self._has_answered)
+        return response
 
     def stream(self, method: Callable[..., Any], request: object) -> Generator[Any, None, None]:
         responses = method(request, metadata=self._metadata)
@@ -62,6 +65,10 @@ class Connection:
             raise explained(error, self._unreachable) from None
         finally:
             responses.cancel()
+
+    def stream_through_restart(self, method: Callable[..., Any], request: object) -> Iterator[Any]:
+        """Calls again, with the request as it then is, when a stream that had begun is cut."""
+        return _reconnecting(lambda: self.stream(method, request), server_was_up=False)
 
     def stay(self) -> bool:
         """Hold a health watch open, which tells a local stack that it has a client. False if it is stopping."""
@@ -84,3 +91,20 @@ class Connection:
             f"No Voxtune server answers at {self.address}. Check that it is running and that VOXTUNE_ADDRESS is "
             f"right, or unset that variable to use this machine. {tls}"
         )
+
+
+def _reconnecting(attempt: Callable[[], Generator[Any, None, None]], server_was_up: bool) -> Iterator[Any]:
+    """A server that was never up is not waited for, so that a wrong address fails at once."""
+    down_since = None
+    while True:
+        try:
+            with contextlib.closing(attempt()) as responses:
+                for response in responses:
+                    down_since, server_was_up = None, True
+                    yield response
+            return
+        except Unavailable:
+            down_since = down_since or time.monotonic()
+            if not server_was_up or time.monotonic() - down_since > RESTART_SECONDS:
+                raise
+            time.sleep(RETRY_PAUSE_SECONDS)
