@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.common.audio.media import encoded
+from tests.common.audio.media import encoded, silent_film
 from tests.datasets.rig import babble, prepared, wav, wavs
 from tests.datasets.test_archives import tarred, zipped
 from voxtune_common.audio import encode_flac
@@ -41,3 +41,11 @@ def test_a_damaged_file_gives_a_clip_or_a_problem_and_never_stops_the_others(tmp
     mentioned = [clip.source for clip in result.clips] + [file for _, file, _ in result.brief]
     assert {path.partition("/")[0] for path in mentioned} == set(files)
     assert "good.wav" in [clip.source for clip in result.clips]
+
+
+def test_unreadable_audio_is_a_problem_with_its_cause_and_its_remedy(tmp_path):
+    result = prepared(tmp_path, {"empty.wav": b"", "film.mp4": silent_film()} | wavs("good.wav"))
+    assert [(problem.file, problem.message, problem.remedy) for problem in result.problems if problem.file] == [
+        ("empty.wav", "The audio file is empty.", "Copy or record it again."),
+        ("film.mp4", "The file has no sound track.", ""),
+    ]

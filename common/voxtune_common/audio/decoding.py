@@ -35,7 +35,18 @@ FFMPEG_OPTIONS = {
 }
 
 
-class TooLong(InvalidInput):
+class BadAudio(InvalidInput):
+    """Audio that cannot be read. The cause and the remedy are whole sentences."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}" if self.remedy else self.cause
+
+
+class TooLong(BadAudio):
     """The audio is longer than the caller allows."""
 
 
@@ -54,24 +65,24 @@ class AudioStream:
 
 
 def decode(source: Path | BinaryIO, max_seconds: float | None = None) -> Audio:
-    """The whole of a file, with its channels mixed. Raises InvalidInput with the cause."""
+    """The whole of a file, with its channels mixed. Raises BadAudio."""
     with open_audio(source, max_seconds) as stream:
         return Audio(np.concatenate([mix_down(block) for block in stream.blocks]), stream.rate)
 
 
 @contextmanager
 def open_audio(source: Path | BinaryIO, max_seconds: float | None = None) -> Iterator[AudioStream]:
-    """Read a seekable file in constant memory. Opening it and reading its blocks both raise InvalidInput."""
+    """Read a seekable file in constant memory. Opening it and reading its blocks both raise BadAudio."""
     with ExitStack() as stack:
         # The decoders get no name, so that none guesses a format from it or looks for files beside it.
         file = stack.enter_context(_open_nameless(source)) if isinstance(source, Path) else source
         if file.seek(0, os.SEEK_END) == 0:
-            raise InvalidInput("The audio file is empty. Copy or record it again.")
+            raise BadAudio("The audio file is empty.", "Copy or record it again.")
         stream = _open_with_sndfile(file, stack) or _open_with_ffmpeg(file, stack)
         if not MIN_RATE <= stream.rate <= MAX_RATE:
-            raise InvalidInput(f"The sample rate is {stream.rate} Hz. Convert it to {MIN_RATE} to {MAX_RATE} Hz.")
+            raise BadAudio(f"The sample rate is {stream.rate} Hz.", f"Convert it to {MIN_RATE} to {MAX_RATE} Hz.")
         if stream.channels > MAX_CHANNELS:
-            raise InvalidInput(f"The audio has {stream.channels} channels. Mix it down to {MAX_CHANNELS} or fewer.")
+            raise BadAudio(f"The audio has {stream.channels} channels.", f"Mix it down to {MAX_CHANNELS} or fewer.")
         _check_length(stream.stated_seconds or 0, max_seconds)
         # Above 65,535 Hz, FLAC holds only multiples of 10. The pitch moves by less than 0.01%.
         rate = stream.rate if stream.rate < 1 << 16 else round(stream.rate, -1)
@@ -83,12 +94,12 @@ def _open_nameless(path: Path) -> BinaryIO:
         with path.open("rb") as named:
             return os.fdopen(os.dup(named.fileno()), "rb")
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InvalidInput(f"{path.name} cannot be opened: {error.strerror}.") from error
+        raise BadAudio(f"{path.name} cannot be opened: {error.strerror}.") from error
 
 
 def _check_length(seconds: float, max_seconds: float | None) -> None:
     if max_seconds is not None and seconds > max_seconds:
-        raise TooLong(f"The audio is longer than the limit of {max_seconds:,.0f} s. Split it into shorter files.")
+        raise TooLong(f"The audio is longer than the limit of {max_seconds:,.0f} s.", "Split it into shorter files.")
 
 
 def _checked(stream: AudioStream, max_seconds: float | None) -> Iterator[Samples]:
@@ -97,14 +108,14 @@ def _checked(stream: AudioStream, max_seconds: float | None) -> Iterator[Samples
         frames += len(block)
         _check_length(frames / stream.rate, max_seconds)
         if not np.isfinite(block).all():
-            raise InvalidInput("The audio holds samples that are not finite numbers. Export it again.")
+            raise BadAudio("The audio holds samples that are not finite numbers.", "Export it again.")
         yield block
     if frames == 0:
-        raise InvalidInput("The audio file holds no samples. Copy or record it again.")
+        raise BadAudio("The audio file holds no samples.", "Copy or record it again.")
 
 
-def _damaged(frames: int, rate: int) -> InvalidInput:
-    return InvalidInput(f"The audio is damaged or cut off after {frames / rate:.1f} s. Copy or export it again.")
+def _damaged(frames: int, rate: int) -> BadAudio:
+    return BadAudio(f"The audio is damaged or cut off after {frames / rate:.1f} s.", "Copy or export it again.")
 
 
 def _open_with_sndfile(file: BinaryIO, stack: ExitStack) -> AudioStream | None:
@@ -148,13 +159,13 @@ def _open_with_ffmpeg(file: BinaryIO, stack: ExitStack) -> AudioStream:
     try:
         container = stack.enter_context(av.open(file, "r", container_options=FFMPEG_OPTIONS, metadata_errors="replace"))
     except (av.FFmpegError, OSError) as error:
-        raise InvalidInput("The file is not audio in a known format, or is damaged. Convert it to WAV.") from error
+        raise BadAudio("The file is not audio in a known format, or is damaged.", "Convert it to WAV.") from error
     if not container.streams.audio:
-        raise InvalidInput("The file has no sound track.")
+        raise BadAudio("The file has no sound track.")
     track = container.streams.audio[0]
     codec = track.codec_context
     if codec is None or not codec.sample_rate or not codec.channels or codec.format is None:
-        raise InvalidInput("The sound track is damaged, or its codec is unknown. Convert it to WAV.")
+        raise BadAudio("The sound track is damaged, or its codec is unknown.", "Convert it to WAV.")
     rate, layout = codec.sample_rate, codec.layout
 
     def decoded() -> Iterator[av.AudioFrame]:

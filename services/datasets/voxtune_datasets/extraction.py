@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxtune.errors import InvalidInput
 from voxtune.internal.v1.manifest_pb2 import PreparedBatch, StoredClip
 from voxtune.v1.clips_pb2 import (
     CUTTER_NONE,
@@ -18,7 +17,7 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_UNREADABLE,
     PreparationOptions,
 )
-from voxtune_common.audio import AudioStream, Samples, TooLong, encode_flac, open_audio
+from voxtune_common.audio import AudioStream, BadAudio, Samples, TooLong, encode_flac, open_audio
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.writer import ShardWriter
 from voxtune_datasets.checks import check_clip
@@ -65,10 +64,9 @@ class Extractor:
                 for channel, entries in by_channel.items():
                     with open_audio(file, self._limits.recording_seconds) as stream:
                         self._add_channel(path, stream, channel, entries)
-        except InvalidInput as error:
-            cause, _, remedy = str(error).partition(". ")
+        except BadAudio as error:
             kind = PROBLEM_KIND_OVER_LIMIT if isinstance(error, TooLong) else PROBLEM_KIND_UNREADABLE
-            self._problems.error(Location(path), kind, cause + ".", remedy)
+            self._problems.error(Location(path), kind, error.cause, error.remedy)
         for stored in self._clips[first:]:
             stored.recording = stored.recording or f"rec-{self._clips[first].clip.id}"
 

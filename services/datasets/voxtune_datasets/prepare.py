@@ -5,7 +5,7 @@ from itertools import islice
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.manifest_pb2 import Part, StoredClip
 from voxtune.internal.v1.work_pb2 import StageResult
-from voxtune.v1.clips_pb2 import CUTTER_ENERGY, CUTTER_VOICE_ACTIVITY, PreparationOptions
+from voxtune.v1.clips_pb2 import CUTTER_ENERGY, CUTTER_VOICE_ACTIVITY, PreparationOptions, Problem
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.split import hold_out
@@ -65,11 +65,13 @@ def with_defaults(asked: PreparationOptions) -> PreparationOptions:
 
 
 def _why_empty(problems: Problems) -> str:
-    causes = [
-        f"{Location(problem.file, problem.line)}: {problem.message} {problem.remedy}".removeprefix(": ")
-        for problem in islice(problems, PROBLEMS_IN_A_FAILURE)
-    ]
+    causes = map(_as_line, islice(problems, PROBLEMS_IN_A_FAILURE))
     return "\n".join(["No usable audio was found. Add recordings, such as WAV, FLAC or MP3 files.", *causes])
+
+
+def _as_line(problem: Problem) -> str:
+    where = f"{Location(problem.file, problem.line)}: " if problem.file else ""
+    return f"{where}{problem.message} {problem.remedy}"
 
 
 if __name__ == "__main__":

@@ -120,6 +120,13 @@ def test_each_kind_of_bad_file_names_its_cause(tmp_path):
         decode(tmp_path / "absent.wav")
 
 
+def test_the_message_is_the_cause_and_then_the_remedy():
+    with pytest.raises(InvalidInput) as refused:
+        decode(io.BytesIO(b""))
+    assert (refused.value.cause, refused.value.remedy) == ("The audio file is empty.", "Copy or record it again.")
+    assert str(refused.value) == "The audio file is empty. Copy or record it again."
+
+
 def test_audio_past_the_limit_is_refused_before_it_is_decoded():
     with pytest.raises(InvalidInput, match="limit of 2 s"), open_audio(io.BytesIO(encode_wav(tone(3, 8000), 8000)), 2):
         pass
