@@ -7,16 +7,16 @@ import pytest
 
 from tests.hardware.made_up import HOST, PASCAL, T4, gpu, worker
 from voxtune.v1.hardware_pb2 import VERDICT_OK, VERDICT_PROBLEM, VERDICT_WARNING
-from voxtune_common.hardware.machine import GIB, MIB, Driver, Version
-from voxtune_common.hardware.messages import machine_message
+from voxtune_common.hardware.machine import GIB, MIB, Driver, GpuFault, Version
+from voxtune_common.hardware.messages import machine_from, machine_message
 from voxtune_common.hardware.torch_build import PUBLISHED_BUILDS, why_unusable
 from voxtune_hardware.doctor import check_fleet, check_hub
 
 
-def checks(*gpus, services=("datasets", "f5", "rvc"), disk=100 * GIB, torch="2.11.0", **machine):
-    reports = []
+def checks(*gpus, services=("datasets", "f5", "rvc"), disk=100 * GIB, torch="2.11.0", faults=(), **machine):
+    reports, found = [], replace(worker(*gpus, **machine).machine, torch_version=torch)
     for number, service in enumerate(services):
-        report = machine_message(replace(worker(*gpus, **machine).machine, torch_version=torch))
+        report = machine_message(found.with_faults(faults) if faults else found)
         report.service, report.host.free_disk_bytes = service, disk - number * 200 * MIB
         reports.append(report)
     return check_fleet(reports, ["f5", "rvc"])
@@ -35,10 +35,47 @@ def test_healthy_machine_is_reported_once_for_all_its_services():
 
 def test_driver_too_old_for_the_torch_build_names_the_build_to_install():
     reason = why_unusable(Version(7, 5), PUBLISHED_BUILDS[0], Driver("550.54.15", Version(12, 4)))
-    check = fault(checks(gpu(T4, unusable=reason)))
+    check = fault(checks(gpu(T4).with_fault(reason)))
     assert (check.verdict, check.host) == (VERDICT_PROBLEM, "box")
     assert "driver 550.54.15 has 12.4" in check.finding
     assert check.remedy == "Install the CUDA 12.8 build of torch and torchaudio."
+
+
+def test_punctuation_within_a_cause_does_not_end_it():
+    hidden = fault(checks(faults=[GpuFault("CUDA_VISIBLE_DEVICES ends at 'a; b'", "correct it")]))
+    assert (hidden.finding, hidden.remedy) == (
+        "Jobs run on the CPU: CUDA_VISIBLE_DEVICES ends at 'a; b'.",
+        "Correct it.",
+    )
+    unusable = fault(checks(gpu(T4).with_fault(GpuFault("torch 2. dev has no kernels", "install another"))))
+    assert unusable.finding == "Tesla T4 cannot be used: torch 2. dev has no kernels."
+    assert unusable.remedy == "Install another."
+
+
+def test_a_report_has_each_fault_typed_and_as_text():
+    card = gpu(T4).with_fault(GpuFault("torch is not installed", "install it"))
+    machine = worker(card).machine.with_faults([GpuFault("GPU 1 is lost", "restart"), GpuFault("GPU 2 is hidden")])
+    report = machine_message(machine)
+    assert report.devices[0].unusable == "torch is not installed. Install it."
+    assert report.notes == ["GPU 1 is lost; restart", "GPU 2 is hidden"]
+    assert machine_from(report) == machine
+
+
+def test_a_worker_of_release_0_1_0_that_sends_only_text_gets_the_same_checks():
+    cause, remedy = "torch 2.11.0+cpu was built without CUDA", "the CUDA 13.0 build of torch and torchaudio"
+    typed = checks(
+        gpu(T4).with_fault(GpuFault(cause, f"install {remedy}")),
+        faults=[GpuFault("GPU 1 is in MIG mode and has no slice", "create one, or turn MIG off")],
+    )
+    text = checks(
+        gpu(T4, unusable=f"{cause}. Install {remedy}."),
+        notes=("GPU 1 is in MIG mode and has no slice; create one, or turn MIG off",),
+    )
+    assert text == typed
+    assert [(check.finding, check.remedy) for check in text if check.subject == "gpu"] == [
+        (f"Tesla T4 cannot be used: {cause}.", f"Install {remedy}."),
+        ("Not every GPU may be as expected: GPU 1 is in MIG mode and has no slice.", "Create one, or turn MIG off."),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,16 @@ VERDICT_OK: Verdict
 VERDICT_WARNING: Verdict
 VERDICT_PROBLEM: Verdict
 
+class GpuFault(_message.Message):
+    __slots__ = ("cause", "remedy")
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    REMEDY_FIELD_NUMBER: _ClassVar[int]
+    cause: str
+    remedy: str
+    def __init__(self, cause: _Optional[str] = ..., remedy: _Optional[str] = ...) -> None: ...
+
 class Device(_message.Message):
-    __slots__ = ("id", "kind", "name", "total_bytes", "free_bytes", "holder", "capability", "index", "utilization", "mig_slice", "unified_memory", "unusable")
+    __slots__ = ("id", "kind", "name", "total_bytes", "free_bytes", "holder", "capability", "index", "utilization", "mig_slice", "unified_memory", "unusable", "fault")
     ID_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +53,7 @@ class Device(_message.Message):
     MIG_SLICE_FIELD_NUMBER: _ClassVar[int]
     UNIFIED_MEMORY_FIELD_NUMBER: _ClassVar[int]
     UNUSABLE_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: DeviceKind
     name: str
@@ -57,7 +66,8 @@ class Device(_message.Message):
     mig_slice: bool
     unified_memory: bool
     unusable: str
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[_Union[DeviceKind, str]] = ..., name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., holder: _Optional[str] = ..., capability: _Optional[str] = ..., index: _Optional[int] = ..., utilization: _Optional[float] = ..., mig_slice: bool = ..., unified_memory: bool = ..., unusable: _Optional[str] = ...) -> None: ...
+    fault: GpuFault
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[_Union[DeviceKind, str]] = ..., name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., holder: _Optional[str] = ..., capability: _Optional[str] = ..., index: _Optional[int] = ..., utilization: _Optional[float] = ..., mig_slice: bool = ..., unified_memory: bool = ..., unusable: _Optional[str] = ..., fault: _Optional[_Union[GpuFault, _Mapping]] = ...) -> None: ...
 
 class Host(_message.Message):
     __slots__ = ("name", "system", "cpus", "memory_bytes", "free_memory_bytes", "shared_memory_bytes", "free_disk_bytes")
@@ -78,7 +88,7 @@ class Host(_message.Message):
     def __init__(self, name: _Optional[str] = ..., system: _Optional[str] = ..., cpus: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., free_memory_bytes: _Optional[int] = ..., shared_memory_bytes: _Optional[int] = ..., free_disk_bytes: _Optional[int] = ...) -> None: ...
 
 class Worker(_message.Message):
-    __slots__ = ("id", "service", "devices", "host", "torch_version", "driver_version", "driver_cuda_version", "notes", "variables")
+    __slots__ = ("id", "service", "devices", "host", "torch_version", "driver_version", "driver_cuda_version", "notes", "faults", "variables")
     class VariablesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +104,7 @@ class Worker(_message.Message):
     DRIVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     DRIVER_CUDA_VERSION_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
     id: str
     service: str
@@ -103,8 +114,9 @@ class Worker(_message.Message):
     driver_version: str
     driver_cuda_version: str
     notes: _containers.RepeatedScalarFieldContainer[str]
+    faults: _containers.RepeatedCompositeFieldContainer[GpuFault]
     variables: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., host: _Optional[_Union[Host, _Mapping]] = ..., torch_version: _Optional[str] = ..., driver_version: _Optional[str] = ..., driver_cuda_version: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., variables: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., service: _Optional[str] = ..., devices: _Optional[_Iterable[_Union[Device, _Mapping]]] = ..., host: _Optional[_Union[Host, _Mapping]] = ..., torch_version: _Optional[str] = ..., driver_version: _Optional[str] = ..., driver_cuda_version: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., faults: _Optional[_Iterable[_Union[GpuFault, _Mapping]]] = ..., variables: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class ListDevicesRequest(_message.Message):
     __slots__ = ()

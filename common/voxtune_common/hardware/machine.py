@@ -1,6 +1,7 @@
 """The records that the probe fills in and the planner reads."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -43,6 +44,24 @@ NO_CAPABILITY = Version(0, 0)
 
 
 @dataclass(frozen=True)
+class GpuFault:
+    """Why a GPU is missing or cannot be used. Both parts are clauses, with no capital or full stop of their own."""
+
+    cause: str
+    remedy: str = ""
+
+    @property
+    def remedy_sentence(self) -> str:
+        return f"{self.remedy[0].upper()}{self.remedy[1:]}." if self.remedy else ""
+
+    def as_clause(self) -> str:
+        return f"{self.cause}; {self.remedy}" if self.remedy else self.cause
+
+    def as_sentences(self) -> str:
+        return f"{self.cause}. {self.remedy_sentence}" if self.remedy else f"{self.cause}."
+
+
+@dataclass(frozen=True)
 class Device:
     id: str
     """The same for every service that sees the device. For CUDA it is the UUID, fit for CUDA_VISIBLE_DEVICES."""
@@ -58,6 +77,11 @@ class Device:
     unified_memory: bool = False
     unusable: str = ""
     """Why the installed torch cannot run on the device, and what to do about it. Empty if it can."""
+    fault: GpuFault | None = None
+    """What `unusable` was made from. A worker of release 0.1.0 does not send it."""
+
+    def with_fault(self, fault: GpuFault | None) -> "Device":
+        return replace(self, fault=fault, unusable=fault.as_sentences() if fault else "")
 
 
 @dataclass(frozen=True)
@@ -89,3 +113,8 @@ class Machine:
     driver: Driver | None = None
     notes: tuple[str, ...] = ()
     """Why a GPU that one might expect is not listed."""
+    faults: tuple[GpuFault, ...] = ()
+    """What `notes` were made from. A worker of release 0.1.0 does not send them."""
+
+    def with_faults(self, faults: Sequence[GpuFault]) -> "Machine":
+        return replace(self, faults=tuple(faults), notes=tuple(fault.as_clause() for fault in faults))

@@ -7,7 +7,17 @@ from functools import cache
 
 from voxtune.home import default_home
 from voxtune.v1 import hardware_pb2
-from voxtune_common.hardware.machine import NO_CAPABILITY, Device, DeviceKind, Driver, Host, Machine, System, Version
+from voxtune_common.hardware.machine import (
+    NO_CAPABILITY,
+    Device,
+    DeviceKind,
+    Driver,
+    GpuFault,
+    Host,
+    Machine,
+    System,
+    Version,
+)
 from voxtune_common.trainer import Trainer, load_trainer, trainer_names
 
 _KINDS = {
@@ -53,6 +63,7 @@ def machine_message(machine: Machine) -> hardware_pb2.Worker:
         driver_version=driver.version if driver else "",
         driver_cuda_version=str(driver.cuda) if driver else "",
         notes=machine.notes,
+        faults=map(_fault_message, machine.faults),
     )
 
 
@@ -69,7 +80,12 @@ def device_message(device: Device) -> hardware_pb2.Device:
         mig_slice=device.mig_slice,
         unified_memory=device.unified_memory,
         unusable=device.unusable,
+        fault=_fault_message(device.fault) if device.fault else None,
     )
+
+
+def _fault_message(fault: GpuFault) -> hardware_pb2.GpuFault:
+    return hardware_pb2.GpuFault(cause=fault.cause, remedy=fault.remedy)
 
 
 def machine_from(worker: hardware_pb2.Worker) -> Machine:
@@ -81,6 +97,7 @@ def machine_from(worker: hardware_pb2.Worker) -> Machine:
         worker.torch_version,
         Driver(worker.driver_version, Version.parse(worker.driver_cuda_version)) if worker.driver_version else None,
         tuple(worker.notes),
+        tuple(map(_fault_from, worker.faults)),
     )
 
 
@@ -97,4 +114,9 @@ def device_from(message: hardware_pb2.Device) -> Device:
         mig_slice=message.mig_slice,
         unified_memory=message.unified_memory,
         unusable=message.unusable,
+        fault=_fault_from(message.fault) if message.HasField("fault") else None,
     )
+
+
+def _fault_from(message: hardware_pb2.GpuFault) -> GpuFault:
+    return GpuFault(message.cause, message.remedy)

@@ -5,15 +5,17 @@ from typing import Any
 
 import pynvml
 
-from voxtune_common.hardware.machine import Device, DeviceKind, Driver, Host, Version
+from voxtune_common.hardware.machine import Device, DeviceKind, Driver, GpuFault, Host, Version
 
 _DRIVER_FAULTS = {
-    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "no NVIDIA driver is installed, or this container was given no GPU",
-    pynvml.NVML_ERROR_DRIVER_NOT_LOADED: "the NVIDIA driver is not loaded; load it, or restart the machine",
-    pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: (
-        "the NVIDIA library does not match the loaded driver, as happens after an update; restart the machine"
+    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: GpuFault("no NVIDIA driver is installed, or this container was given no GPU"),
+    pynvml.NVML_ERROR_DRIVER_NOT_LOADED: GpuFault("the NVIDIA driver is not loaded", "load it, or restart the machine"),
+    pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: GpuFault(
+        "the NVIDIA library does not match the loaded driver, as happens after an update", "restart the machine"
     ),
-    pynvml.NVML_ERROR_NO_PERMISSION: "this user may not open the NVIDIA devices; check the permissions of /dev/nvidia*",
+    pynvml.NVML_ERROR_NO_PERMISSION: GpuFault(
+        "this user may not open the NVIDIA devices", "check the permissions of /dev/nvidia*"
+    ),
 }
 
 
@@ -23,7 +25,7 @@ class Card:
 
     uuid: str
     devices: tuple[Device, ...] = ()
-    fault: str = ""
+    fault: GpuFault | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class NvidiaReport:
     driver: Driver | None = None
     cards: tuple[Card, ...] = ()
     """In PCI bus order, whatever CUDA_VISIBLE_DEVICES says."""
-    fault: str = ""
+    fault: GpuFault | None = None
 
 
 def read_nvidia(host: Host) -> NvidiaReport:
@@ -44,8 +46,9 @@ def read_nvidia(host: Host) -> NvidiaReport:
         finally:
             pynvml.nvmlShutdown()
     except pynvml.NVMLError as error:
-        return NvidiaReport(fault=_DRIVER_FAULTS.get(error.value, f"the NVIDIA driver does not answer ({error})"))
-    return NvidiaReport(driver, cards, "" if cards else f"NVIDIA driver {driver.version} sees no card")
+        unknown = GpuFault(f"the NVIDIA driver does not answer ({error})")
+        return NvidiaReport(fault=_DRIVER_FAULTS.get(error.value, unknown))
+    return NvidiaReport(driver, cards, None if cards else GpuFault(f"NVIDIA driver {driver.version} sees no card"))
 
 
 def _read_card(index: int, host: Host) -> Card:
@@ -59,8 +62,8 @@ def _read_card(index: int, host: Host) -> Card:
         # The card itself cannot be trained on now, and in a container it refuses the memory query.
         slices = [replace(_read_device(part, index, capability, host), mig_slice=True) for part in _slices(handle)]
     except pynvml.NVMLError as error:
-        return Card(uuid, fault=f"GPU {index} does not answer ({error}); see what nvidia-smi says of it")
-    fault = "" if slices else f"GPU {index} is in MIG mode and has no slice; create one, or turn MIG off"
+        return Card(uuid, fault=GpuFault(f"GPU {index} does not answer ({error})", "see what nvidia-smi says of it"))
+    fault = None if slices else GpuFault(f"GPU {index} is in MIG mode and has no slice", "create one, or turn MIG off")
     return Card(uuid, tuple(slices), fault)
 
 

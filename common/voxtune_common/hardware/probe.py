@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from voxtune_common.hardware.host import probe_host
-from voxtune_common.hardware.machine import Device, DeviceKind, Host, Machine, System
+from voxtune_common.hardware.machine import Device, DeviceKind, GpuFault, Host, Machine, System
 from voxtune_common.hardware.nvidia import read_nvidia
 from voxtune_common.hardware.torch_build import TorchBuild, installed_torch, why_unusable
 from voxtune_common.hardware.visibility import visible_devices
@@ -24,18 +24,20 @@ def probe() -> Machine:
 
 def nvidia_machine(host: Host, torch: TorchBuild | None, environment: Mapping[str, str]) -> Machine:
     report = read_nvidia(host)
-    visible, notes = visible_devices(report.cards, environment)
-    cards = [replace(card, unusable=why_unusable(card.capability, torch, report.driver)) for card in visible]
-    notes += [report.fault] if report.fault else []
-    return Machine(host, (*cards, cpu_device(host)), torch.version if torch else "", report.driver, tuple(notes))
+    visible, faults = visible_devices(report.cards, environment)
+    cards = [card.with_fault(why_unusable(card.capability, torch, report.driver)) for card in visible]
+    faults += [report.fault] if report.fault else []
+    return Machine(host, (*cards, cpu_device(host)), torch.version if torch else "", report.driver).with_faults(faults)
 
 
 def mac_machine(host: Host, torch: TorchBuild | None, processor: str, release: str) -> Machine:
     machine = Machine(host, (cpu_device(host),), torch.version if torch else "")
     if processor != "arm64":
-        return replace(machine, notes=("MPS needs Apple silicon and an arm64 Python",))
+        return machine.with_faults([GpuFault("MPS needs Apple silicon and an arm64 Python")])
     if int(release.partition(".")[0]) < _OLDEST_MACOS_FOR_MPS:
-        return replace(machine, notes=(f"MPS needs macOS {_OLDEST_MACOS_FOR_MPS} or later, and this is {release}",))
+        return machine.with_faults(
+            [GpuFault(f"MPS needs macOS {_OLDEST_MACOS_FOR_MPS} or later, and this is {release}")]
+        )
     # Metal lets a process keep two thirds to three quarters of the memory resident.
     total = host.memory_bytes * 2 // 3
     free = min(total, host.free_memory_bytes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from voxtune_common.hardware.machine import Driver, Version
+from voxtune_common.hardware.machine import Driver, GpuFault, Version
 
 # Jetson parts run only kernels made for them, and no other card runs theirs.
 _JETSON = frozenset({Version(5, 3), Version(6, 2), Version(7, 2), Version(8, 7), Version(10, 1)})
@@ -69,8 +69,8 @@ def read_torch_build(package: Path) -> TorchBuild:
     return TorchBuild(version, cuda, capabilities("sm"), capabilities("compute"))
 
 
-def why_unusable(capability: Version, build: TorchBuild | None, driver: Driver | None = None) -> str:
-    """Why this torch cannot run on such a card and what would, or "" if it can."""
+def why_unusable(capability: Version, build: TorchBuild | None, driver: Driver | None = None) -> GpuFault | None:
+    """Why this torch cannot run on such a card and what would, or None if it can."""
     if build is None:
         cause = "torch is not installed"
     elif build.cuda is None:
@@ -80,14 +80,14 @@ def why_unusable(capability: Version, build: TorchBuild | None, driver: Driver |
     elif driver and not build.runs_on(driver):
         cause = f"torch {build.version} needs CUDA {build.cuda.major}, and driver {driver.version} has {driver.cuda}"
     else:
-        return ""
-    return f"{cause}. {_remedy(capability, driver)}"
+        return None
+    return GpuFault(cause, _remedy(capability, driver))
 
 
 def _remedy(capability: Version, driver: Driver | None) -> str:
     builds = [build for build in PUBLISHED_BUILDS if build.has_kernels_for(capability)]
     if not builds:
-        return "No published build of torch supports this card."
+        return "no published build of torch supports this card"
     if ready := next((build for build in builds if build.runs_on(driver)), None):
-        return f"Install the CUDA {ready.cuda} build of torch and torchaudio."
-    return f"Update the NVIDIA driver and use the CUDA {builds[0].cuda} build of torch and torchaudio."
+        return f"install the CUDA {ready.cuda} build of torch and torchaudio"
+    return f"update the NVIDIA driver and use the CUDA {builds[0].cuda} build of torch and torchaudio"

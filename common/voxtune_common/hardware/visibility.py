@@ -3,38 +3,38 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from voxtune_common.hardware.machine import Device
+from voxtune_common.hardware.machine import Device, GpuFault
 from voxtune_common.hardware.nvidia import Card
 
 
-def visible_devices(cards: Sequence[Card], environment: Mapping[str, str]) -> tuple[list[Device], list[str]]:
-    """The devices that the variable allows, in its order, and notes on what it hides."""
+def visible_devices(cards: Sequence[Card], environment: Mapping[str, str]) -> tuple[list[Device], list[GpuFault]]:
+    """The devices that the variable allows, in its order, and why any card is missing."""
     value = environment.get("CUDA_VISIBLE_DEVICES")
     if value is None or not cards:
         return [device for card in cards for device in card.devices], [card.fault for card in cards if card.fault]
     if value.strip() in ("", "-1"):
-        return [], [f"CUDA_VISIBLE_DEVICES={value!r} hides every GPU"]
+        return [], [GpuFault(f"CUDA_VISIBLE_DEVICES={value!r} hides every GPU")]
 
     devices: list[Device] = []
-    notes: list[str] = []
+    faults: list[GpuFault] = []
     entries = [entry.strip() for entry in value.strip().removesuffix(",").split(",")]
     for entry in entries:
         card = _named_by(entry, cards)
         if card is None:
-            notes.append(f"CUDA_VISIBLE_DEVICES ends at {entry!r}, which does not name exactly one GPU")
+            faults.append(GpuFault(f"CUDA_VISIBLE_DEVICES ends at {entry!r}, which does not name exactly one GPU"))
             break
         if any(device in devices for device in card.devices):
-            return [], [f"CUDA_VISIBLE_DEVICES names {entry!r} twice, which hides every GPU"]
+            return [], [GpuFault(f"CUDA_VISIBLE_DEVICES names {entry!r} twice, which hides every GPU")]
         devices += card.devices
-        notes += [card.fault] if card.fault else []
+        faults += [card.fault] if card.fault else []
 
     mixed = len({card.devices[0].name for card in cards if card.devices}) > 1
     if mixed and devices and entries[0][0].isdigit() and environment.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
-        notes.append(
-            "CUDA_VISIBLE_DEVICES was read in nvidia-smi's order, though CUDA by default puts the fastest card first; "
-            "give UUIDs to be sure"
+        cause = (
+            "CUDA_VISIBLE_DEVICES was read in nvidia-smi's order, though CUDA by default puts the fastest card first"
         )
-    return devices, notes
+        faults.append(GpuFault(cause, "give UUIDs to be sure"))
+    return devices, faults
 
 
 def _named_by(entry: str, cards: Sequence[Card]) -> Card | None:

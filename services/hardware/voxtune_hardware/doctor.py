@@ -10,6 +10,7 @@ from voxtune.v1.hardware_pb2 import VERDICT_OK, VERDICT_PROBLEM, VERDICT_WARNING
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Machine, size_text
 from voxtune_common.hardware.messages import machine_from
 from voxtune_common.hardware.precision import choose_precision, precision_name
+from voxtune_hardware.fleet import release_0_1_0
 from voxtune_hardware.planning.rules import MORE_SHARED_MEMORY, MOST_LOADER_WORKERS, shared_memory_places
 
 DEFAULT_HUB = "https://huggingface.co"
@@ -17,6 +18,7 @@ HUB_TIMEOUT_SECONDS = 5
 # A 336 M parameter model has 1.3 GiB of weights, and 5 GiB in each of two checkpoints and a third being written.
 AMPLE_DISK_BYTES = 20 * GIB
 LEAST_DISK_BYTES = 2 * GIB
+MISSING_GPU_REMEDY = "If there should be a GPU, see that nvidia-smi lists it, and in Docker add --gpus all."
 
 
 def check_fleet(workers: Sequence[Worker], trainers: Sequence[str]) -> list[Check]:
@@ -37,7 +39,7 @@ def check_fleet(workers: Sequence[Worker], trainers: Sequence[str]) -> list[Chec
 
 
 def _check(subject: str, verdict: Verdict, finding: str, remedy: str = "") -> Check:
-    return Check(subject=subject, verdict=verdict, finding=f"{finding.rstrip('.')}.", remedy=remedy)
+    return Check(subject=subject, verdict=verdict, finding=f"{finding}.", remedy=remedy)
 
 
 def _check_services(workers: Sequence[Worker], trainers: Sequence[str]) -> Check:
@@ -59,20 +61,16 @@ def _check_gpus(machine: Machine) -> Iterator[tuple[str, Check]]:
     gpus = [device for device in machine.devices if device.kind is not DeviceKind.CPU]
     for device in gpus:
         yield device.id, _check_gpu(device)
-    for note in machine.notes:
-        cause, _, remedy = note.partition("; ")
-        if remedy:
-            remedy = f"{remedy[0].upper()}{remedy[1:]}."
-        else:
-            remedy = "If there should be a GPU, see that nvidia-smi lists it, and in Docker add --gpus all."
-        outcome = "Not every GPU may be as expected" if gpus else "Jobs run on the CPU"
-        yield note, _check("gpu", VERDICT_WARNING, f"{outcome}: {cause}", remedy)
+    outcome = "Not every GPU may be as expected" if gpus else "Jobs run on the CPU"
+    for fault in machine.faults or map(release_0_1_0.fault_in_note, machine.notes):
+        remedy = fault.remedy_sentence or MISSING_GPU_REMEDY
+        yield fault.cause, _check("gpu", VERDICT_WARNING, f"{outcome}: {fault.cause}", remedy)
 
 
 def _check_gpu(device: Device) -> Check:
     if device.unusable:
-        cause, _, remedy = device.unusable.partition(". ")
-        return _check("gpu", VERDICT_PROBLEM, f"{device.name} cannot be used: {cause}", remedy)
+        fault = device.fault or release_0_1_0.fault_in_unusable(device.unusable)
+        return _check("gpu", VERDICT_PROBLEM, f"{device.name} cannot be used: {fault.cause}", fault.remedy_sentence)
     memory = f"{size_text(device.free_bytes)} of {size_text(device.total_bytes)} free"
     return _check(
         "gpu", VERDICT_OK, f"{device.name} trains in {precision_name(choose_precision(device).value)}; {memory}"

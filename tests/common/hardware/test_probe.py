@@ -11,7 +11,7 @@ import pynvml
 import pytest
 
 from tests.stand_in_driver import CARDS, StandInCard, StandInDriver
-from voxtune_common.hardware.machine import GIB, MIB, DeviceKind, Driver, Host, System, Version
+from voxtune_common.hardware.machine import GIB, MIB, DeviceKind, Driver, GpuFault, Host, System, Version
 from voxtune_common.hardware.probe import mac_machine, nvidia_machine, probe
 from voxtune_common.hardware.torch_build import PUBLISHED_BUILDS, TorchBuild
 
@@ -98,7 +98,8 @@ def test_card_in_mig_mode_without_slices_is_not_offered(driver, see):
     driver.install(replace(A100, slices=()))
     machine = see()
     assert gpu_ids(machine) == []
-    assert "MIG mode and has no slice" in machine.notes[0]
+    assert machine.notes == ("GPU 0 is in MIG mode and has no slice; create one, or turn MIG off",)
+    assert machine.faults == (GpuFault("GPU 0 is in MIG mode and has no slice", "create one, or turn MIG off"),)
 
 
 def test_unified_memory_card_draws_on_system_memory(driver, see):
@@ -160,8 +161,9 @@ def test_index_among_unlike_cards_comes_with_a_note_on_the_order(driver, see):
 def test_card_that_torch_cannot_use_is_listed_with_the_remedy(driver, see, name, torch, cuda, cause, remedy):
     driver.install(CARDS[name], cuda=cuda)
     gpu, _ = see(torch).devices
-    assert cause in gpu.unusable
-    assert remedy in gpu.unusable
+    assert cause in gpu.fault.cause
+    assert remedy in gpu.fault.remedy_sentence
+    assert gpu.unusable == f"{gpu.fault.cause}. {gpu.fault.remedy_sentence}"
 
 
 def test_pascal_is_usable_with_the_cuda_126_build_on_an_older_minor_driver(driver, see):

@@ -33,5 +33,5 @@ def described_device(gpu: DescribedGpu) -> Device:
 def described_reason(device: Device, torch: TorchBuild | None) -> str:
     """With the build of torch that the card needs, if that is not the one here or, without one, the usual one."""
     reason = "as described, less a sixteenth of its memory for the driver"
-    needs = why_unusable(device.capability, torch or PUBLISHED_BUILDS[0])
-    return f"{reason}. Note that {needs}" if needs else reason
+    fault = why_unusable(device.capability, torch or PUBLISHED_BUILDS[0])
+    return f"{reason}. Note that {fault.as_sentences()}" if fault else reason

@@ -6,7 +6,7 @@ from voxtune.errors import InvalidInput
 from voxtune.internal.v1.fleet_pb2 import DeclaredPool
 from voxtune.v1.hardware_pb2 import DescribedGpu
 from voxtune_common.config import Pool
-from voxtune_common.hardware.machine import GIB, Host, Machine, System
+from voxtune_common.hardware.machine import GIB, GpuFault, Host, Machine, System
 from voxtune_common.hardware.probe import cpu_device
 from voxtune_hardware.fleet.described import described_device
 from voxtune_hardware.fleet.inventory import WorkerInfo
@@ -22,7 +22,8 @@ def declared_worker(pool: Pool) -> WorkerInfo:
         except InvalidInput as error:
             raise InvalidInput(f"The GPU of the pool {pool.name} in VOXTUNE_POOLS is not valid. {error}") from None
         cards = [replace(card, id=f"{pool.name}-{n}", index=n, total_bytes=card.free_bytes) for n in range(pool.gpus)]
-    machine = Machine(host, (*cards, cpu_device(host)), notes=() if cards else (f"the pool {pool.name} has none",))
+    faults = [] if cards else [GpuFault(f"the pool {pool.name} has none")]
+    machine = Machine(host, (*cards, cpu_device(host))).with_faults(faults)
     return WorkerInfo(host.name, pool.service, machine, declared_pool=pool.name)
 
 
