@@ -9,7 +9,7 @@ from voxtune.errors import InvalidInput
 from voxtune_datasets.limits import Limits
 
 FILES = wavs("声音/wavs/é 1.wav", "声音/wavs/2.wav") | {"声音/metadata.csv": "é 1|one\n2|two\n".encode()}
-STRAYS = dict.fromkeys(
+JUNK = dict.fromkeys(
     ["__MACOSX/声音/._2.wav", "声音/.DS_Store", "声音/Thumbs.db", "声音/cover.jpg", "._x.wav"], b"\0\xff"
 )
 
@@ -39,16 +39,16 @@ def tarred(files, compression="", links=()):
 @pytest.mark.parametrize(
     "upload",
     [
-        FILES | STRAYS,
-        {"a.ZIP": zipped({"声音/": b""} | FILES | STRAYS)},
+        FILES | JUNK,
+        {"a.ZIP": zipped({"声音/": b""} | FILES | JUNK)},
         {"a.zip": zipped({name.replace("/", "\\"): data for name, data in FILES.items()})},
-        {"a.tar": tarred(FILES | STRAYS)},
+        {"a.tar": tarred(FILES | JUNK)},
         {"a.tgz": tarred({f"./{name}": data for name, data in FILES.items()}, "gz")},
         {"a.tar.xz": tarred(FILES, "xz")},
     ],
     ids=["folder", "zip", "backslashes", "tar", "gzip", "xz"],
 )
-def test_an_archive_gives_the_clips_of_its_folder_and_strays_are_passed_over(tmp_path, upload):
+def test_an_archive_gives_the_clips_of_its_folder_and_junk_is_skipped(tmp_path, upload):
     result = prepared(tmp_path, upload)
     assert [(clip.source.rpartition("声音/")[2], clip.text) for clip in result.clips] == [
         ("wavs/2.wav", "two"),

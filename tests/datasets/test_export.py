@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.datasets.rig import Prepared, prepared, wav, wavs
 from voxtune_common.corpus.transcribed import with_transcripts
 from voxtune_datasets.export import export
-from voxtune_datasets.spreadsheet import guarded, unguarded
+from voxtune_datasets.spreadsheet import escape_cell, unescape_cell
 
 TEXTS = ["=1+1", "+44", "- Yes", "@ann", "007", "3 May", "TRUE", "'Tis", "'=x", '"A", b|c; d', "#1", "你好", ""]
 
@@ -77,5 +77,5 @@ def test_clips_of_one_recording_stay_together_in_the_split_after_an_export(tmp_p
 
 @given(st.text("'=+-@ a1"))
 def test_guarding_is_undone_exactly(cell):
-    assert unguarded(guarded(cell)) == cell
-    assert not guarded(cell).lstrip().startswith(tuple("=+-@"))
+    assert unescape_cell(escape_cell(cell)) == cell
+    assert not escape_cell(cell).lstrip().startswith(tuple("=+-@"))

@@ -171,14 +171,14 @@ def test_a_subtitle_that_ends_before_it_starts_is_named():
 
 def test_timings_are_preferred_to_plain_text():
     reading = Reading(["t.wav"], {"t.txt": "all of it", "t.vtt": VTT, "t.srt": SRT})
-    assert {entry.place.file for entry in reading.entries} == {"t.srt"}
+    assert {entry.location.file for entry in reading.entries} == {"t.srt"}
     assert reading.brief == [("UNUSED", "t.txt", 0), ("UNUSED", "t.vtt", 0)]
 
 
 def test_subtitles_in_two_languages_need_the_language_option():
     files = {"t.en.srt": SRT, "t.fr.srt": SRT}
     assert Reading(["t.wav"], files).brief == [("AMBIGUOUS", "t.wav", 0)]
-    assert {entry.place.file for entry in Reading(["t.wav"], files, language="fr").entries} == {"t.fr.srt"}
+    assert {entry.location.file for entry in Reading(["t.wav"], files, language="fr").entries} == {"t.fr.srt"}
 
 
 def test_naming_a_transcript_leaves_out_the_others_and_their_audio():

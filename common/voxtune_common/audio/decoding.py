@@ -20,7 +20,7 @@ MAX_CHANNELS = 64
 
 # libsndfile also opens MP3 and Ogg, but it trusts an estimated length and stops at the end of the first chained stream.
 SNDFILE_SIGNATURES = {b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"NIST", b"fLaC"}
-WIDE_SUBTYPES = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE"}
+HIGH_DEPTH_SUBTYPES = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE"}
 UNKNOWN_LENGTH = 1 << 62
 # How libsndfile logs a data chunk that it has shortened. Sizes from about 2 GiB on stand for "unknown".
 SHORTENED_DATA = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.M)
@@ -55,13 +55,13 @@ class AudioStream:
     rate: int
     channels: int
     # Whether the source is lossless with more than 16 bits a sample.
-    wide: bool
+    high_bit_depth: bool
     # What the header claims, if anything. Only the blocks tell the real length.
     stated_seconds: float | None
     # Each is [frames, channels]. They can be read once.
     blocks: Iterator[Samples]
     # Whether a WAV file ends sooner than its header says. What there is of it is read.
-    cut_off: bool = False
+    truncated: bool = False
 
 
 def decode(source: Path | BinaryIO, max_seconds: float | None = None) -> Audio:
@@ -133,9 +133,9 @@ def _open_with_sndfile(file: BinaryIO, stack: ExitStack) -> AudioStream | None:
         return None
     stack.enter_context(sound)
     sizes = SHORTENED_DATA.search(sound.extra_info)
-    cut_off = sizes is not None and int(sizes[2]) < int(sizes[1]) < PLACEHOLDER_SIZE
-    seconds, wide = sound.frames / sound.samplerate, sound.subtype in WIDE_SUBTYPES
-    return AudioStream(sound.samplerate, sound.channels, wide, seconds, _sndfile_blocks(sound), cut_off)
+    truncated = sizes is not None and int(sizes[2]) < int(sizes[1]) < PLACEHOLDER_SIZE
+    seconds, high_bit_depth = sound.frames / sound.samplerate, sound.subtype in HIGH_DEPTH_SUBTYPES
+    return AudioStream(sound.samplerate, sound.channels, high_bit_depth, seconds, _sndfile_blocks(sound), truncated)
 
 
 def _sndfile_blocks(sound: soundfile.SoundFile) -> Iterator[Samples]:
@@ -203,6 +203,6 @@ def _open_with_ffmpeg(file: BinaryIO, stack: ExitStack) -> AudioStream:
         if pending:
             yield np.concatenate(pending)
 
-    wide = codec.format.name.startswith("s32") or codec.name.startswith("pcm_f")
+    high_bit_depth = codec.format.name.startswith("s32") or codec.name.startswith("pcm_f")
     stated = container.duration / av.time_base if container.duration else None
-    return AudioStream(rate, codec.channels, wide, stated, blocks())
+    return AudioStream(rate, codec.channels, high_bit_depth, stated, blocks())

@@ -18,13 +18,13 @@ from typing import IO, BinaryIO, Self
 from voxtune.errors import InvalidInput
 from voxtune.files import MAX_PATH_BYTES
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
-from voxtune_datasets.files import InputFile, is_stray
-from voxtune_datasets.limits import MIB, Limits, in_units
+from voxtune_datasets.files import InputFile, is_junk
+from voxtune_datasets.limits import MIB, Limits, format_size
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 # RuntimeError comes from bzip2, and from zip versions that do not exist.
-DAMAGE = (
+CORRUPTION_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
@@ -61,7 +61,7 @@ class Unpacker:
     def unpack(self, archive: InputFile) -> list[InputFile]:
         """The members, as if the archive were a folder. Those before any damage are kept."""
         files: dict[str, InputFile] = {}
-        expanded, foreign_names = 0, False
+        expanded, has_non_utf8_names = 0, False
         try:
             with archive.open() as source:
                 members = _zip_members if archive.path.lower().endswith(".zip") else _tar_members
@@ -69,18 +69,18 @@ class Unpacker:
                     expanded += member.size
                     self._check_size(archive, expanded)
                     self._count_member()
-                    foreign_names |= _printable(member.name) != member.name
+                    has_non_utf8_names |= _printable(member.name) != member.name
                     if file := self._extract(archive, member):
                         # As when tar unpacks, a member that was appended replaces the one of its name.
                         files[file.path] = file
         except UnusableInput as reason:
             self._problems.reject(Location(archive.path), reason)
             return []
-        except DAMAGE as error:
-            _raise_if_ours(error)
+        except CORRUPTION_ERRORS as error:
+            _raise_if_system_error(error)
             message = f"The archive is damaged, cut off or of another format. {len(files)} files were read from it."
             self._problems.error(Location(archive.path), PROBLEM_KIND_UNREADABLE, message, "Copy or pack it again.")
-        if foreign_names:
+        if has_non_utf8_names:
             self._problems.warning(
                 Location(archive.path),
                 PROBLEM_KIND_UNREADABLE,
@@ -101,13 +101,13 @@ class Unpacker:
         by_ratio = max(limits.expansion_allowance, archive.size * limits.expansion_ratio)
         allowed = min(by_ratio, limits.expanded_bytes - self._expanded)
         if expanded > allowed:
-            message = f"The archive expands to more than its limit of {in_units(allowed)}."
+            message = f"The archive expands to more than its limit of {format_size(allowed)}."
             raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Unpack it and add the folder.")
 
     def _extract(self, archive: InputFile, member: Member) -> InputFile | None:
         name = _printable(member.name.replace("\\", "/"))
-        place = Location(f"{archive.path}/{posixpath.normpath(name).lstrip('/')}")
-        if member.name.endswith(("/", "\\")) or is_stray(name):
+        location = Location(f"{archive.path}/{posixpath.normpath(name).lstrip('/')}")
+        if member.name.endswith(("/", "\\")) or is_junk(name):
             return None
         if len(name.encode()) > MAX_PATH_BYTES:
             message = f"The path of {shortened(name)} is longer than the limit of {MAX_PATH_BYTES:,} bytes."
@@ -115,7 +115,9 @@ class Unpacker:
             return None
         if member.open is None or ".." in name.split("/") or name.startswith("/") or PureWindowsPath(name).drive:
             message = "This member is a link, or its path leads outside the archive."
-            self._problems.error(place, PROBLEM_KIND_REFUSED, message, "Pack the file itself, under a relative path.")
+            self._problems.error(
+                location, PROBLEM_KIND_REFUSED, message, "Pack the file itself, under a relative path."
+            )
             return None
         target = self._scratch / f"member-{self._member_count}"
         try:
@@ -124,13 +126,15 @@ class Unpacker:
             with content, target.open("wb") as copy:
                 shutil.copyfileobj(content, copy, MIB)
         except UnusableInput as reason:
-            self._problems.reject(place, reason)
+            self._problems.reject(location, reason)
             return None
-        except DAMAGE as error:
-            _raise_if_ours(error)
-            self._problems.error(place, PROBLEM_KIND_UNREADABLE, "This member is damaged.", "Pack the archive again.")
+        except CORRUPTION_ERRORS as error:
+            _raise_if_system_error(error)
+            self._problems.error(
+                location, PROBLEM_KIND_UNREADABLE, "This member is damaged.", "Pack the archive again."
+            )
             return None
-        return InputFile(place.file, member.size, f"{archive.version}/{name}", partial(_open_unpacked, target))
+        return InputFile(location.file, member.size, f"{archive.version}/{name}", partial(_open_unpacked, target))
 
 
 def _open_unpacked(path: Path) -> BinaryIO:
@@ -142,7 +146,7 @@ def _printable(name: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
 
 
-def _raise_if_ours(error: Exception) -> None:
+def _raise_if_system_error(error: Exception) -> None:
     """A full disk is no fault of the archive. gzip and bz2 report damage as an OSError without a number."""
     if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
         raise error

@@ -17,7 +17,7 @@ from voxtune_datasets.measures import SILENT_DB, Measures, measure, spoken_lette
 from voxtune_datasets.problems import Location, Problems
 
 SHORTEST_SECONDS = 0.1
-# F5 and Whisper take no longer clips.
+# Models that learn from text commonly take no longer clips.
 LONG_SECONDS = 30
 CLIPPED_SHARE = 0.001
 # Letters a second, three times and a tenth of ordinary speech. The slack allows for single words.
@@ -25,32 +25,32 @@ FASTEST, SLOWEST, SLACK_LETTERS = 40, 1.3, 4
 LITTLE_DATA_SECONDS = 60
 
 
-def check_clip(clip: Clip, samples: Samples, place: Location, problems: Problems) -> Measures | None:
+def check_clip(clip: Clip, samples: Samples, location: Location, problems: Problems) -> Measures | None:
     """None if the clip is left out."""
     name = _name(clip)
     if clip.seconds < SHORTEST_SECONDS:
         message = f"{name} lasts only {clip.seconds:.3f} s, and was left out."
-        problems.error(place, PROBLEM_KIND_CLIP_LENGTH, message, "Check that the recording is complete.")
+        problems.error(location, PROBLEM_KIND_CLIP_LENGTH, message, "Check that the recording is complete.")
         return None
     measures = measure(samples, clip.sample_rate)
     if measures.decibels < SILENT_DB:
         message = f"{name} is silent, never passing {SILENT_DB:.0f} dBFS, and was left out."
-        problems.error(place, PROBLEM_KIND_SILENT, message, "Record it again, or turn it up if it holds a voice.")
+        problems.error(location, PROBLEM_KIND_SILENT, message, "Record it again, or turn it up if it holds a voice.")
         return None
 
     if measures.clipped_share > CLIPPED_SHARE:
         message = f"{name} is clipped in {measures.clipped_share:.1%} of its samples."
-        problems.warning(place, PROBLEM_KIND_CLIPPED, message, "If it sounds distorted, record it at a lower level.")
+        problems.warning(location, PROBLEM_KIND_CLIPPED, message, "If it sounds distorted, record it at a lower level.")
     if clip.seconds > LONG_SECONDS:
         message = f"{name} lasts {clip.seconds:.0f} s. It is kept whole, but trainers that need text may pass it over."
         remedy = "Split it with its text, or give timings as SRT subtitles." if clip.text else "Cut it shorter."
-        problems.warning(place, PROBLEM_KIND_CLIP_LENGTH, message, remedy)
+        problems.warning(location, PROBLEM_KIND_CLIP_LENGTH, message, remedy)
     letters = spoken_letters(clip.text)
     too_long = letters > FASTEST * clip.seconds + SLACK_LETTERS
     if clip.text and (too_long or letters == 0 or letters < SLOWEST * clip.seconds - SLACK_LETTERS):
         fault = "long" if too_long else "short"
         message = f"{len(clip.text)} characters are far too {fault} a text for {name}, of {clip.seconds:.1f} s."
-        problems.warning(place, PROBLEM_KIND_TEXT_LENGTH, message, "Check that the text belongs to this audio.")
+        problems.warning(location, PROBLEM_KIND_TEXT_LENGTH, message, "Check that the text belongs to this audio.")
     return measures
 
 

@@ -62,12 +62,12 @@ def cut_at_pauses(track: Track, detector: Detector, max_seconds: float) -> Itera
 
     margin, longest = frames(MARGIN_SECONDS), frames(max_seconds)
     arrived: list[Samples] = []
-    track.listen(lambda block: arrived.append(detector.scores(block)))
+    track.subscribe(lambda block: arrived.append(detector.scores(block)))
     # scores[0] is the score of frame `position`.
     scores, position = np.zeros(0, np.float32), 0
     while True:
-        track.forget(sample(position))
-        track.reach(sample(position + longest + frames(LOOKAHEAD_SECONDS)))
+        track.discard_before(sample(position))
+        track.decode_until(sample(position + longest + frames(LOOKAHEAD_SECONDS)))
         scores = np.concatenate([scores, *arrived])
         arrived.clear()
         sound = np.flatnonzero(scores > detector.threshold)

@@ -11,7 +11,7 @@ from voxtune.internal.v1.manifest_pb2 import StoredClip
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.common_pb2 import FileChunk
 from voxtune_common.corpus.reader import Corpus
-from voxtune_datasets.spreadsheet import MACHINE_TEXT_COLUMN, RECORDING_COLUMN, guarded, text_mark
+from voxtune_datasets.spreadsheet import MACHINE_TEXT_COLUMN, RECORDING_COLUMN, escape_cell, text_checksum
 
 TABLE = "metadata.csv"
 COLUMNS = ("file_name", "text", "speaker", "language", "emotion", "event", "with_or_wo_itn", "taken_from")
@@ -43,5 +43,5 @@ def _row(number: int, stored: StoredClip) -> list[str]:
     clip = stored.clip
     tags = [clip.tags.get(name, "") for name in ("emotion", "event", "style")]
     cells = [clip.text, clip.speaker, clip.language, *tags, f"{clip.source} at {clip.start_seconds:.2f} s"]
-    mark = text_mark(clip.text) if clip.machine_transcribed else ""
-    return [_path(number, clip), *map(guarded, cells), mark, guarded(stored.recording)]
+    mark = text_checksum(clip.text) if clip.machine_transcribed else ""
+    return [_path(number, clip), *map(escape_cell, cells), mark, escape_cell(stored.recording)]

@@ -80,7 +80,7 @@ class Extractor:
         if channel is not None and channel >= stream.channels:
             message = f"{path} has no channel {channel}: it has {stream.channels}, counted from 0."
             for entry in entries:
-                self._problems.error(entry.place, PROBLEM_KIND_OUTSIDE_AUDIO, message, "Correct the channel.")
+                self._problems.error(entry.location, PROBLEM_KIND_OUTSIDE_AUDIO, message, "Correct the channel.")
             return
         track = Track(stream, channel)
         kept = kept_until = 0
@@ -96,7 +96,7 @@ class Extractor:
         if track.out_of_phase:
             message = "Its two channels cancel each other, so the first was used alone."
             self._problems.warning(Location(path), PROBLEM_KIND_OUT_OF_PHASE, message, "Check the recording's wiring.")
-        if stream.cut_off:
+        if stream.truncated:
             message = f"The file ends after {track.length / track.rate:.1f} s, sooner than its header says."
             self._problems.warning(
                 Location(path), PROBLEM_KIND_UNREADABLE, message, "If sound is missing, copy it again."
@@ -106,7 +106,7 @@ class Extractor:
         first, longest = entries[0], self._options.max_clip_seconds
         alone = len(entries) == 1
         may_cut = alone and not first.text and not first.span and self._options.cutter != CUTTER_NONE
-        if may_cut and track.reach(longest * track.rate + 1):
+        if may_cut and track.decode_until(longest * track.rate + 1):
             yield from self._cut(path, track, first)
             return
         for entry in sorted(entries, key=lambda entry: (entry.span or WHOLE).start):
@@ -114,7 +114,7 @@ class Extractor:
             try:
                 yield self._segment(path, track, entry, span)
             except UnusableInput as reason:
-                self._problems.reject(entry.place, reason)
+                self._problems.reject(entry.location, reason)
 
     def _cut(self, path: str, track: Track, entry: Entry) -> Iterator[Segment]:
         by_voice = self._options.cutter == CUTTER_VOICE_ACTIVITY
@@ -122,18 +122,18 @@ class Extractor:
         found = False
         for start, end in cut_at_pauses(track, detector, self._options.max_clip_seconds):
             found = True
-            yield Segment(entry, start, track.take(start, end))
+            yield Segment(entry, start, track.read(start, end))
         if not found:
             message = f"No {'speech' if by_voice else 'sound'} was found in {path}."
             remedy = "Cut singing and unusual voices by energy." if by_voice else "Record or export it again."
-            self._problems.error(entry.place, PROBLEM_KIND_SILENT, message, remedy)
+            self._problems.error(entry.location, PROBLEM_KIND_SILENT, message, remedy)
 
     def _segment(self, path: str, track: Track, entry: Entry, span: Span) -> Segment:
         start = round(span.start * track.rate)
         past_limit = start + int(self._limits.clip_seconds * track.rate) + 1
         end = past_limit if span.end is None else min(round(span.end * track.rate), past_limit)
-        track.forget(start)
-        if track.reach(end) and end == past_limit:
+        track.discard_before(start)
+        if track.decode_until(end) and end == past_limit:
             message = f"A clip of {path} would be longer than the limit of {self._limits.clip_seconds:g} s."
             remedy = "Give timings, as SRT subtitles, or remove the transcript so that the recording can be cut."
             raise UnusableInput(
@@ -144,7 +144,7 @@ class Extractor:
         if start >= track.length or (start and span.end and track.ended and span.end > seconds + OVERSHOOT_SECONDS):
             message = f"{path} ends at {seconds:.2f} s, before the segment from {span.start:.2f} s does."
             raise UnusableInput(PROBLEM_KIND_OUTSIDE_AUDIO, message, "Check that the timings belong to this recording.")
-        return Segment(entry, start, track.take(start, end))
+        return Segment(entry, start, track.read(start, end))
 
     def _keep(self, path: str, stream: AudioStream, segment: Segment) -> bool:
         entry, samples = segment.entry, segment.samples
@@ -157,14 +157,14 @@ class Extractor:
         clip.tags.update(entry.tags)
         if entry.channel is not None:
             clip.channel = entry.channel
-        measures = check_clip(clip, samples, entry.place, self._problems)
+        measures = check_clip(clip, samples, entry.location, self._problems)
         if measures is None:
             return False
         stored.contour, stored.bandwidth_hz = measures.contour, measures.bandwidth_hz
         # Floating-point and lossy audio may pass full scale, where integers would clip.
         if measures.peak > 1:
             samples /= measures.peak
-        needs_24_bits = stream.wide and bool(np.any(np.rint(samples * 32768) != samples * 32768))
+        needs_24_bits = stream.high_bit_depth and bool(np.any(np.rint(samples * 32768) != samples * 32768))
         self._shards.add(stored, encode_flac(samples, stream.rate, 24 if needs_24_bits else 16))
         self._clips.append(stored)
         return True

@@ -51,10 +51,10 @@ AUDIO_SUFFIXES = frozenset(
         ".ogv",
     ]
 )
-STRAY_NAMES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
-STRAY_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", ".git", ".cache", ".trashes", ".ipynb_checkpoints"})
+JUNK_NAMES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
+JUNK_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", ".git", ".cache", ".trashes", ".ipynb_checkpoints"})
 # Cover art, and what audio editors and players leave beside a recording.
-STRAY_SUFFIXES = frozenset(
+JUNK_SUFFIXES = frozenset(
     [
         ".jpg",
         ".jpeg",
@@ -85,7 +85,7 @@ class InputFile:
     open: Callable[[], BinaryIO]
 
 
-def folded(path: str) -> str:
+def fold_name(path: str) -> str:
     """One spelling for names that differ in letter case, or in how macOS and others store accents."""
     return unicodedata.normalize("NFC", path).lower()
 
@@ -98,12 +98,12 @@ def is_audio(path: str) -> bool:
     return suffix_of(path) in AUDIO_SUFFIXES
 
 
-def is_stray(path: str) -> bool:
+def is_junk(path: str) -> bool:
     *folders, name = path.lower().split("/")
     return (
-        name in STRAY_NAMES
+        name in JUNK_NAMES
         or name.startswith(("._", "~$"))
         or (name.startswith(".") and not is_audio(name))
-        or suffix_of(name) in STRAY_SUFFIXES
-        or not STRAY_FOLDERS.isdisjoint(folders)
+        or suffix_of(name) in JUNK_SUFFIXES
+        or not JUNK_FOLDERS.isdisjoint(folders)
     )

@@ -1,4 +1,4 @@
-"""Lists the files to prepare: uploads or a granted source, with archives unpacked and stray files passed over."""
+"""Lists the files to prepare: uploads or a granted source, with archives unpacked and junk files skipped."""
 
 import json
 import tempfile
@@ -12,8 +12,8 @@ from voxtune.internal.v1.work_pb2 import PrepareWork
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
 from voxtune_common.storage.store import Store
 from voxtune_datasets.archives import Unpacker, is_archive
-from voxtune_datasets.files import InputFile, is_stray
-from voxtune_datasets.limits import MIB, Limits, in_units
+from voxtune_datasets.files import InputFile, is_junk
+from voxtune_datasets.limits import MIB, Limits, format_size
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 
 IN_MEMORY_BYTES = 16 * MIB
@@ -44,7 +44,7 @@ def listed_files(work: PrepareWork, store: Store, scratch: Path, problems: Probl
         yield InputFile(entry.key, entry.size_bytes, entry.modified.isoformat(), opener)
 
 
-def gather(
+def expand_inputs(
     listed: Iterable[InputFile], scratch: Path, limits: Limits, problems: Problems, on_member: Callable[[int], None]
 ) -> dict[str, InputFile]:
     """Each file by its path."""
@@ -53,7 +53,7 @@ def gather(
     for count, file in enumerate(listed, 1):
         if count > limits.file_count:
             raise InvalidInput(f"The dataset has more than {limits.file_count:,} files. Split it into several.")
-        if is_stray(file.path) or not _is_within_limit(file, limits, problems):
+        if is_junk(file.path) or not _is_within_limit(file, limits, problems):
             continue
         if is_archive(file.path):
             archives.append(file)
@@ -67,7 +67,7 @@ def gather(
 
 def _is_within_limit(file: InputFile, limits: Limits, problems: Problems) -> bool:
     if file.size > limits.file_bytes:
-        message = f"The file is larger than the limit of {in_units(limits.file_bytes)}."
+        message = f"The file is larger than the limit of {format_size(limits.file_bytes)}."
         problems.error(Location(file.path), PROBLEM_KIND_OVER_LIMIT, message, "Split it into smaller files.")
     return file.size <= limits.file_bytes
 

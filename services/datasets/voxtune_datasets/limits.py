@@ -24,6 +24,6 @@ class Limits:
 LIMITS = Limits()
 
 
-def in_units(size: int) -> str:
+def format_size(size: int) -> str:
     unit, name = (GIB, "GiB") if size >= GIB else (MIB, "MiB") if size >= MIB else (1, "bytes")
     return f"{size / unit:,.4g} {name}" if unit > 1 else f"{size:,} {name}"

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MISSING
-from voxtune_datasets.files import folded, is_audio, suffix_of
+from voxtune_datasets.files import fold_name, is_audio, suffix_of
 from voxtune_datasets.problems import UnusableInput, shortened
 
 # Windows' "Copy as path" adds quotes, and its Properties dialog adds a direction mark.
-WRAPPING = ' \t"\u00a0\u200b\u200e\u202a\u202c\ufeff'
+PATH_PADDING = ' \t"\u00a0\u200b\u200e\u202a\u202c\ufeff'
 # Enough to choose between formats and letter cases of one name, and to show examples.
 MAX_CANDIDATES = 16
 
@@ -18,8 +18,9 @@ MAX_CANDIDATES = 16
 @dataclass(frozen=True, slots=True)
 class Match:
     path: str
-    # Of two transcripts that lead to one file, the one with the greater closeness means it.
-    closeness: tuple[int, int]
+    # How many parts of the path agree, then how deep a folder the two files share.
+    # Of two transcripts that lead to one file, the one with the higher score means it.
+    score: tuple[int, int]
 
 
 class AudioIndex:
@@ -28,7 +29,7 @@ class AudioIndex:
         # Reversed, so that the paths with one ending lie together.
         self._by_ending = sorted((_key(_parts(path)), path) for path in self._paths)
         self._names = {key.partition("/")[0] for key, _ in self._by_ending}
-        self._folders = {posixpath.dirname(folded(path)) for path in self._paths}
+        self._folders = {posixpath.dirname(fold_name(path)) for path in self._paths}
         self._groups: dict[str, list[str]] = {}
 
     def __contains__(self, reference: str) -> bool:
@@ -49,14 +50,14 @@ class AudioIndex:
             shared, group = shared + 1, longer
         candidates, nearness = _nearest(group, folder)
         if shared < len(parts):
-            candidates = [path for path in candidates if not self._is_namesake(path, shared, parts[-shared - 1])]
+            candidates = [path for path in candidates if not self._is_in_wrong_folder(path, shared, parts[-shared - 1])]
         if not candidates:
             raise UnusableInput(
                 PROBLEM_KIND_MISSING,
                 f"{shortened(reference)} is not among the uploaded audio files.",
                 f"Did you mean {group[0]}?" if group else "Add the file, or correct its name.",
             )
-        candidates = _best_spelled(candidates, cleaned, beside)
+        candidates = _closest_spelling(candidates, cleaned, beside)
         if len(candidates) > 1:
             raise UnusableInput(
                 PROBLEM_KIND_AMBIGUOUS,
@@ -69,22 +70,22 @@ class AudioIndex:
         key = _key(parts)
         if key in self._groups:
             return self._groups[key]
-        first, last = (bisect_left(self._by_ending, (bound,)) for bound in (key, _past(key)))
+        first, last = (bisect_left(self._by_ending, (bound,)) for bound in (key, _upper_bound(key)))
         group = sorted(path for _, path in self._by_ending[first:last])
         if len(group) > 1:
             self._groups[key] = group
         return group
 
-    def _is_namesake(self, path: str, shared: int, wanted_folder: str) -> bool:
+    def _is_in_wrong_folder(self, path: str, shared: int, wanted_folder: str) -> bool:
         """Whether this is bob/1.wav, standing in for a missing ann/1.wav although the folder ann is here too."""
-        parts = folded(path).split("/")
+        parts = fold_name(path).split("/")
         if len(parts) <= shared:
             return False
         return "/".join([*parts[: -shared - 1], wanted_folder, *parts[-shared:-1]]) in self._folders
 
 
 def _cleaned(reference: str) -> str:
-    return reference.strip(WRAPPING).replace("\\", "/")
+    return reference.strip(PATH_PADDING).replace("\\", "/")
 
 
 def _without_suffix(path: str) -> str:
@@ -92,14 +93,14 @@ def _without_suffix(path: str) -> str:
 
 
 def _parts(path: str) -> list[str]:
-    return [part for part in _without_suffix(folded(path)).split("/") if part not in ("", ".", "..")]
+    return [part for part in _without_suffix(fold_name(path)).split("/") if part not in ("", ".", "..")]
 
 
 def _key(parts: list[str]) -> str:
     return "/".join(reversed(parts)) + "/"
 
 
-def _past(prefix: str) -> str:
+def _upper_bound(prefix: str) -> str:
     """The first string that sorts after all those that start with `prefix`, which ends in a slash."""
     return prefix[:-1] + chr(ord("/") + 1)
 
@@ -111,14 +112,14 @@ def _depth(folder: str) -> int:
 def _nearest(paths: list[str], folder: str) -> tuple[list[str], int]:
     """Those of the sorted paths under `folder`, or else under its nearest ancestor that has any, and its depth."""
     while folder:
-        first, last = bisect_left(paths, folder + "/"), bisect_left(paths, _past(folder + "/"))
+        first, last = bisect_left(paths, folder + "/"), bisect_left(paths, _upper_bound(folder + "/"))
         if first < last:
             return paths[first : min(last, first + MAX_CANDIDATES)], _depth(folder)
         folder = posixpath.dirname(folder)
     return paths[:MAX_CANDIDATES], 0
 
 
-def _best_spelled(candidates: list[str], reference: str, beside: str) -> list[str]:
+def _closest_spelling(candidates: list[str], reference: str, beside: str) -> list[str]:
     """Narrow down by being just where the reference points, by extension, and by letter case."""
     if len(candidates) == 1:
         return candidates

@@ -14,7 +14,7 @@ from voxtune_common.corpus.writer import write_manifest
 from voxtune_common.worker.attempt import Attempt, run_child
 from voxtune_datasets.batches import extract_all, usable_processes
 from voxtune_datasets.checks import check_amount, without_duplicates
-from voxtune_datasets.inputs import gather, listed_files
+from voxtune_datasets.inputs import expand_inputs, listed_files
 from voxtune_datasets.limits import LIMITS, Limits
 from voxtune_datasets.pairing import pair_files
 from voxtune_datasets.problems import Location, Problems
@@ -35,7 +35,7 @@ def prepare(attempt: Attempt, limits: Limits = LIMITS, processes: int | None = N
         attempt.stop_if_asked()
 
     listed = listed_files(work, attempt.store, attempt.scratch, problems)
-    files = gather(listed, attempt.scratch, limits, problems, lambda done: report("unpacking archives", done, 0))
+    files = expand_inputs(listed, attempt.scratch, limits, problems, lambda done: report("unpacking archives", done, 0))
     recordings = pair_files(files, options, limits, problems, lambda *at: report("reading transcripts", *at))
 
     shards: list[Part] = []

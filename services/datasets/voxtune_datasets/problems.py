@@ -39,17 +39,17 @@ class Problems:
     def __init__(self) -> None:
         self._found: list[Problem] = []
 
-    def error(self, place: Location, kind: ProblemKind, message: str, remedy: str) -> None:
-        self._add(PROBLEM_SEVERITY_ERROR, place, kind, message, remedy)
+    def error(self, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
+        self._add(PROBLEM_SEVERITY_ERROR, location, kind, message, remedy)
 
-    def warning(self, place: Location, kind: ProblemKind, message: str, remedy: str) -> None:
-        self._add(PROBLEM_SEVERITY_WARNING, place, kind, message, remedy)
+    def warning(self, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
+        self._add(PROBLEM_SEVERITY_WARNING, location, kind, message, remedy)
 
-    def unused(self, place: Location, message: str, remedy: str) -> None:
-        self._add(PROBLEM_SEVERITY_NOTE, place, PROBLEM_KIND_UNUSED, message, remedy)
+    def unused(self, location: Location, message: str, remedy: str) -> None:
+        self._add(PROBLEM_SEVERITY_NOTE, location, PROBLEM_KIND_UNUSED, message, remedy)
 
-    def reject(self, place: Location, reason: UnusableInput) -> None:
-        self.error(place, reason.kind, reason.message, reason.remedy)
+    def reject(self, location: Location, reason: UnusableInput) -> None:
+        self.error(location, reason.kind, reason.message, reason.remedy)
 
     def extend(self, problems: Iterable[Problem]) -> None:
         self._found.extend(problems)
@@ -58,9 +58,11 @@ class Problems:
         """The gravest first, and causes such as an unreadable transcript before their many effects."""
         return iter(sorted(self._found, key=lambda found: (found.severity, found.kind, found.file, found.line)))
 
-    def _add(self, severity: ProblemSeverity, place: Location, kind: ProblemKind, message: str, remedy: str) -> None:
+    def _add(self, severity: ProblemSeverity, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
         self._found.append(
-            Problem(kind=kind, severity=severity, file=place.file, line=place.line, message=message, remedy=remedy)
+            Problem(
+                kind=kind, severity=severity, file=location.file, line=location.line, message=message, remedy=remedy
+            )
         )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-# Either of these columns shows that a table is an export, and so that its cells are guarded.
+# Either of these columns shows that a table is an export, and so that its cells are escaped.
 MACHINE_TEXT_COLUMN = "machine_text_mark"
 RECORDING_COLUMN = "recording_mark"
 
@@ -13,20 +13,20 @@ WORD = re.compile(r"[^\W\d_]+")
 MOST_WORDS_IN_A_VALUE = 3
 
 
-def guarded(cell: str) -> str:
-    return "'" + cell if _is_at_risk(cell) else cell
+def escape_cell(cell: str) -> str:
+    return "'" + cell if _needs_escaping(cell) else cell
 
 
-def unguarded(cell: str) -> str:
-    return cell.removeprefix("'") if _is_at_risk(cell) else cell
+def unescape_cell(cell: str) -> str:
+    return cell.removeprefix("'") if _needs_escaping(cell) else cell
 
 
-def text_mark(text: str) -> str:
+def text_checksum(text: str) -> str:
     """Stands beside a machine's text in an export, and stops fitting once the text is edited."""
     return "m" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
-def _is_at_risk(cell: str) -> bool:
+def _needs_escaping(cell: str) -> bool:
     # Judged without apostrophes, so that text which begins with its own gets one more, and "'Tis" needs none.
     bare = cell.lstrip("' ")
     if bare.startswith(FORMULA_STARTS) or bare.lower() in ("true", "false"):

@@ -1,4 +1,4 @@
-"""One channel of a recording, decoded only as far as it is asked for and forgotten once it has been passed."""
+"""One channel of a recording, decoded only as far as it is asked for and discarded once it has been passed."""
 
 from collections import deque
 from collections.abc import Callable
@@ -20,16 +20,16 @@ class Track:
         self.out_of_phase = False
         self._source, self._channel = stream.blocks, channel
         self._blocks: deque[tuple[int, Samples]] = deque()
-        self._forgotten = 0
-        self._listener: Callable[[Samples], None] | None = None
+        self._discarded_before = 0
+        self._on_block: Callable[[Samples], None] | None = None
 
-    def listen(self, listener: Callable[[Samples], None]) -> None:
-        """Shows it every block from the first on. Nothing may have been forgotten yet."""
-        self._listener = listener
+    def subscribe(self, on_block: Callable[[Samples], None]) -> None:
+        """Calls it with every block from the first on. Nothing may have been discarded yet."""
+        self._on_block = on_block
         for _, block in self._blocks:
-            listener(block)
+            on_block(block)
 
-    def reach(self, position: float) -> bool:
+    def decode_until(self, position: float) -> bool:
         """Decodes up to this sample, and tells whether the recording is that long."""
         while self.length < position and not self.ended:
             block = next(self._source, None)
@@ -39,24 +39,24 @@ class Track:
             samples = self._mono(block)
             self._blocks.append((self.length, samples))
             self.length += len(samples)
-            if self._listener:
-                self._listener(samples)
-            self.forget(self._forgotten)
+            if self._on_block:
+                self._on_block(samples)
+            self.discard_before(self._discarded_before)
         return self.length >= position
 
-    def take(self, start: int, end: int) -> Samples:
+    def read(self, start: int, end: int) -> Samples:
         pieces = [block[max(start - first, 0) : end - first] for first, block in self._blocks if first < end]
         return np.concatenate(pieces) if pieces else np.zeros(0, np.float32)
 
-    def forget(self, before: int) -> None:
-        self._forgotten = before
+    def discard_before(self, before: int) -> None:
+        self._discarded_before = before
         while self._blocks and self._blocks[0][0] + len(self._blocks[0][1]) <= before:
             self._blocks.popleft()
 
     def finish(self) -> None:
         """Decodes the rest, so that `length` is the recording's."""
-        self.forget(1 << 62)
-        self.reach(np.inf)
+        self.discard_before(1 << 62)
+        self.decode_until(np.inf)
 
     def _mono(self, block: Samples) -> Samples:
         if self._channel is not None or block.shape[1] == 1:

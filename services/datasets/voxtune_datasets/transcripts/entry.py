@@ -28,7 +28,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    place: Location
+    location: Location
     # As the transcript file spells it.
     audio: str
     # None if the file gives no text at all, and empty if it has a place for text and leaves it blank.

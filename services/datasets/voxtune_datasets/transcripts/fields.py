@@ -7,7 +7,7 @@ from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, UnusableInput
-from voxtune_datasets.spreadsheet import MACHINE_TEXT_COLUMN, RECORDING_COLUMN, text_mark, unguarded
+from voxtune_datasets.spreadsheet import MACHINE_TEXT_COLUMN, RECORDING_COLUMN, text_checksum, unescape_cell
 from voxtune_datasets.transcripts.entry import Entry, Span, bare_tag, parse_channel, parse_seconds
 
 # Where a file has several names of one field, the earliest here is taken.
@@ -47,16 +47,16 @@ def locate_fields(names: Iterable[str]) -> dict[str, int]:
     return {field: position for field, _, position in sorted(known, reverse=True)}
 
 
-def entry_from(place: Location, values: Mapping[str, str]) -> Entry:
+def entry_from(location: Location, values: Mapping[str, str]) -> Entry:
     """values: the fields that the file has, by the keys of NAMES."""
     cells = {field: clean_text(value) for field, value in values.items()}
     if "machine_text" in cells or "recording" in cells:
-        cells = {field: unguarded(value) for field, value in cells.items()}
+        cells = {field: unescape_cell(value) for field, value in cells.items()}
     if not cells.get("audio"):
         raise UnusableInput(PROBLEM_KIND_MALFORMED, "The line names no audio file.", "Add the file's path.")
     text = cells.get("normalised") or cells.get("text", cells.get("normalised"))
     return Entry(
-        place,
+        location,
         audio=values["audio"].strip(),
         text=text,
         span=_span(cells),
@@ -64,7 +64,7 @@ def entry_from(place: Location, values: Mapping[str, str]) -> Entry:
         speaker=cells.get("speaker", ""),
         language=language_code(cells.get("language", "")),
         tags=tuple((tag, bare_tag(cells[tag])) for tag in TAGS if cells.get(tag)),
-        machine_transcribed=bool(text and (mark := cells.get("machine_text")) and mark == text_mark(text)),
+        machine_transcribed=bool(text and (mark := cells.get("machine_text")) and mark == text_checksum(text)),
         recording=cells.get("recording", ""),
     )
 

@@ -1,4 +1,4 @@
-"""Transcripts with a JSON object for each clip: FunASR, Fun-ASR-Nano, NeMo and audiofolder."""
+"""Transcripts with a JSON object for each clip: the formats of FunASR, Fun-ASR-Nano, NeMo and audiofolder."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import entry_from, locate_fields
 from voxtune_datasets.transcripts.lines import Line
 
-NANO_AUDIO = re.compile(r"<\|startofspeech\|>!*([^<]*)<\|endofspeech\|>")
+AUDIO_IN_PROMPT = re.compile(r"<\|startofspeech\|>!*([^<]*)<\|endofspeech\|>")
 SURROGATES = re.compile("[\ud800-\udfff]")
 # Numbers stay as they were written, so that the id 007 or the text 1.50 is not rewritten.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -23,11 +23,11 @@ _locate_keys = lru_cache(maxsize=64)(locate_fields)
 def read_jsonl(path: str, lines: list[Line], problems: Problems) -> list[Entry]:
     entries = []
     for number, record in _records(lines):
-        place = Location(path, number)
+        location = Location(path, number)
         try:
-            entries.append(entry_from(place, _values(record)))
+            entries.append(entry_from(location, _values(record)))
         except UnusableInput as reason:
-            problems.reject(place, reason)
+            problems.reject(location, reason)
     return entries
 
 
@@ -73,7 +73,7 @@ def _values(record: Any) -> dict[str, str]:
 
 def _from_conversation(messages: list[Any]) -> dict[str, str]:
     turns = [(turn.get("role"), str(turn.get("content") or "")) for turn in messages if isinstance(turn, dict)]
-    paths = [path for role, content in turns if role == "user" for path in NANO_AUDIO.findall(content)]
+    paths = [path for role, content in turns if role == "user" for path in AUDIO_IN_PROMPT.findall(content)]
     answers = [content for role, content in turns if role == "assistant"]
     if len(paths) != 1 or len(answers) != 1:
         message = f"The conversation has {len(paths)} recordings and {len(answers)} answers."

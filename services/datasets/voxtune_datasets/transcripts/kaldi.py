@@ -1,4 +1,4 @@
-"""A Kaldi data folder, or FunASR's files of the same form: tables that are joined by an id."""
+"""A Kaldi data folder, or files of the same form with a prefix: tables that are joined by an id."""
 
 import posixpath
 import re
@@ -33,7 +33,7 @@ ARCHIVE_OFFSET = re.compile(r"\.ark:\d+$")
 
 @dataclass(frozen=True)
 class Value:
-    place: Location
+    location: Location
     text: str
 
 
@@ -62,7 +62,7 @@ def read_kaldi(
     usable = {key for key, value in recordings.items() if _is_a_path(value, problems)}
     segments = tables.pop("segments", None)
     utterances = recordings if segments is None else segments
-    _report_strangers(tables.get("text", {}), utterances, companions.get("segments", scp), problems)
+    _report_unknown_ids(tables.get("text", {}), utterances, companions.get("segments", scp), problems)
 
     entries = []
     for key, utterance in utterances.items():
@@ -74,9 +74,9 @@ def read_kaldi(
             if segments is not None:
                 recording = _read_segment(utterance.text, values, recordings, scp)
             if recording in usable:
-                entries.append(entry_from(utterance.place, values | {"audio": recordings[recording].text}))
+                entries.append(entry_from(utterance.location, values | {"audio": recordings[recording].text}))
         except UnusableInput as reason:
-            problems.reject(utterance.place, reason)
+            problems.reject(utterance.location, reason)
     return entries
 
 
@@ -88,8 +88,8 @@ def _table(path: str, lines: list[Line], problems: Problems) -> dict[str, Value]
         value = Value(Location(path, number), "".join(rest).strip())
         first = table.setdefault(key, value)
         if first.text != value.text:
-            message = f"The id {shortened(key)} is also on line {first.place.line}, so neither line is used."
-            problems.error(value.place, PROBLEM_KIND_AMBIGUOUS, message, "Give each line an id of its own.")
+            message = f"The id {shortened(key)} is also on line {first.location.line}, so neither line is used."
+            problems.error(value.location, PROBLEM_KIND_AMBIGUOUS, message, "Give each line an id of its own.")
             repeated.add(key)
     return {key: value for key, value in table.items() if key not in repeated}
 
@@ -101,7 +101,9 @@ def _is_a_path(value: Value, problems: Problems) -> bool:
         message = f"{shortened(value.text)} points into a Kaldi archive, which is not read."
     else:
         return True
-    problems.error(value.place, PROBLEM_KIND_REFUSED, message, "Give the path of the audio file, in any common format.")
+    problems.error(
+        value.location, PROBLEM_KIND_REFUSED, message, "Give the path of the audio file, in any common format."
+    )
     return False
 
 
@@ -120,8 +122,8 @@ def _read_segment(text: str, values: dict[str, str], recordings: Collection[str]
     return recording
 
 
-def _report_strangers(texts: dict[str, Value], known: Collection[str], source: str, problems: Problems) -> None:
+def _report_unknown_ids(texts: dict[str, Value], known: Collection[str], source: str, problems: Problems) -> None:
     for key, value in texts.items():
         if key not in known:
             message = f"The id {shortened(key)} has no audio in {posixpath.basename(source)}."
-            problems.error(value.place, PROBLEM_KIND_MISSING, message, "Add it there, or correct the id.")
+            problems.error(value.location, PROBLEM_KIND_MISSING, message, "Add it there, or correct the id.")

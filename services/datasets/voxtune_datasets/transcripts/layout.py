@@ -55,7 +55,7 @@ def _fields_after_audio(rests: list[list[str]], delimiter: str) -> tuple[str, ..
         # A fifth field on every line is another column, and not a delimiter within the text.
         if len(rests) > 2 and all(len(_rejoined(rest, delimiter)) > 3 for rest in rests):
             return None
-        # A GPT-SoVITS list may still be waiting for its text.
+        # A list of path|speaker|language|text may still be waiting for its text.
         is_list = mostly(lambda rest: len(rest) > 2) or _are_labels([rest[0] for rest in rests])
         return ("speaker", "language", "text") if is_list else ("text", "language")
     if mostly(lambda rest: len(rest) == 1 and NUMBER.fullmatch(rest[0].strip()) is not None):
@@ -118,7 +118,7 @@ def _rejoined(cells: list[str], delimiter: str) -> list[str]:
     return [delimiter.join(pieces) for pieces in joined]
 
 
-def fitted(cells: list[str], layout: Layout, delimiter: str) -> list[str]:
+def fit_to_layout(cells: list[str], layout: Layout, delimiter: str) -> list[str]:
     """Exactly the layout's cells. Any more than those are pieces of a text that holds the delimiter."""
     cells = _trimmed(cells, layout.width)
     extra = len(cells) - layout.width

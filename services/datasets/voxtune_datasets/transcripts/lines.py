@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_UNREADABLE
 from voxtune_datasets.files import InputFile
-from voxtune_datasets.limits import Limits, in_units
+from voxtune_datasets.limits import Limits, format_size
 from voxtune_datasets.problems import UnusableInput
 
 NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
@@ -21,7 +21,7 @@ class Line(NamedTuple):
 def read_lines(file: InputFile, limits: Limits) -> list[Line]:
     """The lines that are not blank, without their endings."""
     if file.size > limits.transcript_bytes:
-        message = f"The file is larger than the limit of {in_units(limits.transcript_bytes)} for transcripts."
+        message = f"The file is larger than the limit of {format_size(limits.transcript_bytes)} for transcripts."
         raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
     lines = []
     with io.TextIOWrapper(file.open(), encoding="utf-8-sig", errors="surrogateescape") as reader:

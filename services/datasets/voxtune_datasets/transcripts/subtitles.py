@@ -27,7 +27,7 @@ def read_subtitles(path: str, lines: list[Line], audio: str, language: str, prob
     if not cues:
         raise UnusableInput(PROBLEM_KIND_MALFORMED, "The file holds no subtitles.", "Export it again as SRT or WebVTT.")
     for timing, body in cues:
-        place = Location(path, timing.number)
+        location = Location(path, timing.number)
         texts = [text for raw in body if (text := clean_text(html.unescape(MARKUP.sub("", raw))))]
         if scrolling and texts and texts[0] == previous:
             texts.pop(0)
@@ -44,12 +44,12 @@ def read_subtitles(path: str, lines: list[Line], audio: str, language: str, prob
             if not texts:
                 raise UnusableInput(PROBLEM_KIND_EMPTY_TEXT, "The subtitle has no text.", "Add its text, or remove it.")
         except UnusableInput as reason:
-            problems.reject(place, reason)
+            problems.reject(location, reason)
             continue
         voices = set(VOICE.findall(" ".join(body)))
         speaker = clean_text(html.unescape(voices.pop())) if len(voices) == 1 else ""
         text = clean_text(BREAK_IN_CJK.sub("", "\n".join(texts)))
-        entries.append(Entry(place, audio, text, span, speaker=speaker, language=language))
+        entries.append(Entry(location, audio, text, span, speaker=speaker, language=language))
     return entries
 
 

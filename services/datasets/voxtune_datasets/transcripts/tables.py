@@ -1,14 +1,14 @@
-"""Transcripts with a row for each clip: LJSpeech, F5, GPT-SoVITS, audiofolder, Common Voice and their relatives."""
+"""Transcripts with a row for each clip: the formats of LJSpeech, F5-TTS, GPT-SoVITS, Common Voice and the like."""
 
 from collections.abc import Callable, Iterator
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_MALFORMED
 from voxtune_datasets.files import is_audio, suffix_of
-from voxtune_datasets.matching import WRAPPING, AudioIndex
+from voxtune_datasets.matching import PATH_PADDING, AudioIndex
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import entry_from, locate_fields
-from voxtune_datasets.transcripts.layout import SAMPLE_ROWS, Layout, fitted, infer_layout
+from voxtune_datasets.transcripts.layout import SAMPLE_ROWS, Layout, fit_to_layout, infer_layout
 from voxtune_datasets.transcripts.lines import Line
 from voxtune_datasets.transcripts.rows import Row, split_rows
 
@@ -22,12 +22,12 @@ def read_table(path: str, lines: list[Line], index: AudioIndex, problems: Proble
     """None if the file is not a table about audio."""
 
     def names_audio(cell: str) -> bool:
-        return cell in index or is_audio(cell.strip(WRAPPING))
+        return cell in index or is_audio(cell.strip(PATH_PADDING))
 
     delimiter = _choose_delimiter(path, lines, index, names_audio)
     if delimiter is None:
         return None
-    rows = [row for row in split_rows(lines, delimiter, names_audio) if not _is_remark(path, row, index, problems)]
+    rows = [row for row in split_rows(lines, delimiter, names_audio) if not _is_comment(path, row, index, problems)]
     header = _find_header(rows, index)
     if header is None:
         layout = infer_layout(rows, delimiter, names_audio)
@@ -48,24 +48,24 @@ def _entries(
     path: str, rows: list[Row], layout: Layout, delimiter: str, names_audio: Callable[[str], bool], problems: Problems
 ) -> Iterator[Entry]:
     for position, (number, cells) in enumerate(rows):
-        place = Location(path, number)
+        location = Location(path, number)
         filled = [cell for cell in cells if cell.strip()]
         try:
             if len(filled) == 1 and not names_audio(filled[0]):
                 if position == 0:
-                    problems.unused(place, "This line names no audio.", "None, if it is a title.")
+                    problems.unused(location, "This line names no audio.", "None, if it is a title.")
                     continue
                 message = f'"{shortened(filled[0].strip())}" is not a file name followed by a transcript.'
                 raise UnusableInput(
                     PROBLEM_KIND_MALFORMED, message, "Keep each clip on one line, with the same separator."
                 )
-            cells = fitted(cells, layout, delimiter)
-            yield entry_from(place, {field: cells[column] for field, column in layout.columns.items()})
+            cells = fit_to_layout(cells, layout, delimiter)
+            yield entry_from(location, {field: cells[column] for field, column in layout.columns.items()})
         except UnusableInput as reason:
-            problems.reject(place, reason)
+            problems.reject(location, reason)
 
 
-def _is_remark(path: str, row: Row, index: AudioIndex, problems: Problems) -> bool:
+def _is_comment(path: str, row: Row, index: AudioIndex, problems: Problems) -> bool:
     first = row.cells[0].strip()
     if row.number == 1 and first.lower().startswith("sep="):
         return True

@@ -30,8 +30,8 @@ from voxtune_datasets.transcripts.subtitles import read_subtitles
 from voxtune_datasets.transcripts.tables import read_table
 
 
-class Form(IntEnum):
-    """Where a recording has transcripts of several forms, the lowest is used."""
+class TranscriptFormat(IntEnum):
+    """Where a recording has transcripts in several formats, the lowest is used."""
 
     LIST = 0
     SRT = 1
@@ -40,22 +40,27 @@ class Form(IntEnum):
     TXT = 4
 
 
-BESIDE = {".srt": Form.SRT, ".vtt": Form.VTT, ".lab": Form.LAB, ".txt": Form.TXT}
+SIDECAR_FORMATS = {
+    ".srt": TranscriptFormat.SRT,
+    ".vtt": TranscriptFormat.VTT,
+    ".lab": TranscriptFormat.LAB,
+    ".txt": TranscriptFormat.TXT,
+}
 LIST_SUFFIXES = (".csv", ".tsv", ".psv", ".list", ".txt", ".jsonl", ".json")
 # Beside Common Voice's validated.tsv: clips that listeners rejected or have not heard, and tables about other things.
 COMMON_VOICE_EXTRAS = re.compile(r"(invalidated|other|reported|clip_durations|(un)?validated_sentences)\.tsv")
-ABOUT_THE_DATA = re.compile(r"readme|licen[cs]e|notes?\b|credits|copying", re.I)
+DOCUMENTATION_NAME = re.compile(r"readme|licen[cs]e|notes?\b|credits|copying", re.I)
 LANGUAGE_SUFFIX = re.compile(r"(.+)\.([a-z]{2,3}(?:[-_][a-z]{2,4})?)", re.I)
 TIMED_LABEL = re.compile(r"\s*[\d.]+\s+[\d.]+\s+\S")
 
 
 @dataclass(frozen=True)
 class Transcript:
-    form: Form
+    format: TranscriptFormat
     entries: list[Entry]
 
 
-class Collector:
+class TranscriptFinder:
     def __init__(
         self,
         files: Mapping[str, InputFile],
@@ -96,26 +101,28 @@ class Collector:
         return sorted(paths)
 
     def _read(self, path: str) -> Transcript | None:
-        suffix, place = suffix_of(path), Location(path)
+        suffix, location = suffix_of(path), Location(path)
         if is_wav_scp(path):
             companions, _ = companions_of(path, self._by_lower_case)
-            return Transcript(Form.LIST, read_kaldi(path, companions, self._kaldi_lines, self._problems))
+            return Transcript(TranscriptFormat.LIST, read_kaldi(path, companions, self._kaldi_lines, self._problems))
         if suffix in (".srt", ".vtt"):
             return self._read_subtitles(path)
         if suffix == ".lab" or (suffix == ".txt" and self._audio_of(path) in self._index):
             return self._read_plain(path)
         if self._is_common_voice_extra(path):
-            self._problems.unused(place, "Only Common Voice's validated clips are used.", "Name this file to use it.")
+            self._problems.unused(
+                location, "Only Common Voice's validated clips are used.", "Name this file to use it."
+            )
             return None
         is_list = suffix in LIST_SUFFIXES or posixpath.basename(path) == "text"
         if (is_list or self._options.transcript_files) and (entries := self._read_list(path)):
-            return Transcript(Form.LIST, entries)
-        self._pass_over(path)
+            return Transcript(TranscriptFormat.LIST, entries)
+        self._report_skipped(path)
         return None
 
-    def _pass_over(self, path: str) -> None:
+    def _report_skipped(self, path: str) -> None:
         folder, name = posixpath.split(path)
-        if suffix_of(name) == ".txt" and folder in self._folders_with_texts and not ABOUT_THE_DATA.match(name):
+        if suffix_of(name) == ".txt" and folder in self._folders_with_texts and not DOCUMENTATION_NAME.match(name):
             raise UnusableInput(
                 PROBLEM_KIND_MISSING, "No audio file has this name.", "Add the audio, or correct the name."
             )
@@ -175,7 +182,7 @@ class Collector:
         if len(text) > self._limits.line_characters:
             message = f"The text is longer than the limit of {self._limits.line_characters:,} characters for a clip."
             raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Give it timings, as SRT subtitles.")
-        return Transcript(BESIDE[suffix_of(path)], [Entry(Location(path), self._audio_of(path), text)])
+        return Transcript(SIDECAR_FORMATS[suffix_of(path)], [Entry(Location(path), self._audio_of(path), text)])
 
     def _read_subtitles(self, path: str) -> Transcript | None:
         audio, language = self._audio_of(path), ""
@@ -188,4 +195,4 @@ class Collector:
         # One message for the file, instead of one for each subtitle.
         self._index.find(audio, posixpath.dirname(path))
         entries = read_subtitles(path, self._lines(path), audio, language, self._problems)
-        return Transcript(BESIDE[suffix_of(path)], entries)
+        return Transcript(SIDECAR_FORMATS[suffix_of(path)], entries)
