@@ -13,7 +13,7 @@ from voxtune.cards import sparing_readme
 from voxtune.collecting import collect_model, collect_recordings, existing
 from voxtune.connection import Connection
 from voxtune.errors import InvalidInput, error_for
-from voxtune.fields import settings_from
+from voxtune.fields import TRAINERS, settings_from
 from voxtune.home import default_home
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2
 from voxtune.v1.clips_pb2 import Clip, PreparationOptions, Problem
@@ -304,14 +304,15 @@ class Client:
         return (each for each in self._noting(self._api.stream(self._api.models.Transcribe, request)) if each.text)
 
     def synthesize(self, model: str, text: str, *, voice: AnyPath | None = None, **fields: Any) -> Iterator[AudioChunk]:
-        """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `speed`, `seed` and `f5`."""
+        """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `seed` and a trainer's options."""
         request = models_pb2.SynthesizeRequest(model=model, text=text, **fields)
         request.voice_sha256 = self._upload_audio(voice) if voice else ""
         return (each for each in self._noting(self._api.stream(self._api.models.Synthesize, request)) if each.pcm)
 
     def convert(self, model: str, recording: AnyPath, **options: Any) -> Iterator[AudioChunk]:
-        """`options` are the fields of RvcConversionOptions, such as `pitch_shift`."""
-        request = models_pb2.ConvertRequest(model=model, audio_sha256=self._upload_audio(recording), rvc=options)
+        """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
+        fields: dict[str, Any] = {self._conversion_options_field(model): options}
+        request = models_pb2.ConvertRequest(model=model, audio_sha256=self._upload_audio(recording), **fields)
         return (each for each in self._noting(self._api.stream(self._api.models.Convert, request)) if each.pcm)
 
     # Hardware
@@ -324,6 +325,11 @@ class Client:
 
     def diagnose(self) -> list[hardware_pb2.Check]:
         return list(self._api.call(self._api.hardware.Diagnose, hardware_pb2.DiagnoseRequest()).checks)
+
+    def _conversion_options_field(self, model: str) -> str:
+        """The server is asked for the model's trainer only if several trainers have such options."""
+        first, *others = (field.name for field in models_pb2.ConvertRequest.DESCRIPTOR.fields if field.name in TRAINERS)
+        return trainer if others and (trainer := self.trainer_of(model)) in others else first
 
     def _create_dataset(self, first: datasets_pb2.CreateDatasetRequest, files: Sequence[File]) -> Dataset:
         starts = range(0, len(files), FILES_PER_MESSAGE)
