@@ -40,12 +40,14 @@ lint: setup
 			diff -r -x __init__.py -x __pycache__ $$fresh/$$folder client/$$folder || \
 				{ echo 'The stubs are out of date. Run: make protos'; exit 1; }; \
 		done && rm -r $$fresh
-	@$(BIN)/python tools/settings_page.py | diff docs/settings.md - || { echo 'Run: make protos'; exit 1; }
+	@$(BIN)/python -m tools.settings_page | diff docs/settings.md - || { echo 'Run: make protos'; exit 1; }
+	@$(BIN)/python -m tools.deploy_files --check
 
 protos:
 	$(BIN)/buf format --write proto
 	@$(call generate,client)
-	$(BIN)/python tools/settings_page.py > docs/settings.md
+	$(BIN)/python -m tools.settings_page > docs/settings.md
+	$(BIN)/python -m tools.deploy_files
 
 # Run at each release. The internal protos count too: they are stored, and two releases meet in a rolling upgrade.
 baseline:

@@ -76,6 +76,8 @@ services:
     command: [serve, datasets]
     environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "datasets:50051"}
 
+  # `make protos` writes these, from the Settings.trainer oneof and the template in tools/deploy_files.py.
+  # BEGIN trainers
   f5:
     <<: *cpu-trainer
     image: voxtune:local-f5-cpu
@@ -131,6 +133,7 @@ services:
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: sovits, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, sovits]
     environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "sovits-gpu:50051"}
+  # END trainers
 
 volumes:
   database:

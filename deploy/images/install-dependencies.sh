@@ -3,23 +3,16 @@
 #   install-dependencies.sh ENVIRONMENT SERVICE TORCH
 set -eu
 environment=$1 service=$2 torch=$3
+extras=$(python3 "$(dirname "$0")/service_extras.py" "$service")
 work=$(mktemp -d)
 
 # f5-tts asks for torchcodec, which needs FFmpeg's shared libraries and which Voxtune never calls.
 echo torchcodec >"$work/excluded"
-case $service in
-  orchestrator | hardware | f5 | rvc | funasr | all) extras="--extra=$service" ;;
-  sovits) extras="--extra=sovits-ja --extra=sovits-ko --extra=sovits-yue" ;;
-  datasets)
-    extras="--extra=datasets --extra=vad"
-    # silero-vad asks for torch, but only its ONNX file is read.
-    echo torch >>"$work/excluded"
-    ;;
-  *)
-    echo "SERVICE is '$service'. Use orchestrator, hardware, datasets, f5, rvc, funasr, sovits or all." >&2
-    exit 2
-    ;;
-esac
+if [ "$service" = datasets ]; then
+  extras="$extras vad"
+  # silero-vad asks for torch, but only its ONNX file is read.
+  echo torch >>"$work/excluded"
+fi
 
 case $torch in
   # PyPI's own build, which constraints.txt describes.
@@ -35,7 +28,7 @@ case $torch in
     ;;
 esac
 
-# shellcheck disable=SC2086 # $extras is several arguments.
-uv pip install --python "$environment" --requirements pyproject.toml $extras \
+# shellcheck disable=SC2046,SC2086 # Each extra is an argument.
+uv pip install --python "$environment" --requirements pyproject.toml $(printf -- '--extra=%s ' $extras) \
   --constraints "$work/constraints" --excludes "$work/excluded"
 rm -r "$work"

@@ -43,6 +43,20 @@ def test_a_wrong_build_argument_is_refused(service, torch, named, tmp_path):
     assert done.stderr.startswith(f"{named} is")
 
 
+def test_an_unknown_service_is_refused_with_the_list(tmp_path):
+    done = run("sh", INSTALL, tmp_path, "vad", "cpu")
+
+    assert done.stderr == "SERVICE is 'vad'. Use orchestrator, hardware, datasets, f5, rvc, funasr, sovits or all.\n"
+
+
+@pytest.mark.parametrize(
+    ("service", "extras"),
+    [("hardware", "hardware"), ("sovits", "sovits sovits-ja sovits-ko sovits-yue"), ("all", "all")],
+)
+def test_a_service_gets_its_extra_and_those_of_its_parts(service, extras):
+    assert run(sys.executable, INSTALL.with_name("service_extras.py"), service).stdout == f"{extras}\n"
+
+
 @pytest.mark.slow
 def test_an_image_holds_only_its_services_dependencies(images):
     holders = {
