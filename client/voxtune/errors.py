@@ -2,6 +2,9 @@
 
 from typing import ClassVar
 
+# What a process that fails begins its last line with. Whoever started it finds the cause in its log by this.
+ERROR_PREFIX = "Error: "
+
 
 class VoxtuneError(Exception):
     """A failure that Voxtune can explain. `reason` is the name of its `voxtune.v1.ErrorReason`."""

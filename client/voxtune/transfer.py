@@ -10,7 +10,7 @@ from pathlib import Path
 
 from voxtune.connection import Connection
 from voxtune.errors import Damaged, InvalidInput, Unavailable
-from voxtune.files import CHUNK_BYTES, inside, sha256_of
+from voxtune.files import CHUNK_BYTES, describe_file, inside
 from voxtune.v1.common_pb2 import File, FileChunk, Progress
 from voxtune.v1.datasets_pb2 import FindMissingFilesRequest, UploadFileRequest
 
@@ -42,7 +42,7 @@ def upload(connection: Connection, paths: Mapping[str, Path], on_progress: OnPro
     hashed = Tally("reading files", sum(sizes.values()), on_progress)
 
     def describe(name: str) -> File:
-        file = File(path=name, sha256=sha256_of(paths[name]), size_bytes=sizes[name])
+        file = describe_file(name, paths[name])
         hashed.add(file.size_bytes)
         return file
 

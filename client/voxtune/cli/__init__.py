@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from voxtune.errors import VoxtuneError
+from voxtune.errors import ERROR_PREFIX, VoxtuneError
 
 
 def main() -> None:
@@ -19,6 +19,6 @@ def main() -> None:
     try:
         app(prog_name="voxtune")
     except VoxtuneError as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        sys.exit(f"{ERROR_PREFIX}{printable(str(error))}")
     except OSError as error:
-        sys.exit(f"Error: {printable(f'{error.filename}: {error.strerror}.' if error.filename else str(error))}")
+        sys.exit(f"{ERROR_PREFIX}{printable(f'{error.filename}: {error.strerror}.' if error.filename else str(error))}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from voxtune.connection import Connection
-from voxtune.errors import Unavailable
+from voxtune.errors import ERROR_PREFIX, Unavailable
 from voxtune.internal.v1.work_pb2 import StopIfIdleRequest
 from voxtune.internal.v1.work_pb2_grpc import AttemptServiceStub
 from voxtune.local.record import RunFolder, StackRecord, setup_digest
@@ -74,6 +74,6 @@ def _start(folder: RunFolder) -> None:
     while folder.read() is None:
         if process.poll() is not None:
             lines = folder.log.read_bytes()[begins_at:].decode(errors="replace").splitlines()
-            cause = next((line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")), "")
+            cause = next((line.removeprefix(ERROR_PREFIX) for line in lines if line.startswith(ERROR_PREFIX)), "")
             raise Unavailable(f"The local stack did not start. {cause} Its log is {folder.log}.")
         time.sleep(0.05)

@@ -16,7 +16,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from voxtune.connection import Connection
-from voxtune.errors import InvalidInput, Unavailable, VoxtuneError, WrongState
+from voxtune.errors import ERROR_PREFIX, InvalidInput, Unavailable, VoxtuneError, WrongState
 from voxtune.home import default_home
 from voxtune.local.parent import stop_at_end_of_input
 from voxtune.local.record import RunFolder, StackRecord, setup_digest
@@ -44,7 +44,7 @@ def require_core() -> None:
     if any(missing_packages(service) for service in CORE_SERVICES):
         raise InvalidInput(
             "VOXTUNE_ADDRESS is not set, and only the client is installed here. Set it to a Voxtune server, or "
-            "install Voxtune with its [all] extra (or [local,rvc] and the like) to run one on this machine."
+            "install Voxtune with its [all] extra (or [local,TRAINER]) to run one on this machine."
         )
 
 
@@ -163,4 +163,4 @@ if __name__ == "__main__":
     try:
         Stack(default_home(), automatic=True).run()
     except VoxtuneError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"{ERROR_PREFIX}{error}")
