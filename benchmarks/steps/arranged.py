@@ -26,7 +26,7 @@ Generate = Callable[[Batch], tuple[Tensor, Tensor, Tensor]]
 
 def rvc(job: Job, stopwatch: Stopwatch) -> None:
     from voxtune_rvc.networks.generator import Noise
-    from voxtune_rvc.recipe import phrase_of
+    from voxtune_rvc.recipe import conditioning_of
 
     recipe, examples = _built(job)
     size, spectrogram, device = recipe.size, recipe.objective.spectrogram, recipe.context.device
@@ -37,14 +37,14 @@ def rvc(job: Job, stopwatch: Stopwatch) -> None:
         return batch | {"spectrogram": spectrogram.linear(batch["wave"])}
 
     def generate(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        phrase, (rows, frames) = phrase_of(batch), batch["f0"].shape
+        conditioning, (rows, frames) = conditioning_of(batch), batch["f0"].shape
         starts = segment_starts(batch["f0_lengths"], size.segment_frames, torch.rand(rows, device=device))
         noise = Noise(
             *(torch.randn(rows, *shape, device=device) for shape in ((size.latent_channels, frames), (samples, 1)))
         )
-        made = recipe.generator(phrase, batch["spectrogram"], starts, noise)
+        made = recipe.generator(conditioning, batch["spectrogram"], starts, noise)
         real = _windows(batch["wave"][:, None], starts * size.hop, samples)
-        kl = kl_divergence(made.flowed, made.posterior, made.prior, phrase.mask).sum() / phrase.mask.sum()
+        kl = kl_divergence(made.flowed, made.posterior, made.prior, conditioning.mask).sum() / conditioning.mask.sum()
         return real, made.audio, recipe.objective.plain_mel_loss(real, made.audio).mean() + kl
 
     _gan(job, stopwatch, recipe, generate, ready_batches(job, examples, assemble), reads_each_norm=False)

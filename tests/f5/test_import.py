@@ -10,7 +10,7 @@ from voxtune.errors import InvalidInput
 from voxtune_common.training.recipe import Source
 from voxtune_f5.inference import inspect
 from voxtune_f5.network import load_network
-from voxtune_f5.sources import origin_of
+from voxtune_f5.sources import open_source
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +29,12 @@ def save(content, path):
 
 
 def loaded(folder, ema=None):
-    origin = origin_of(Source("mine", folder=folder), ema)
-    return load_network(origin, origin.vocabulary).state_dict()
+    base = open_source(Source("mine", folder=folder), ema)
+    return load_network(base, base.vocabulary).state_dict()
 
 
 def architecture_in(folder):
-    return origin_of(Source("mine", folder=folder)).architecture
+    return open_source(Source("mine", folder=folder)).architecture
 
 
 LAYOUTS = {

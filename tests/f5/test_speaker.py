@@ -9,8 +9,8 @@ from voxtune.v1.models_pb2 import SynthesizeRequest
 from voxtune_common.audio import Audio, encode_wav
 from voxtune_common.training.recipe import Source
 from voxtune_f5.features import log_mel
+from voxtune_f5.frozen import griffin_lim
 from voxtune_f5.inference import load
-from voxtune_f5.vocoders import griffin_lim
 
 CPU = torch.device("cpu")
 WORDS = "This is what I sound like"

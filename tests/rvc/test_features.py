@@ -14,7 +14,7 @@ from voxtune_common.audio import Audio
 from voxtune_common.training.recipe import Rejected
 from voxtune_rvc.architecture import full_size
 from voxtune_rvc.features import Extractor
-from voxtune_rvc.listeners import content_model, pitch_tracker
+from voxtune_rvc.frozen import content_model, pitch_tracker
 from voxtune_rvc.speakers import number_speakers
 
 CPU = torch.device("cpu")

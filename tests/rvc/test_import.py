@@ -19,7 +19,7 @@ from tests.rvc.reference_cases import read_shapes
 from voxtune.errors import InvalidInput
 from voxtune_common.vits.discriminators import Discriminator
 from voxtune_rvc.architecture import PERIODS, VARIANTS, Variant, full_size, smoke_size
-from voxtune_rvc.files import read_discriminator, read_generator
+from voxtune_rvc.checkpoints import read_discriminator, read_generator
 from voxtune_rvc.inference import inspect
 
 

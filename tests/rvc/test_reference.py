@@ -19,11 +19,11 @@ from voxtune_common.vits.losses import adversarial_losses, discriminator_loss, k
 from voxtune_common.vits.segments import length_mask
 from voxtune_rvc import slicing
 from voxtune_rvc.architecture import PERIODS, VARIANTS, full_size
-from voxtune_rvc.conversion import Converter, Options, clean, window_spans
+from voxtune_rvc.conversion import Options, Pipeline, clean, window_spans
 from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import load_content_model
-from voxtune_rvc.networks.generator import Generator, Noise, Phrase, coarse_pitch
+from voxtune_rvc.networks.generator import Conditioning, Generator, Noise, coarse_pitch
 from voxtune_rvc.networks.objective import Objective
 from voxtune_rvc.networks.rmvpe import Rmvpe, decode_salience
 from voxtune_rvc.retrieval import blend
@@ -86,17 +86,19 @@ def exact_index(bank):
     return index
 
 
-def phrase_of(case):
+def conditioning_of(case):
     features = case["features"]
     silent = torch.zeros(features.shape[:2])
     mask = length_mask(case["lengths"], features.shape[1])
-    return Phrase(features, case.inputs.get("f0", silent), case.inputs.get("coarse"), mask, case.inputs.get("sid"))
+    return Conditioning(
+        features, case.inputs.get("f0", silent), case.inputs.get("coarse"), mask, case.inputs.get("sid")
+    )
 
 
 @stage
 def text_encoder(case):
-    phrase = phrase_of(case)
-    prior = generator_of(case).enc_p(phrase.features, phrase.coarse, phrase.mask)
+    conditioning = conditioning_of(case)
+    prior = generator_of(case).enc_p(conditioning.features, conditioning.coarse, conditioning.mask)
     return {"m": prior.mean, "logs": prior.log_std}
 
 
@@ -131,9 +133,9 @@ def decoder(case):
 
 @stage
 def infer(case):
-    generator, phrase = generator_of(case), phrase_of(case)
+    generator, conditioning = generator_of(case), conditioning_of(case)
     noise = Noise(case["prior_noise"], case.inputs.get("source_noise"))
-    return {"z": generator.latent(phrase, noise.latent), "audio": generator.speak(phrase, noise)}
+    return {"z": generator.latent(conditioning, noise.latent), "audio": generator.speak(conditioning, noise)}
 
 
 @stage
@@ -172,21 +174,21 @@ def losses(case):
 @stage
 @torch.enable_grad()
 def train_step(case):
-    generator, critic, phrase = generator_of(case), discriminator_of(case), phrase_of(case)
+    generator, discriminator, conditioning = generator_of(case), discriminator_of(case), conditioning_of(case)
     objective = Objective(generator.size)
     noise = Noise(case["posterior_noise"], case["source_noise"])
-    real, fake, kl = objective.render(generator, phrase, case["wave"], case["slice_start"], noise)
-    adversarial, matching = adversarial_losses(critic, real, fake)
+    real, fake, kl = objective.reconstruct(generator, conditioning, case["wave"], case["slice_start"], noise)
+    adversarial, matching = adversarial_losses(discriminator, real, fake)
     terms = {
-        "disc": discriminator_loss(critic, real, fake).mean(),
+        "disc": discriminator_loss(discriminator, real, fake).mean(),
         "adv": adversarial.mean(),
         "fm": matching.mean(),
         "mel": objective.mel_loss(real, fake).mean(),
-        "kl": kl.sum() / phrase.mask.sum(),
+        "kl": kl.sum() / conditioning.mask.sum(),
     }
     outputs = {"audio": fake} | {f"loss_{name}": loss for name, loss in terms.items()}
     for name, loss in terms.items():
-        parameters = dict((critic if name == "disc" else generator).named_parameters())
+        parameters = dict((discriminator if name == "disc" else generator).named_parameters())
         gradients = torch.autograd.grad(loss, list(parameters.values()), retain_graph=True, allow_unused=True)
         squares = {}
         for key, gradient in zip(parameters, gradients, strict=True):
@@ -251,7 +253,7 @@ def rms_mix(case):
 def convert(case):
     voice, params, wave = generator_of(case), case.params, case["wave"].numpy()
     size, pad = voice.size, params["x_pad"]
-    converter = Converter(
+    converter = Pipeline(
         voice,
         *content_models(size.variant.version),
         track_pitch=lambda _: case["f0"][None].numpy(),

@@ -8,7 +8,7 @@ from voxtune_common.audio import Audio
 from voxtune_common.training.recipe import Context, Source
 from voxtune_sovits import export, recipe
 from voxtune_sovits.reference import Reference
-from voxtune_sovits.weights import Weights
+from voxtune_sovits.sources import Weights
 
 CPU = torch.device("cpu")
 WORDS = "Please call Stella and ask her."

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voxtune.errors import Diverged, InvalidInput
-from voxtune_sovits.checkpoint_writing import signature, write_stage1, write_stage2
 from voxtune_sovits.checkpoints import ForeignFile, Kind, read_checkpoint, read_weights, unpickle
+from voxtune_sovits.export import signature, write_stage1, write_stage2
 
 STAGE1 = {"model.ar_text_embedding.word_embeddings.weight": torch.full((732, 2), 0.1)}
 FLOW = {

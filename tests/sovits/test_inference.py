@@ -11,8 +11,8 @@ from voxtune.v1.models_pb2 import SynthesizeRequest
 from voxtune_common.audio import Audio, encode_wav
 from voxtune_common.training.recipe import Source
 from voxtune_sovits import inference
-from voxtune_sovits.checkpoint_writing import write_stage2
 from voxtune_sovits.checkpoints import read_checkpoint
+from voxtune_sovits.export import write_stage2
 
 
 def load(folder):

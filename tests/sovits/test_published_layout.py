@@ -16,9 +16,9 @@ from voxtune_sovits.architecture import SynthesizerConfig, TokenModelConfig
 from voxtune_sovits.features import Extractor, wave_of
 from voxtune_sovits.networks.gan import GanSynthesizer
 from voxtune_sovits.networks.token_model import TokenModel
+from voxtune_sovits.sources import Weights
 from voxtune_sovits.upstream_config import describe_stage1, describe_stage2
 from voxtune_sovits.versions import Version
-from voxtune_sovits.weights import Weights
 
 V2 = "gsv-v2final-pretrained"
 STAGE1 = f"{V2}/s1bert25hz-5kh-longer-epoch=12-step=369668.ckpt"

@@ -12,9 +12,9 @@ from voxtune_sovits.export import export_stage2
 from voxtune_sovits.features import Extractor, Unusable, at_rate, levelled, wave_of
 from voxtune_sovits.networks.signals import frame_spectrogram
 from voxtune_sovits.reference import Reference, best_clip
+from voxtune_sovits.sources import Weights
 from voxtune_sovits.stages.gan import audio_tensor
 from voxtune_sovits.text.phonemes import phonemize
-from voxtune_sovits.weights import Weights
 
 
 @torch.no_grad()

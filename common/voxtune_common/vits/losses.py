@@ -15,7 +15,7 @@ from voxtune_common.vits.latent import Gaussian
 MEL_WEIGHT = 45
 FEATURE_WEIGHT = 2
 
-Critic = Callable[[Tensor], list[FeatureMaps]]
+Discriminate = Callable[[Tensor], list[FeatureMaps]]
 
 
 class AdversarialLosses(NamedTuple):
@@ -31,7 +31,7 @@ def _total(terms: Iterable[Tensor]) -> Tensor:
     return torch.stack([*terms]).sum(0)
 
 
-def discriminator_loss(discriminator: Critic, real: Tensor, fake: Tensor) -> Tensor:
+def discriminator_loss(discriminator: Discriminate, real: Tensor, fake: Tensor) -> Tensor:
     """Least squares, with real and fake audio in a single pass. No gradient reaches the generator."""
     rows = real.shape[0]
     audio = torch.cat([real, fake.detach()])
@@ -40,7 +40,7 @@ def discriminator_loss(discriminator: Critic, real: Tensor, fake: Tensor) -> Ten
     return errors.view(2, rows).sum(0)
 
 
-def adversarial_losses(discriminator: Critic, real: Tensor, fake: Tensor) -> AdversarialLosses:
+def adversarial_losses(discriminator: Discriminate, real: Tensor, fake: Tensor) -> AdversarialLosses:
     """The generator's side, weighted. Freeze the discriminator first, or its gradients are computed for nothing."""
     with torch.no_grad():
         real_maps = discriminator(real)

@@ -11,8 +11,8 @@ from torch import nn
 from voxtune_common.audio import encode_wav
 from voxtune_f5.architecture import Architecture
 from voxtune_f5.checkpoints import EMA_PREFIX, NOTES_KEY
+from voxtune_f5.reference import Reference
 from voxtune_f5.vocabulary import Vocabulary
-from voxtune_f5.voices import Voice
 
 WEIGHTS_FILE = "model.safetensors"
 VOCABULARY_FILE = "vocab.txt"
@@ -26,7 +26,7 @@ def write_model(
     network: nn.Module,
     architecture: Architecture,
     vocabulary: Vocabulary,
-    voice: Voice | None,
+    voice: Reference | None,
     license: str,
 ) -> None:
     # F5-TTS's command line and app read only the average's side of a file, so the chosen weights go there. With its

@@ -13,7 +13,7 @@ from voxtune.v1.models_pb2 import Model
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import load_strictly
 from voxtune_f5.architecture import SAMPLE_RATE
-from voxtune_f5.sources import origin_of, read_folder
+from voxtune_f5.sources import open_source, read_folder
 
 if TYPE_CHECKING:
     from voxtune_f5.speaker import F5Speaker
@@ -22,22 +22,22 @@ if TYPE_CHECKING:
 def load(source: Source, device: torch.device) -> "F5Speaker":
     from voxtune_f5.speaker import F5Speaker, own_voice
 
-    return F5Speaker(origin_of(source), own_voice(source.folder) if source.folder else None, device)
+    return F5Speaker(open_source(source), own_voice(source.folder) if source.folder else None, device)
 
 
 def inspect(folder: Path) -> Model | None:
-    origin = read_folder(folder)
-    if origin is None or origin.checkpoint is None:
+    base = read_folder(folder)
+    if base is None or base.checkpoint is None:
         return None
     from voxtune_f5.flow import FlowMatching
     from voxtune_f5.speaker import own_voice
 
-    architecture, tensors = origin.architecture, origin.checkpoint.tensors
+    architecture, tensors = base.architecture, base.checkpoint.tensors
     with torch.device("meta"):
-        network = FlowMatching(architecture, len(origin.vocabulary))
-    load_strictly(network, {name: tensor.to("meta") for name, tensor in tensors.items()}, origin.name)
+        network = FlowMatching(architecture, len(base.vocabulary))
+    load_strictly(network, {name: tensor.to("meta") for name, tensor in tensors.items()}, base.name)
     if broken := next((name for name, tensor in tensors.items() if not tensor.float().isfinite().all()), None):
-        raise InvalidInput(f"{origin.name} is from a run that diverged: {broken} is not finite. Use an earlier one.")
+        raise InvalidInput(f"{base.name} is from a run that diverged: {broken} is not finite. Use an earlier one.")
 
     voice = own_voice(folder)
     details = {
@@ -45,15 +45,15 @@ def inspect(folder: Path) -> Model | None:
         "dim": architecture.dim,
         "depth": architecture.depth,
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "tokens": len(origin.vocabulary),
-        "weights": ": ".join(filter(None, (origin.name, origin.checkpoint.choice))),
+        "tokens": len(base.vocabulary),
+        "weights": ": ".join(filter(None, (base.name, base.checkpoint.choice))),
         "voice": f"{voice.audio.seconds:.1f} s of its own" if voice else "none of its own, so F5-TTS's example",
-        "assumed": origin.assumed,
+        "assumed": base.assumed,
     }
     return Model(
         trainer="f5",
         version=architecture.name,
         sample_rate=SAMPLE_RATE,
-        license=origin.license,
+        license=base.license,
         details={key: str(value) for key, value in details.items() if value},
     )

@@ -7,18 +7,18 @@ from voxtune_common.training.weights import load_strictly, same_every_time
 from voxtune_f5.architecture import SMOKE
 from voxtune_f5.checkpoints import EMBEDDING
 from voxtune_f5.flow import FlowMatching
-from voxtune_f5.sources import Origin
+from voxtune_f5.sources import Pretrained
 from voxtune_f5.vocabulary import Vocabulary
 
 
-def load_network(origin: Origin, vocabulary: Vocabulary, *, mask_attention: bool = False) -> FlowMatching:
-    """On the CPU, with an embedding for `vocabulary`, which need not be the origin's."""
-    weights = _smoke_weights(origin) if origin.name == SMOKE else origin.weights()
-    network = FlowMatching(origin.architecture, len(vocabulary), mask_attention=mask_attention)
+def load_network(base: Pretrained, vocabulary: Vocabulary, *, mask_attention: bool = False) -> FlowMatching:
+    """On the CPU, with an embedding for `vocabulary`, which need not be the base's."""
+    weights = _smoke_weights(base) if base.name == SMOKE else base.weights()
+    network = FlowMatching(base.architecture, len(vocabulary), mask_attention=mask_attention)
     if weights is not None:
-        if len(weights[EMBEDDING]) == len(origin.vocabulary) + 1:
-            weights = {**weights, EMBEDDING: embedding_for(vocabulary, origin.vocabulary, weights[EMBEDDING])}
-        load_strictly(network, weights, origin.name)
+        if len(weights[EMBEDDING]) == len(base.vocabulary) + 1:
+            weights = {**weights, EMBEDDING: embedding_for(vocabulary, base.vocabulary, weights[EMBEDDING])}
+        load_strictly(network, weights, base.name)
     return network
 
 
@@ -32,8 +32,8 @@ def embedding_for(vocabulary: Vocabulary, known: Vocabulary, rows: Tensor) -> Te
     return torch.cat((rows, centre + spread * noise))[[0, *(place + 1 for place in places)]]
 
 
-def _smoke_weights(origin: Origin) -> dict[str, Tensor]:
+def _smoke_weights(base: Pretrained) -> dict[str, Tensor]:
     """The same every time. A new DiT's gates and head are zero, which would leave most of it without a gradient."""
     with same_every_time():
-        weights = FlowMatching(origin.architecture, len(origin.vocabulary)).state_dict()
+        weights = FlowMatching(base.architecture, len(base.vocabulary)).state_dict()
         return {name: tensor if tensor.any() else 0.02 * torch.randn_like(tensor) for name, tensor in weights.items()}

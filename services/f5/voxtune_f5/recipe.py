@@ -18,13 +18,20 @@ from voxtune_f5 import features
 from voxtune_f5.architecture import FRAMES_PER_SECOND, MEL_BANDS, SAMPLE_RATE
 from voxtune_f5.export import write_model
 from voxtune_f5.flow import NO_TOKEN, FlowMatching
+from voxtune_f5.frozen import Vocoder, griffin_lim, load_vocoder
 from voxtune_f5.network import load_network
+from voxtune_f5.reference import (
+    UNCUT_SECONDS,
+    Reference,
+    example_voice,
+    named_clip,
+    prepare_voice,
+    reference_candidates,
+)
 from voxtune_f5.scoring import held_out_loss
-from voxtune_f5.sources import Origin, origin_of
-from voxtune_f5.speech import Delivery, Speech
+from voxtune_f5.sources import Pretrained, open_source
+from voxtune_f5.synthesis import SynthesisOptions, Synthesizer
 from voxtune_f5.vocabulary import SPACE, Vocabulary, custom_vocabulary, listed
-from voxtune_f5.vocoders import Vocoder, griffin_lim, load_vocoder
-from voxtune_f5.voices import UNCUT_SECONDS, Voice, example_voice, named_clip, prepare_voice, reference_candidates
 
 TYPICAL_TOKENS_PER_SECOND = 16
 
@@ -52,12 +59,12 @@ class F5Recipe(Recipe):
         return {"text": NO_TOKEN}
 
     def build(self) -> Sequence[Phase]:
-        origin, masked = self._origin, self._settings.mask_attention
+        base, masked = self._base, self._settings.mask_attention
         if self.context.random_weights:
-            self.network = FlowMatching(origin.architecture, len(self._vocabulary), mask_attention=masked)
+            self.network = FlowMatching(base.architecture, len(self._vocabulary), mask_attention=masked)
         else:
             self._announce()
-            self.network = load_network(origin, self._vocabulary, mask_attention=masked)
+            self.network = load_network(base, self._vocabulary, mask_attention=masked)
         self.network.to(self.context.device)
         return [Phase("flow", self.network, self.network)]
 
@@ -86,18 +93,18 @@ class F5Recipe(Recipe):
         clips = [example.clip for example in examples if example.clip][: self._settings.sample_count]
         if not clips:
             return {}
-        speech = Speech(self.network, self._vocabulary, self._vocoder)
-        voice, delivery = self._voice or example_voice(), Delivery(steps=self._settings.sample_steps)
+        synthesizer = Synthesizer(self.network, self._vocabulary, self._vocoder)
+        voice, options = self._voice or example_voice(), SynthesisOptions(steps=self._settings.sample_steps)
 
         def spoken(clip: Clip) -> Audio:
-            parts = speech.speak(voice, features.tidy(clip.text), delivery)
+            parts = synthesizer.speak(voice, features.tidy(clip.text), options)
             return Audio(np.concatenate([part.samples for part in parts]), SAMPLE_RATE)
 
         return {clip.id: Sound(clip, spoken(clip)) for clip in clips}
 
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:
-        origin = self._origin
-        write_model(folder, self.network, origin.architecture, self._vocabulary, self._voice, origin.license)
+        base = self._base
+        write_model(folder, self.network, base.architecture, self._vocabulary, self._voice, base.license)
 
     def synthetic_example(self, seconds: float) -> Example:
         mel = torch.randn(int(seconds * FRAMES_PER_SECOND) + 1, MEL_BANDS)
@@ -110,10 +117,10 @@ class F5Recipe(Recipe):
         return tokens, features.fault_of(clip, tokens, self._settings.max_clip_seconds)
 
     def _announce(self) -> None:
-        origin, notify = self._origin, self.context.notify
-        if origin.checkpoint and origin.checkpoint.choice:
-            notify(f"From {origin.name}, this job takes {origin.checkpoint.choice}. start_from_ema decides that.")
-        if new := origin.vocabulary.lacking(self._vocabulary.tokens):
+        base, notify = self._base, self.context.notify
+        if base.checkpoint and base.checkpoint.choice:
+            notify(f"From {base.name}, this job takes {base.checkpoint.choice}. start_from_ema decides that.")
+        if new := base.vocabulary.lacking(self._vocabulary.tokens):
             notify(f"The base's vocabulary lacks {listed(new)}. Each was added, with a new row in the embedding.")
         # Choosing the voice now refuses a wrong reference_clip before any training, not after it.
         if self._voice is None and self.context.clips:
@@ -122,9 +129,9 @@ class F5Recipe(Recipe):
             notify(f"The reference voice is over {UNCUT_SECONDS} s long. Give F5-TTS's own tools a shorter one.")
 
     @cached_property
-    def _origin(self) -> Origin:
+    def _base(self) -> Pretrained:
         ema = self._settings.start_from_ema if self._settings.HasField("start_from_ema") else None
-        return origin_of(self.context.source, ema)
+        return open_source(self.context.source, ema)
 
     @cached_property
     def _usable(self) -> tuple[list[Clip], set[str]]:
@@ -145,10 +152,10 @@ class F5Recipe(Recipe):
         if self._settings.tokenizer == "char" and tokens:
             # Inference puts a full stop after the voice's words.
             return Vocabulary((SPACE,)).extended({".", *tokens})
-        return self._origin.vocabulary.extended(tokens)
+        return self._base.vocabulary.extended(tokens)
 
     @cached_property
-    def _voice(self) -> Voice | None:
+    def _voice(self) -> Reference | None:
         clips, _ = self._usable
         if not clips or self.context.read_audio is None:
             return None
@@ -164,7 +171,7 @@ class F5Recipe(Recipe):
     @cached_property
     def _vocoder(self) -> Vocoder:
         try:
-            return load_vocoder(self._origin.architecture, self.context.device)
+            return load_vocoder(self._base.architecture, self.context.device)
         except Unavailable as error:
             self.context.notify(f"Samples will sound rough, since they are made without a vocoder. {error}")
             return griffin_lim

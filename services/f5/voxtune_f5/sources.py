@@ -24,7 +24,9 @@ LARGEST_TEXT_BYTES = 2**20
 
 
 @dataclass(frozen=True)
-class Origin:
+class Pretrained:
+    """What a job or a request starts from."""
+
     name: str
     architecture: Architecture
     vocabulary: Vocabulary
@@ -45,15 +47,15 @@ class Origin:
         return checkpoint.tensors
 
 
-def origin_of(source: Source, ema: bool | None = None) -> Origin:
+def open_source(source: Source, ema: bool | None = None) -> Pretrained:
     if source.folder is None:
-        return Origin(source.name, PRESETS[source.name], published_vocabulary(), BASES[source.name].license)
-    if (origin := read_folder(source.folder, ema)) is None:
+        return Pretrained(source.name, PRESETS[source.name], published_vocabulary(), BASES[source.name].license)
+    if (base := read_folder(source.folder, ema)) is None:
         raise InvalidInput(f"{source.name} has no F5-TTS weights in a .safetensors or .pt file.")
-    return origin
+    return base
 
 
-def read_folder(folder: Path, ema: bool | None = None) -> Origin | None:
+def read_folder(folder: Path, ema: bool | None = None) -> Pretrained | None:
     """None if the folder holds no F5-TTS weights."""
     # macOS puts a "._" file beside each file that it copies to a foreign disk.
     files = {name: path for name, path in files_under(folder).items() if not path.name.startswith(".")}
@@ -66,7 +68,7 @@ def read_folder(folder: Path, ema: bool | None = None) -> Origin | None:
     architecture, assumed = _settled(shaped, checkpoint, name, nearest_first)
     vocabulary = _vocabulary(checkpoint, name, nearest_first)
     terms = str(checkpoint.notes.get("license", UNKNOWN_LICENSE))
-    return Origin(name, architecture, vocabulary, terms, checkpoint, assumed)
+    return Pretrained(name, architecture, vocabulary, terms, checkpoint, assumed)
 
 
 def read_text(path: Path) -> str:
@@ -162,14 +164,14 @@ def _vocabulary(checkpoint: Checkpoint, name: str, files: list[Path]) -> Vocabul
     size = len(checkpoint.tensors[EMBEDDING]) - 1
     path = next((path for path in files if re.fullmatch(r".*vocab.*\.txt", path.name.lower())), None)
     if path:
-        vocabulary, origin = Vocabulary.parse(read_text(path), path.name, size), path.name
+        vocabulary, place = Vocabulary.parse(read_text(path), path.name, size), path.name
     elif text := checkpoint.notes.get("vocabulary"):
-        vocabulary, origin = Vocabulary.parse(str(text), f"The vocabulary in {name}", size), "its header"
+        vocabulary, place = Vocabulary.parse(str(text), f"The vocabulary in {name}", size), "its header"
     else:
-        vocabulary, origin = published_vocabulary(), "the published vocabulary"
+        vocabulary, place = published_vocabulary(), "the published vocabulary"
     if len(vocabulary) != size:
         raise InvalidInput(
-            f"{name} has an embedding for {size} tokens, but {origin} has {len(vocabulary)}. "
+            f"{name} has an embedding for {size} tokens, but {place} has {len(vocabulary)}. "
             "Import it together with the vocab.txt that it was trained with."
         )
     return vocabulary

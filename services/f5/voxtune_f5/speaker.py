@@ -11,18 +11,18 @@ from voxtune.v1.models_pb2 import SynthesizeRequest
 from voxtune_common.audio import Audio, decode
 from voxtune_f5.export import VOICE_FILE, VOICE_TEXT_FILE
 from voxtune_f5.features import tidy, tokenize
+from voxtune_f5.frozen import load_vocoder
 from voxtune_f5.network import load_network
-from voxtune_f5.sources import Origin, read_text
-from voxtune_f5.speech import Delivery, Speech
+from voxtune_f5.reference import Reference, example_voice, prepare_voice
+from voxtune_f5.sources import Pretrained, read_text
+from voxtune_f5.synthesis import SynthesisOptions, Synthesizer
 from voxtune_f5.vocabulary import listed
-from voxtune_f5.vocoders import load_vocoder
-from voxtune_f5.voices import Voice, example_voice, prepare_voice
 
 # Before the silence at its edges is cut.
 LONGEST_RECORDING_SECONDS = 120
 
 
-def own_voice(folder: Path) -> Voice | None:
+def own_voice(folder: Path) -> Reference | None:
     recording = min(folder.rglob(VOICE_FILE), default=None)
     if recording is None:
         return None
@@ -32,30 +32,30 @@ def own_voice(folder: Path) -> Voice | None:
 
 
 class F5Speaker:
-    def __init__(self, origin: Origin, voice: Voice | None, device: torch.device) -> None:
-        self._architecture, self._vocabulary = origin.architecture, origin.vocabulary
-        self._network = load_network(origin, origin.vocabulary).eval().to(device)
+    def __init__(self, base: Pretrained, voice: Reference | None, device: torch.device) -> None:
+        self._architecture, self._vocabulary = base.architecture, base.vocabulary
+        self._network = load_network(base, base.vocabulary).eval().to(device)
         self._voice, self._device = voice, device
         # By vocoder. None is fetched until it is needed, so that an export can be checked without a network.
-        self._speech: dict[str, Speech] = {}
+        self._synthesizers: dict[str, Synthesizer] = {}
 
     def synthesize(self, voice: Path | None, request: SynthesizeRequest) -> Iterator[Audio | str]:
         text = tidy(request.text)
         unknown = self._unknown_tokens(text)
         reference = self._reference(voice, tidy(request.voice_text))
-        options = {field.name: value for field, value in request.f5.ListFields()}
-        name = options.pop("vocoder", "")
-        delivery = replace(Delivery(request.speed or 1.0), **options)
-        if name not in self._speech:
+        given = {field.name: value for field, value in request.f5.ListFields()}
+        name = given.pop("vocoder", "")
+        options = replace(SynthesisOptions(request.speed or 1.0), **given)
+        if name not in self._synthesizers:
             vocoder = load_vocoder(self._architecture, self._device, name)
-            self._speech[name] = Speech(self._network, self._vocabulary, vocoder)
+            self._synthesizers[name] = Synthesizer(self._network, self._vocabulary, vocoder)
         if unknown:
             yield f"The model reads these as spaces, since they are not in its vocabulary: {listed(unknown)}"
         if voice is None and self._voice is None:
             yield "This model has no reference voice, so it imitates F5-TTS's example. Give one with --voice."
-        yield from self._speech[name].speak(reference, text, delivery)
+        yield from self._synthesizers[name].speak(reference, text, options)
 
-    def _reference(self, recording: Path | None, words: str) -> Voice:
+    def _reference(self, recording: Path | None, words: str) -> Reference:
         if recording is None:
             if words:
                 raise InvalidInput("voice_text is the transcript of a voice recording, and none was given.")

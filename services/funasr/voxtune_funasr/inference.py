@@ -8,7 +8,7 @@ from voxtune.v1.models_pb2 import Model
 from voxtune_common.training.loaded import Recogniser
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.toolkit.bases import covers
-from voxtune_funasr.toolkit.folder import find_model
+from voxtune_funasr.toolkit.checkpoints import find_model
 from voxtune_funasr.whisper import inference as whisper
 
 

@@ -12,8 +12,8 @@ from voxtune_common.reporting import RECORDING, TUNED
 from voxtune_common.training.loaded import Recogniser
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.speech_metrics import SpeechMetrics, SpokenClip
+from voxtune_funasr.alignment import aligned
 from voxtune_funasr.inference import load
-from voxtune_funasr.marking import marked
 from voxtune_funasr.scoring import error_rates, headline, normalise
 
 
@@ -24,15 +24,15 @@ def score_speech(clips: Iterable[SpokenClip], source: Source, device: torch.devi
     for spoken in clips:
         clip, takes = spoken.trial.clip, spoken.trial.takes
         # The recording settles the language, since poor speech is easily taken for another.
-        in_recording, language = _heard(recogniser, spoken.takes[RECORDING], clip.language)
+        in_recording, language = _transcribe(recogniser, spoken.takes[RECORDING], clip.language)
         if not normalise(said := clip.text or in_recording, language):
             continue
         for role, path in spoken.takes.items():
             # A recogniser's agreement with itself says nothing.
             if role == RECORDING and (not clip.text or clip.machine_transcribed):
                 continue
-            heard = in_recording if role == RECORDING else _heard(recogniser, path, language)[0]
-            takes[role].MergeFrom(marked(said, heard, language))
+            heard = in_recording if role == RECORDING else _transcribe(recogniser, path, language)[0]
+            takes[role].MergeFrom(aligned(said, heard, language))
             rows[role].append((said, heard, language))
         clip.text, clip.machine_transcribed = said, clip.machine_transcribed or not clip.text
     if not rows:
@@ -42,7 +42,7 @@ def score_speech(clips: Iterable[SpokenClip], source: Source, device: torch.devi
     return SpeechMetrics(scores, headline(said for said, _, _ in rows[TUNED]))
 
 
-def _heard(recogniser: Recogniser, recording: Path, language: str) -> tuple[str, str]:
+def _transcribe(recogniser: Recogniser, recording: Path, language: str) -> tuple[str, str]:
     segments = list(recogniser.transcribe(recording, TranscribeRequest(language=language)))
     found = next((segment.language for segment in segments if segment.language), language)
     return " ".join(segment.text.strip() for segment in segments), found

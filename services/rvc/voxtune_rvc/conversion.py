@@ -13,10 +13,10 @@ from torch import Tensor
 from voxtune.errors import Diverged
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
-from voxtune_rvc.listeners import PitchTracker
+from voxtune_rvc.frozen import PitchTracker
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import ContentModel
-from voxtune_rvc.networks.generator import Noise, Phrase, Voice, coarse_pitch
+from voxtune_rvc.networks.generator import Conditioning, Noise, Voice, coarse_pitch
 from voxtune_rvc.retrieval import blend
 from voxtune_rvc.slicing import Span, rumble_filter
 from voxtune_rvc.windows import Windows
@@ -41,7 +41,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Converter:
+class Pipeline:
     voice: Voice
     content: ContentModel
     # None for a voice without pitch.
@@ -81,37 +81,37 @@ class Converter:
 
     @torch.inference_mode()
     def _speak(self, audio: np.ndarray, options: Options) -> np.ndarray:
-        phrase = self._phrase(audio.astype(np.float32), options)
-        noise = self.draw_noise(phrase.features.shape[1])
+        conditioning = self._conditioning(audio.astype(np.float32), options)
+        noise = self.draw_noise(conditioning.features.shape[1])
         # A window that overflows in half precision gets a second try in fp32.
         for dtype in dict.fromkeys([self.dtype, torch.float32]):
-            with torch.autocast(phrase.features.device.type, dtype, enabled=dtype != torch.float32):
-                spoken = self.voice.speak(phrase, noise).float()
+            with torch.autocast(conditioning.features.device.type, dtype, enabled=dtype != torch.float32):
+                spoken = self.voice.speak(conditioning, noise).float()
             if spoken.isfinite().all():
                 return spoken.flatten().cpu().numpy()
         raise Diverged("The voice produced numbers that are not finite. Its training may have diverged; try another.")
 
-    def _phrase(self, audio: np.ndarray, options: Options) -> Phrase:
+    def _conditioning(self, audio: np.ndarray, options: Options) -> Conditioning:
         device = self.voice.emb_g.weight.device
-        heard = self.content(torch.from_numpy(audio)[None].to(device))[0].cpu()
-        features = heard
+        original = self.content(torch.from_numpy(audio)[None].to(device))[0].cpu()
+        features = original
         if self.index is not None and options.index_rate > 0:
-            features = torch.from_numpy(blend(heard.numpy(), self.index, options.index_rate))
-        heard, features = heard.repeat_interleave(2, dim=0), features.repeat_interleave(2, dim=0)
+            features = torch.from_numpy(blend(original.numpy(), self.index, options.index_rate))
+        original, features = original.repeat_interleave(2, dim=0), features.repeat_interleave(2, dim=0)
         f0 = torch.zeros(len(features))
         if self.track_pitch is not None:
             f0 = torch.from_numpy(self.track_pitch(audio[None])[0, : len(features)]) * 2 ** (options.pitch_shift / 12)
-            features = _protect_unvoiced(features, heard, f0, options.protect)
+            features = _protect_unvoiced(features, original, f0, options.protect)
         mask = torch.ones(1, len(features), dtype=torch.bool)
         fields = features, f0, coarse_pitch(f0), mask, torch.tensor(options.speaker)
-        return Phrase(*(field[None].to(device) for field in fields))
+        return Conditioning(*(field[None].to(device) for field in fields))
 
 
-def _protect_unvoiced(blended: Tensor, heard: Tensor, f0: Tensor, protect: float) -> Tensor:
-    """Keep consonants and breaths closer to what was heard, since the index smears them."""
+def _protect_unvoiced(blended: Tensor, original: Tensor, f0: Tensor, protect: float) -> Tensor:
+    """Keep consonants and breaths closer to the recording's, since the index smears them."""
     if protect >= PROTECT_OFF:
         return blended
-    return torch.where(f0[:, None] < 1, torch.lerp(heard, blended, protect), blended)
+    return torch.where(f0[:, None] < 1, torch.lerp(original, blended, protect), blended)
 
 
 def clean(recording: DiskBuffer, cleaned: DiskBuffer) -> None:

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from voxtune_common.training.recipe import Example
-from voxtune_rvc.files import Provenance, voice_config
+from voxtune_rvc.checkpoints import Metadata, voice_config
 from voxtune_rvc.networks.generator import Voice
 from voxtune_rvc.retrieval import build_index
 
 
-def write_voice(path: Path, voice: Voice, provenance: Provenance, *, step: int, epoch: int) -> None:
+def write_voice(path: Path, voice: Voice, metadata: Metadata, *, step: int, epoch: int) -> None:
     size = voice.size
     weights = _weights(voice)
     stored = {
@@ -29,13 +29,13 @@ def write_voice(path: Path, voice: Voice, provenance: Provenance, *, step: int, 
         "model_name": path.stem,
         "vocoder": "HiFi-GAN",
     }
-    _save(stored | _provenance_fields(provenance), path)
+    _save(stored | _metadata_fields(metadata), path)
 
 
-def write_checkpoint(path: Path, network: nn.Module, provenance: Provenance, *, epoch: int, rate: float) -> None:
+def write_checkpoint(path: Path, network: nn.Module, metadata: Metadata, *, epoch: int, rate: float) -> None:
     """A G or D file without optimizer state, like the published ones."""
     stored = {"model": _weights(network), "iteration": epoch, "learning_rate": rate}
-    _save(stored | _provenance_fields(provenance), path)
+    _save(stored | _metadata_fields(metadata), path)
 
 
 def write_index(path: Path, examples: Sequence[Example]) -> None:
@@ -47,13 +47,13 @@ def _weights(network: nn.Module) -> dict[str, Tensor]:
     return {name: tensor.cpu() for name, tensor in network.state_dict().items()}
 
 
-def _provenance_fields(provenance: Provenance) -> dict[str, Any]:
+def _metadata_fields(metadata: Metadata) -> dict[str, Any]:
     return {
-        "embedder_model": provenance.content_model,
-        "pitch_method": provenance.pitch_method,
-        "precision": provenance.precision,
-        "speakers_id": provenance.speaker_count,
-        "speaker_names": dict(provenance.speakers),
+        "embedder_model": metadata.content_model,
+        "pitch_method": metadata.pitch_method,
+        "precision": metadata.precision,
+        "speakers_id": metadata.speaker_count,
+        "speaker_names": dict(metadata.speakers),
     }
 
 

@@ -13,7 +13,7 @@ from voxtune_common.audio.signal import Audio, resample
 from voxtune_common.training.recipe import Example, Rejected
 from voxtune_rvc import slicing
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND, Architecture
-from voxtune_rvc.listeners import PitchTracker
+from voxtune_rvc.frozen import PitchTracker
 from voxtune_rvc.networks.content import ContentModel
 
 # Raise this whenever the same clips and settings would give other examples.
@@ -48,7 +48,7 @@ class Extractor:
 
     def examples(self, clips: Iterable[tuple[Clip, Audio]], silent_slices: int) -> Iterator[Example | Rejected]:
         pending: list[Slice] = []
-        heard: set[int] = set()
+        seen: set[int] = set()
         padded = 0
         for clip, audio in clips:
             slices = self._slices(clip, audio)
@@ -57,14 +57,14 @@ class Extractor:
                 continue
             padded += sum(len(each.wave) < self._least_samples for each in slices)
             first = slices[0]
-            if first.speaker not in heard:
-                heard.add(first.speaker)
+            if first.speaker not in seen:
+                seen.add(first.speaker)
                 slices += [Slice(clip, first.speaker, np.zeros_like(first.wave))] * silent_slices
             pending += slices
             if len(pending) >= _SLICES_AT_ONCE:
-                yield from self._listen(pending)
+                yield from self._extract(pending)
                 pending = []
-        yield from self._listen(pending)
+        yield from self._extract(pending)
         if padded:
             seconds = self._least_samples / self.size.variant.sample_rate
             self.notify(f"{padded} slices were shorter than a training window, and were padded to {seconds:g} s.")
@@ -103,16 +103,16 @@ class Extractor:
         levelled = map(slicing.level, waves) if self.settings.normalize else waves
         return [Slice(clip, self.speakers.get(clip.speaker, 0), each.astype(np.float32)) for each in levelled]
 
-    def _listen(self, slices: Sequence[Slice]) -> Iterator[Example | Rejected]:
+    def _extract(self, slices: Sequence[Slice]) -> Iterator[Example | Rejected]:
         """Only slices of one length share a batch, since padding would change their features."""
         by_length: dict[int, list[Slice]] = defaultdict(list)
         for each in slices:
             by_length[max(len(each.wave), self._least_samples)].append(each)
         for length, alike in by_length.items():
             for first in range(0, len(alike), _ROWS_AT_ONCE):
-                yield from self._listen_to_batch(alike[first : first + _ROWS_AT_ONCE], length)
+                yield from self._extract_batch(alike[first : first + _ROWS_AT_ONCE], length)
 
-    def _listen_to_batch(self, slices: Sequence[Slice], length: int) -> Iterator[Example | Rejected]:
+    def _extract_batch(self, slices: Sequence[Slice], length: int) -> Iterator[Example | Rejected]:
         waves = [np.pad(each.wave, (0, length - len(each.wave))) for each in slices]
         narrow = np.stack([resample(wave, self.size.variant.sample_rate, CONTENT_RATE) for wave in waves])
         device = next(self.content.parameters()).device

@@ -23,15 +23,15 @@ from voxtune_common.training.weights import same_every_time
 from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_rvc.architecture import CONTENT_RATE, Variant, smoke_size
 from voxtune_rvc.bases import CONTENTVEC, SCRATCH, SMOKE, find_variant
-from voxtune_rvc.conversion import Converter, Options
+from voxtune_rvc.checkpoints import GeneratorFile, Metadata
+from voxtune_rvc.conversion import Options, Pipeline
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
-from voxtune_rvc.files import GeneratorFile, Provenance
-from voxtune_rvc.listeners import content_model, pitch_tracker
+from voxtune_rvc.frozen import content_model, pitch_tracker
 from voxtune_rvc.model_folder import read_folder
 from voxtune_rvc.networks.generator import Voice
 from voxtune_rvc.retrieval import read_index, summarize_index
+from voxtune_rvc.sources import published_generator
 from voxtune_rvc.speakers import find_speaker
-from voxtune_rvc.start import published_generator
 from voxtune_rvc.windows import Windows, choose_windows
 
 MAX_SECONDS = 3 * 3600
@@ -41,7 +41,7 @@ def inspect(folder: Path) -> Model | None:
     files = read_folder(folder)
     if files is None:
         return None
-    voice, variant, provenance = files.voice, files.voice.size.variant, files.voice.provenance
+    voice, variant, metadata = files.voice, files.voice.size.variant, files.voice.metadata
     parts = {
         "voice": not voice.for_training,
         "training generator (G)": files.generator.for_training,
@@ -54,22 +54,22 @@ def inspect(folder: Path) -> Model | None:
         "lacks": " or ".join(part for part, present in needed.items() if not present),
         "size": files.generator.scale,
         "pitch": str(variant.pitch).lower(),
-        "content_model": provenance.content_model,
-        "pitch_method": provenance.pitch_method,
-        "speakers": ", ".join(provenance.speakers)[:1000],
+        "content_model": metadata.content_model,
+        "pitch_method": metadata.pitch_method,
+        "speakers": ", ".join(metadata.speakers)[:1000],
         "index_rows": str(summarize_index(files.index).rows) if files.index else "",
     }
     known = {name: value for name, value in details.items() if value}
     return Model(trainer="rvc", version=variant.version, sample_rate=variant.sample_rate, details=known)
 
 
-def load(source: Source, device: torch.device) -> "LoadedVoice":
+def load(source: Source, device: torch.device) -> "RvcConverter":
     if source.folder is None:
-        return LoadedVoice(_base_file(source.name), None, device)
+        return RvcConverter(_base_file(source.name), None, device)
     files = read_folder(source.folder)
     if files is None:
         raise InvalidInput(f"{source.name} holds no RVC voice: a .pth file from Voxtune, Applio or RVC WebUI.")
-    return LoadedVoice(files.voice, files.index, device)
+    return RvcConverter(files.voice, files.index, device)
 
 
 def _base_file(name: str) -> GeneratorFile:
@@ -80,27 +80,25 @@ def _base_file(name: str) -> GeneratorFile:
         return published_generator(variant)
     with same_every_time():
         voice = Voice(smoke_size(variant))
-    return GeneratorFile(name, voice.size, voice.state_dict(), Provenance(SMOKE, "yin"))
+    return GeneratorFile(name, voice.size, voice.state_dict(), Metadata(SMOKE, "yin"))
 
 
-class LoadedVoice:
+class RvcConverter:
     """The content and pitch models are loaded by the first conversion that needs them, and kept."""
 
     def __init__(self, file: GeneratorFile, index: Path | None, device: torch.device) -> None:
-        self._name, self._provenance, self._is_checkpoint = file.name, file.provenance, file.for_training
+        self._name, self._metadata, self._is_checkpoint = file.name, file.metadata, file.for_training
         self._voice = file.voice()
         fold_weight_norm(self._voice)
         self._voice.to(device)
         self._index = read_index(index) if index else None
         self._content = lru_cache(1)(partial(content_model, version=file.size.variant.version, device=device))
         self._tracker = lru_cache(1)(partial(pitch_tracker, device=device))
-        self._dtype, self.windows = conversion_precision(_describe(device), file.provenance.precision)
+        self._dtype, self.windows = conversion_precision(_describe(device), file.metadata.precision)
 
     def convert(self, recording: Path, request: ConvertRequest) -> Iterator[Audio | str]:
-        given, variant, provenance = request.rvc, self._voice.size.variant, self._provenance
-        speaker = find_speaker(
-            given.speaker, provenance.speakers, provenance.speaker_count or self._voice.size.speakers
-        )
+        given, variant, metadata = request.rvc, self._voice.size.variant, self._metadata
+        speaker = find_speaker(given.speaker, metadata.speakers, metadata.speaker_count or self._voice.size.speakers)
         numbers = ("pitch_shift", "index_rate", "protect", "volume_envelope")
         options = Options(speaker, **{name: getattr(given, name) for name in numbers if given.HasField(name)})
         if options.pitch_shift and not variant.pitch:
@@ -108,13 +106,13 @@ class LoadedVoice:
                 f"{self._name} was trained without pitch, so it cannot shift it. Leave pitch_shift at 0."
             )
         with disk_buffer() as buffer:
-            seconds = _record(recording, buffer)
+            seconds = _decode_into(recording, buffer)
             yield from self._notices(given)
-            for block in self._converter(given, variant).convert(buffer, round(seconds * variant.sample_rate), options):
+            for block in self._pipeline(given, variant).convert(buffer, round(seconds * variant.sample_rate), options):
                 yield Audio(block, variant.sample_rate)
 
     def set_options(self, request: ConvertRequest, clip: Clip, voice: Clip) -> None:
-        request.rvc.speaker = clip.speaker if clip.speaker in self._provenance.speakers else ""
+        request.rvc.speaker = clip.speaker if clip.speaker in self._metadata.speakers else ""
 
     def _notices(self, given: RvcConversionOptions) -> Iterator[str]:
         if self._is_checkpoint:
@@ -122,13 +120,13 @@ class LoadedVoice:
         if self._index is None and given.index_rate > 0:
             yield "This model has no index, so index_rate does nothing. Import the voice together with its .index file."
 
-    def _converter(self, given: RvcConversionOptions, variant: Variant) -> Converter:
-        content = given.content_model or self._provenance.content_model or CONTENTVEC
-        method = given.pitch_method or self._provenance.pitch_method or "rmvpe"
+    def _pipeline(self, given: RvcConversionOptions, variant: Variant) -> Pipeline:
+        content = given.content_model or self._metadata.content_model or CONTENTVEC
+        method = given.pitch_method or self._metadata.pitch_method or "rmvpe"
         # A fixed seed makes a conversion repeatable.
         noise = partial(self._voice.draw_noise, 1, draws=torch.Generator().manual_seed(0))
         tracker = self._tracker(method) if variant.pitch else None
-        return Converter(self._voice, self._content(content), tracker, self._index, self.windows, noise, self._dtype)
+        return Pipeline(self._voice, self._content(content), tracker, self._index, self.windows, noise, self._dtype)
 
 
 def conversion_precision(device: Device, trained_in: str) -> tuple[torch.dtype, Windows]:
@@ -150,7 +148,7 @@ def _describe(device: torch.device) -> Device:
     return Device(str(device), DeviceKind.CUDA, card.name, card.total_memory, card.total_memory, capability)
 
 
-def _record(recording: Path, buffer: DiskBuffer) -> float:
+def _decode_into(recording: Path, buffer: DiskBuffer) -> float:
     """Put the recording in the buffer as mono at 16 kHz, and return its length in seconds."""
     frames = 0
     with open_audio(recording, MAX_SECONDS) as stream:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from voxtune.errors import InvalidInput
 from voxtune_rvc.architecture import PERIODS, Architecture
-from voxtune_rvc.files import GeneratorFile, read_discriminator, read_generator
+from voxtune_rvc.checkpoints import GeneratorFile, read_discriminator, read_generator
 from voxtune_rvc.retrieval import summarize_index
 
 # torch writes the tensors' names before their data, uncompressed, in both of its formats.
@@ -43,8 +43,8 @@ def read_folder(folder: Path) -> ModelFolder | None:
             f"{voice.name} is {voice.size.variant}, but {generator.name} is {generator.size.variant}. "
             "Import them as two models."
         )
-    critic = _only(discriminators, "D files")
-    discriminator = read_discriminator(critic, generator.size) if critic else None
+    d_file = _only(discriminators, "D files")
+    discriminator = read_discriminator(d_file, generator.size) if d_file else None
     return ModelFolder(voice, generator, discriminator, _matching_index(indexes, voice.name, voice.size))
 
 

@@ -20,7 +20,7 @@ from voxtune_common.vits.losses import adversarial_losses, discriminator_loss
 from voxtune_common.vits.segments import length_mask, segment_starts
 from voxtune_rvc.architecture import FRAMES_PER_SECOND, Architecture, Variant, full_size, smoke_size
 from voxtune_rvc.bases import SCRATCH, SMOKE
-from voxtune_rvc.networks.generator import Generator, Noise, Phrase, Voice, coarse_pitch
+from voxtune_rvc.networks.generator import Conditioning, Generator, Noise, Voice, coarse_pitch
 from voxtune_rvc.networks.objective import Objective
 from voxtune_rvc.speakers import number_speakers
 
@@ -40,11 +40,11 @@ def create(context: Context) -> Recipe:
     return RvcRecipe(context)
 
 
-def phrase_of(batch: Batch) -> Phrase:
+def conditioning_of(batch: Batch) -> Conditioning:
     """Content features come at 50 a second, so each covers two frames."""
     content, f0 = batch["content"], batch["f0"]
     features = content[:, :, None].expand(-1, -1, 2, -1).flatten(1, 2).float()
-    return Phrase(features, f0, coarse_pitch(f0), length_mask(batch["f0_lengths"], f0.shape[1]), batch["speaker"])
+    return Conditioning(features, f0, coarse_pitch(f0), length_mask(batch["f0_lengths"], f0.shape[1]), batch["speaker"])
 
 
 def _spread(examples: Sequence[Example], count: int) -> list[Example]:
@@ -82,7 +82,7 @@ class RvcRecipe(Recipe):
     @cached_property
     def speakers(self) -> Mapping[str, int]:
         """Rows of the speaker table by name. Empty if everyone is speaker 0."""
-        known = self.own.generator.provenance.speakers if self.own else {}
+        known = self.own.generator.metadata.speakers if self.own else {}
         names = {clip.speaker for clip in self.context.clips}
         if not names:
             return known
@@ -105,7 +105,7 @@ class RvcRecipe(Recipe):
 
     def features(self, clips: Iterable[tuple[Clip, Audio]], held_out: bool) -> Iterator[Example | Rejected]:
         from voxtune_rvc.features import Extractor
-        from voxtune_rvc.listeners import content_model, pitch_tracker
+        from voxtune_rvc.frozen import content_model, pitch_tracker
 
         variant, device = self.size.variant, self.context.device
         content = content_model(self.settings.content_model, variant.version, device)
@@ -122,11 +122,11 @@ class RvcRecipe(Recipe):
         self.voice = self.generator = Generator(self.size)
         self.discriminator = Discriminator(self.size.periods, self.size.discriminator_narrowing)
         if not context.random_weights and (self.own or context.source.name not in (SCRATCH, SMOKE)):
-            from voxtune_rvc.start import load_start
+            from voxtune_rvc.sources import load_pretrained
 
-            load_start(self.generator, self.discriminator, context.source.name, self.own)
+            load_pretrained(self.generator, self.discriminator, context.source.name, self.own)
         return (
-            Phase("discriminator", self.discriminator.to(context.device), self._critic_losses, BETAS, EPSILON),
+            Phase("discriminator", self.discriminator.to(context.device), self._discriminator_losses, BETAS, EPSILON),
             Phase("generator", self.generator.to(context.device), self._generator_losses, BETAS, EPSILON),
         )
 
@@ -134,22 +134,22 @@ class RvcRecipe(Recipe):
         return [*self.generator.dec.resblocks, *self.discriminator.discriminators]
 
     def forward(self, batch: Batch) -> Batch:
-        phrase, size = phrase_of(batch), self.size
-        (rows, frames), device = phrase.f0.shape, phrase.f0.device
+        conditioning, size = conditioning_of(batch), self.size
+        (rows, frames), device = conditioning.f0.shape, conditioning.f0.device
         starts = segment_starts(batch["f0_lengths"], size.segment_frames, torch.rand(rows, device=device))
         noise = Noise(
             torch.randn(rows, size.latent_channels, frames, device=device),
             torch.randn(rows, size.segment_frames * size.hop, 1, device=device),
         )
-        return self.objective.render(self.generator, phrase, batch["wave"], starts, noise)._asdict()
+        return self.objective.reconstruct(self.generator, conditioning, batch["wave"], starts, noise)._asdict()
 
-    def _critic_losses(self, rendition: Batch) -> Losses:
-        return {"discriminator": discriminator_loss(self.discriminator, rendition["real"], rendition["fake"]).sum()}
+    def _discriminator_losses(self, output: Batch) -> Losses:
+        return {"discriminator": discriminator_loss(self.discriminator, output["real"], output["fake"]).sum()}
 
-    def _generator_losses(self, rendition: Batch) -> Losses:
-        real, fake = rendition["real"], rendition["fake"]
+    def _generator_losses(self, output: Batch) -> Losses:
+        real, fake = output["real"], output["fake"]
         rows = adversarial_losses(self.discriminator, real, fake)._asdict()
-        rows |= {"mel": self.objective.mel_loss(real, fake), "kl": rendition["kl"]}
+        rows |= {"mel": self.objective.mel_loss(real, fake), "kl": output["kl"]}
         return {name: values.sum() for name, values in rows.items()}
 
     def counts(self, examples: Sequence[Example]) -> Mapping[str, float]:
@@ -184,25 +184,25 @@ class RvcRecipe(Recipe):
         }
 
     def _speak(self, example: Example) -> Tensor:
-        phrase = phrase_of(moved(collate([example], {}), self.context.device))
-        noise = self.voice.draw_noise(1, phrase.f0.shape[1], torch.Generator().manual_seed(0))
-        return self.voice.speak(phrase, noise)[:, 0]
+        conditioning = conditioning_of(moved(collate([example], {}), self.context.device))
+        noise = self.voice.draw_noise(1, conditioning.f0.shape[1], torch.Generator().manual_seed(0))
+        return self.voice.speak(conditioning, noise)[:, 0]
 
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:
         from voxtune.v1.settings_pb2 import Precision
+        from voxtune_rvc.checkpoints import Metadata
         from voxtune_rvc.export import write_checkpoint, write_index, write_voice
-        from voxtune_rvc.files import Provenance
 
         common, name = self.context.settings.common, self.settings.voice_name
         precision = Precision.Name(common.precision).removeprefix("PRECISION_").lower()
         rows = max(self.speakers.values(), default=0) + 1
-        provenance = Provenance(self.settings.content_model, self.settings.pitch_method, precision, self.speakers, rows)
-        write_voice(folder / f"{name}.pth", self.generator, provenance, step=step, epoch=epoch)
+        metadata = Metadata(self.settings.content_model, self.settings.pitch_method, precision, self.speakers, rows)
+        write_voice(folder / f"{name}.pth", self.generator, metadata, step=step, epoch=epoch)
         write_index(folder / f"{name}.index", examples)
         if self.settings.export_pair:
             for letter, network in (("G", self.generator), ("D", self.discriminator)):
                 path = folder / f"{letter}_{name}.pth"
-                write_checkpoint(path, network, provenance, epoch=epoch, rate=common.learning_rate)
+                write_checkpoint(path, network, metadata, epoch=epoch, rate=common.learning_rate)
 
     def synthetic_example(self, seconds: float) -> Example:
         frames = max(self.size.segment_frames, 2 * round(seconds * FRAMES_PER_SECOND / 2))

@@ -17,8 +17,8 @@ from voxtune_sovits.architecture import FLOW_FRAMINGS, SAMPLE_RATE
 from voxtune_sovits.networks import signals
 from voxtune_sovits.networks.prior import Tokenizer
 from voxtune_sovits.networks.speaker import SpeakerNetwork
+from voxtune_sovits.sources import Weights
 from voxtune_sovits.text.phonemes import Phonemes
-from voxtune_sovits.weights import Weights
 
 if TYPE_CHECKING:
     from voxtune_common.audio import Audio
@@ -105,15 +105,15 @@ class Extractor:
             f"{self._weights.version}-{FEATURE_VERSION}-{hashlib.sha256(wave.cpu().numpy().tobytes()).hexdigest()}.npy"
         )
         if self._kept and (self._kept / name).exists():
-            heard = np.load(self._kept / name)
+            encoded = np.load(self._kept / name)
         else:
-            heard = self._heard(wave)
+            encoded = self._encode(wave)
             if self._kept:
-                np.save(partial := self._kept / f"{uuid.uuid4()}.npy", heard)
+                np.save(partial := self._kept / f"{uuid.uuid4()}.npy", encoded)
                 partial.replace(self._kept / name)
-        return torch.from_numpy(heard[1 : 1 + (frames or heard[0]) // 2]).to(self._device)
+        return torch.from_numpy(encoded[1 : 1 + (frames or encoded[0]) // 2]).to(self._device)
 
-    def _heard(self, wave: Tensor) -> np.ndarray:
+    def _encode(self, wave: Tensor) -> np.ndarray:
         """The number of HuBERT's frames, then the tokens of those and of two repeats of the last."""
         content = self.hubert(at_rate(wave, HUBERT_RATE).to(self._device)[None]).last_hidden_state.mT
         if not content.isfinite().all():

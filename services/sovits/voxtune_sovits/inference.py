@@ -18,14 +18,14 @@ from voxtune_common.training.recipe import Source
 from voxtune_sovits import bases
 from voxtune_sovits.architecture import SAMPLE_RATE, SLOWEST_SPEECH, TOKENS_PER_SECOND
 from voxtune_sovits.features import Extractor, Unusable, wave_of
-from voxtune_sovits.model_files import read_model
+from voxtune_sovits.model_folder import read_folder
 from voxtune_sovits.networks.sampling import Sampling, draw_tokens
 from voxtune_sovits.reference import LONGEST_SECONDS, SHORTEST_SECONDS, Reference
+from voxtune_sovits.sources import Weights
+from voxtune_sovits.synthesis import Decoder, FlowDecoder, GanDecoder
 from voxtune_sovits.text.languages import NothingToSay
 from voxtune_sovits.text.phonemes import Phonemes, phonemize_sentence
 from voxtune_sovits.text.splitting import SplitMethod, split_text
-from voxtune_sovits.voices import FlowVoice, GanVoice, Voice
-from voxtune_sovits.weights import Weights
 
 MOST_TOKENS = 1500
 PAUSE_SECONDS = 0.3
@@ -35,7 +35,7 @@ SHORTEST_VOICE_SECONDS = 0.5
 
 
 def inspect(folder: Path) -> Model | None:
-    files = read_model(folder)
+    files = read_folder(folder)
     if files is None:
         return None
     version = files.version
@@ -52,8 +52,8 @@ def inspect(folder: Path) -> Model | None:
     return Model(trainer="sovits", version=version.value, sample_rate=version.sample_rate, details=details)
 
 
-def load(source: Source, device: torch.device) -> "Narrator":
-    return Narrator(Weights(source), Reference.find(source.folder) if source.folder else None, device)
+def load(source: Source, device: torch.device) -> "SovitsSpeaker":
+    return SovitsSpeaker(Weights(source), Reference.find(source.folder) if source.folder else None, device)
 
 
 def token_limit(phoneme_count: int) -> int:
@@ -71,14 +71,16 @@ def split_method(options: SovitsSynthesisOptions) -> SplitMethod:
     return SplitMethod[SovitsSplit.Name(split).removeprefix("SOVITS_SPLIT_")]
 
 
-class Narrator:
+class SovitsSpeaker:
     def __init__(self, weights: Weights, reference: Reference | None, device: torch.device) -> None:
         self._version = weights.version
         self._reference = reference
         self._device = device
         self._extractor = Extractor(weights, device)
         self._token_model = weights.token_model().eval().to(device)
-        self._voice: Voice = (FlowVoice if weights.version.is_flow else GanVoice)(weights, self._extractor, device)
+        self._decoder: Decoder = (FlowDecoder if weights.version.is_flow else GanDecoder)(
+            weights, self._extractor, device
+        )
 
     def synthesize(self, voice: Path | None, request: SynthesizeRequest) -> Iterator[Audio | str]:
         """One piece of the text at a time. All of it is read first, so that a fault in it costs no synthesis."""
@@ -87,7 +89,7 @@ class Narrator:
         reference = self._reference_for(voice, request)
         wave = reference_wave(reference.audio)
         prompt_ids, prompt_bert, prompt = self._prompt(reference, wave)
-        render = self._voice.listen(wave, prompt, prompt_ids, request)
+        decode = self._decoder.conditioned_on(wave, prompt, prompt_ids, request)
         pause = round(rate * (options.pause_seconds if options.HasField("pause_seconds") else PAUSE_SECONDS))
 
         if voice and not SHORTEST_SECONDS <= reference.audio.seconds <= LONGEST_SECONDS:
@@ -102,7 +104,7 @@ class Narrator:
                     f"Piece {index + 1} of {len(pieces)} did not end by itself, and was cut off after "
                     f"{limit / TOKENS_PER_SECOND:.0f} s. Try another seed or reference clip, or shorter pieces."
                 )
-            samples = render(ids.new_tensor(tokens), ids)
+            samples = decode(ids.new_tensor(tokens), ids)
             yield Audio(F.pad(within_full_scale(samples), (pause if index else 0, 0)).cpu().numpy(), rate)
 
     def set_options(self, request: SynthesizeRequest, clip: Clip, voice: Clip) -> None:

@@ -2,10 +2,10 @@
 
 from voxtune_common.training.recipe import Context, Recipe
 from voxtune_sovits.bases import GPT
+from voxtune_sovits.sources import Weights
 from voxtune_sovits.stages.flow import FlowRecipe
 from voxtune_sovits.stages.gan import GanRecipe
 from voxtune_sovits.stages.gpt import GptRecipe
-from voxtune_sovits.weights import Weights
 
 
 def create(context: Context) -> Recipe:

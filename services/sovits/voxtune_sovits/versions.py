@@ -13,7 +13,7 @@ class Version(StrEnum):
 
     @property
     def is_pro(self) -> bool:
-        """Whether stage 2 also hears the voice through a speaker network."""
+        """Whether stage 2 is also conditioned on a speaker network's vector."""
         return self in (Version.V2_PRO, Version.V2_PRO_PLUS)
 
     @property

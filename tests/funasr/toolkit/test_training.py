@@ -77,7 +77,7 @@ def test_funasr_and_voxtune_write_the_same_with_any_weights(base, tmp_path):
     for path, (ours,) in zip(paths, segments(folder, paths), strict=True):
         samples = torch.tensor(decode(path).samples)
         # Voxtune lets Nano write two tokens for each frame, and 16 more.
-        limit = 16 + 2 * len(made.family.speech(samples.numpy()))
+        limit = 16 + 2 * len(made.family.frontend(samples.numpy()))
         assert ours.text
         assert ours.text == re.sub(r"<\|.*?\|>", "", theirs.generate(samples, max_length=limit)[0]["text"]).strip()
 

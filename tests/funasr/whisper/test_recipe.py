@@ -13,8 +13,9 @@ from voxtune_common.training.recipe import Context, Example, Source
 from voxtune_common.training.step.stepper import Stepper
 from voxtune_funasr import inference
 from voxtune_funasr.recipe import create
+from voxtune_funasr.whisper.checkpoints import open_folder
 from voxtune_funasr.whisper.export import write_model
-from voxtune_funasr.whisper.pretrained import open_folder, open_source
+from voxtune_funasr.whisper.sources import open_source
 
 CPU = torch.device("cpu")
 SMOKE = Source("smoke")

@@ -12,11 +12,12 @@ from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune_common.audio import encode_wav
 from voxtune_common.training.batches import collate
 from voxtune_common.training.recipe import Example, Source
+from voxtune_funasr.whisper.checkpoints import open_folder
 from voxtune_funasr.whisper.decoding import transcribe
 from voxtune_funasr.whisper.export import write_model
 from voxtune_funasr.whisper.features import encode, log_mel, restored_mel, stored_mel
 from voxtune_funasr.whisper.inference import WhisperRecogniser, inspect
-from voxtune_funasr.whisper.pretrained import open_folder, open_source
+from voxtune_funasr.whisper.sources import open_source
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.usefixtures("no_gradients")

@@ -11,7 +11,7 @@ from tests.tools import tool
 from voxtune import transfer
 from voxtune.cards import sparing_readme
 from voxtune.internal.v1.samples_pb2 import Preview
-from voxtune_funasr.marking import marked
+from voxtune_funasr.alignment import aligned as marked
 from voxtune_orchestrator.api.downloads import chunks_of
 from voxtune_orchestrator.report import rendering
 

@@ -44,10 +44,10 @@ class SanmLayer(nn.Module):
             attn_mask=bias,
             dropout_p=attention.dropout.p if self.training else 0.0,
         )
-        heard = attention.linear_out(mixed.transpose(1, 2).flatten(2)) + self._memory(values.flatten(2) * real)
-        heard = self.dropout(heard)
+        attended = attention.linear_out(mixed.transpose(1, 2).flatten(2)) + self._memory(values.flatten(2) * real)
+        attended = self.dropout(attended)
         # The first layer changes the width, and so has no shortcut. From there on the sum stays in fp32.
-        states = states + heard if states.shape == heard.shape else heard.float()
+        states = states + attended if states.shape == attended.shape else attended.float()
         return states + self.dropout(self.feed_forward(_normed(states, self.norm2)))
 
     def _memory(self, values: Tensor) -> Tensor:

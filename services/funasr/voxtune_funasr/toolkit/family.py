@@ -1,27 +1,23 @@
-"""What SenseVoice, Paraformer and Fun-ASR-Nano each provide, and the front end and loading that they share."""
+"""What SenseVoice, Paraformer and Fun-ASR-Nano each provide, and the loading and exporting that they share."""
 
 import abc
 import copy
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import ClassVar
 
-import numpy as np
 import torch
-from funasr.frontends.wav_frontend import WavFrontend
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from voxtune.errors import InvalidInput, VoxtuneError
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Batch, Example, Losses
 from voxtune_common.training.weights import load_strictly, same_every_time
+from voxtune_funasr.toolkit.checkpoints import ModelFolder, explained, read_weights
 from voxtune_funasr.toolkit.config import store
-from voxtune_funasr.toolkit.folder import CMVN, ModelFolder, read_weights, tidy_copy, write_folder
+from voxtune_funasr.toolkit.export import write_folder
+from voxtune_funasr.toolkit.features import Frontend
 
 Tensors = dict[str, Tensor]
 
@@ -51,7 +47,7 @@ def is_written(clip: Clip) -> bool:
 
 
 @dataclass(frozen=True)
-class Heard:
+class Hypothesis:
     text: str
     # Where the model tells it.
     language: str = ""
@@ -91,21 +87,7 @@ class Family(abc.ABC):
     def __init__(self, folder: ModelFolder) -> None:
         self.folder = folder
         self.config = folder.config
-        cmvn = folder.files.get(CMVN)
-        # Dither is noise, which would make two passes over a clip differ.
-        settings = {**self.config.get("frontend_conf", {}), "dither": 0.0}
-        with explained(cmvn.name if cmvn else "frontend_conf"), tidied(cmvn) as cmvn_file:
-            self.frontend = WavFrontend(**settings, cmvn_file=cmvn_file)
-            self.feature_width: int = self.frontend.output_size()
-            self.frame_seconds: float = self.frontend.frame_shift * self.frontend.lfr_n / 1000
-        if cmvn and self.frontend.cmvn.size(-1) < self.feature_width:
-            raise InvalidInput(f"{cmvn.name} lacks {self.feature_width} shifts and scales. Copy the base model's.")
-
-    def speech(self, samples: NDArray[np.float32]) -> Tensor:
-        """[frames, features] of at least 25 ms at 16 kHz."""
-        features, _ = self.frontend(torch.tensor(samples)[None], [len(samples)])
-        speech: Tensor = features[0]
-        return speech
+        self.frontend = Frontend(folder)
 
     @abc.abstractmethod
     def prompt(self, style: Style, frames: int) -> Tensors:
@@ -120,7 +102,7 @@ class Family(abc.ABC):
         """Like `labelled`, with this many random tokens."""
 
     @abc.abstractmethod
-    def read(self, tokens: Sequence[int]) -> Heard: ...
+    def read(self, tokens: Sequence[int]) -> Hypothesis: ...
 
     @abc.abstractmethod
     def network(self) -> Network:
@@ -160,24 +142,3 @@ class Family(abc.ABC):
     ) -> tuple[ModelFolder, Tensors]:
         """May edit the folder's config, whose top-level keys `AutoModel.generate` takes as its defaults."""
         return folder, state
-
-
-@contextmanager
-def explained(name: str) -> Iterator[None]:
-    """FunASR's constructors check nothing, so a bad file or value fails anywhere, with any type of error."""
-    try:
-        yield
-    except VoxtuneError:
-        raise
-    except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        raise InvalidInput(f"The model's {name} cannot be used ({cause}). Copy the base model's.") from error
-
-
-@contextmanager
-def tidied(path: Path | None) -> Iterator[str | None]:
-    """The path of a copy that FunASR can read."""
-    with TemporaryDirectory(prefix="voxtune-") as scratch:
-        if path:
-            tidy_copy(path, Path(scratch, path.name))
-        yield str(Path(scratch, path.name)) if path else None

@@ -12,7 +12,7 @@ from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Example, Source
 from voxtune_funasr.toolkit.bases import MIN_CLIP_SECONDS, SAMPLE_RATE
-from voxtune_funasr.toolkit.folder import ModelFolder, open_folder
+from voxtune_funasr.toolkit.checkpoints import ModelFolder, open_folder
 from voxtune_funasr.toolkit.sources import open_family, open_source
 from voxtune_funasr.windows import windows
 
@@ -32,12 +32,12 @@ class ToolkitRecogniser:
         for start, samples in windows(recording, min(request.max_segment_seconds or WINDOW_SECONDS, WINDOW_SECONDS)):
             if (seconds := len(samples) / SAMPLE_RATE) < MIN_CLIP_SECONDS:
                 continue
-            speech = family.speech(samples)
+            speech = family.frontend(samples)
             batch = collate([Example({"speech": speech, **family.prompt(style, len(speech))}, seconds)], {})
-            heard = family.read(self._network.recognise(moved(batch, self._device))[0])
-            language = style.language or heard.language
+            hypothesis = family.read(self._network.recognise(moved(batch, self._device))[0])
+            language = style.language or hypothesis.language
             yield TranscriptSegment(
-                start_seconds=start, end_seconds=start + seconds, text=heard.text, language=language
+                start_seconds=start, end_seconds=start + seconds, text=hypothesis.text, language=language
             )
 
 

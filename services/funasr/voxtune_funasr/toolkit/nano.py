@@ -12,9 +12,9 @@ from tokenizers import Tokenizer
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Example
+from voxtune_funasr.toolkit.checkpoints import CTC_TOKENS, LLM, LLM_TOKENIZER, ModelFolder, explained, read_weights
 from voxtune_funasr.toolkit.config import lookup, plain, read_document, store
-from voxtune_funasr.toolkit.family import TEXT_TOO_LONG, Family, Heard, Network, Style, Tensors, Unusable, explained
-from voxtune_funasr.toolkit.folder import CTC_TOKENS, LLM, LLM_TOKENIZER, ModelFolder, read_weights
+from voxtune_funasr.toolkit.family import TEXT_TOO_LONG, Family, Hypothesis, Network, Style, Tensors, Unusable
 from voxtune_funasr.toolkit.nano_network import TIMESTAMP_HEAD, NanoNetwork
 
 # The prompt names its language in Chinese. For any other language it names none.
@@ -56,7 +56,7 @@ class Nano(Family):
             raise InvalidInput(f"{vocabulary.name} has no {_CLOSE}, so it is not Qwen3's. Copy the base model's.")
 
     def network(self) -> Network:
-        return NanoNetwork(self.config, self._llm, self.feature_width)
+        return NanoNetwork(self.config, self._llm, self.frontend.width)
 
     def prompt(self, style: Style, frames: int) -> Tensors:
         return self._dialogue(style, frames, [])
@@ -70,8 +70,8 @@ class Nano(Family):
     def synthetic(self, frames: int, tokens: int) -> Tensors:
         return self._answered(Style("zh", written=True), frames, list(range(tokens)))
 
-    def read(self, tokens: Sequence[int]) -> Heard:
-        return Heard(" ".join(self._markup.decode(list(tokens)).replace("/sil", " ").split()))
+    def read(self, tokens: Sequence[int]) -> Hypothesis:
+        return Hypothesis(" ".join(self._markup.decode(list(tokens)).replace("/sil", " ").split()))
 
     def counts(self, examples: Sequence[Example]) -> Mapping[str, float]:
         return {"text": sum(len(example.tensors["answer"]) for example in examples)}

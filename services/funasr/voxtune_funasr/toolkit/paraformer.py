@@ -17,20 +17,18 @@ from torch.nn import functional
 
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Batch, Example, Losses
+from voxtune_funasr.toolkit.checkpoints import TOKENS, WORDS, ModelFolder, explained, tidied
 from voxtune_funasr.toolkit.config import Config, lookup
 from voxtune_funasr.toolkit.encoder import SanmEncoder, within
 from voxtune_funasr.toolkit.family import (
     TEXT_TOO_LONG,
     Family,
-    Heard,
+    Hypothesis,
     Network,
     Style,
     Tensors,
     Unusable,
-    explained,
-    tidied,
 )
-from voxtune_funasr.toolkit.folder import TOKENS, WORDS, ModelFolder
 from voxtune_funasr.toolkit.losses import BLANK, ctc, frames_for_ctc, smoothed_cross_entropy
 
 # A Chinese character, a digit, or a run of other letters with the apostrophes inside it.
@@ -76,15 +74,15 @@ class ParaformerNetwork(Network):
     def forward(self, batch: Batch) -> Losses:
         text, counts, frames = batch["text"], batch["text_lengths"], batch["speech_lengths"]
         encoded = batch["speech"] if self.takes_encoded else self.encoder(batch["speech"], frames)
-        heard, real = within(frames, encoded.size(1)), within(counts, text.size(1))
+        frame_mask, real = within(frames, encoded.size(1)), within(counts, text.size(1))
         # The running sum needs more digits than half precision has.
         with torch.autocast(encoded.device.type, enabled=False):
-            weights = self._weights(encoded, heard)
+            weights = self._weights(encoded, frame_mask)
             predicted = weights.sum(dim=1)
             fired = integrate_and_fire(encoded, weights * (counts / predicted)[:, None], text.size(1))
         if self.training and self.sampling_ratio:
-            fired = self._glance(fired, text, real, encoded, heard)
-        errors = smoothed_cross_entropy(self._decode(fired, real, encoded, heard), text, self.smoothing)
+            fired = self._glance(fired, text, real, encoded, frame_mask)
+        errors = smoothed_cross_entropy(self._decode(fired, real, encoded, frame_mask), text, self.smoothing)
         losses = {
             "text": (1 - self.ctc_weight) * (errors * real).sum(),
             "length": self.predictor_weight * (predicted - counts).abs().sum(),
@@ -97,40 +95,40 @@ class ParaformerNetwork(Network):
     def recognise(self, batch: Batch) -> list[list[int]]:
         frames = batch["speech_lengths"]
         encoded = batch["speech"] if self.takes_encoded else self.encoder(batch["speech"], frames)
-        heard = within(frames, encoded.size(1))
-        weights = self._weights(encoded, heard)
+        frame_mask = within(frames, encoded.size(1))
+        weights = self._weights(encoded, frame_mask)
         # A last token that is nearly full still counts.
         tail = self.predictor.tail_threshold
         counts = (weights.sum(dim=1) + (tail or 0.5)).floor().long()
         if not (most := int(counts.max())):
             return [[] for _ in counts]
         fired = integrate_and_fire(encoded, weights, most)
-        rows = self._decode(fired, within(counts, most), encoded, heard).argmax(dim=-1).tolist()
+        rows = self._decode(fired, within(counts, most), encoded, frame_mask).argmax(dim=-1).tolist()
         return [row[:count] for row, count in zip(rows, counts.tolist(), strict=True)]
 
-    def _weights(self, encoded: Tensor, heard: Tensor) -> Tensor:
+    def _weights(self, encoded: Tensor, frame_mask: Tensor) -> Tensor:
         """[batch, frames]: how much of a token each frame holds."""
         predictor = self.predictor
         context = predictor.cif_conv1d(predictor.pad(encoded.mT)).relu().mT
         weights = predictor.cif_output(context).squeeze(2).sigmoid()
-        return (weights * predictor.smooth_factor - predictor.noise_threshold).relu() * heard
+        return (weights * predictor.smooth_factor - predictor.noise_threshold).relu() * frame_mask
 
     def _decoder_layers(self) -> list[nn.Module]:
         return [*self.decoder.decoders, *(self.decoder.decoders2 or ()), *self.decoder.decoders3]
 
-    def _decode(self, fired: Tensor, real: Tensor, encoded: Tensor, heard: Tensor) -> Tensor:
+    def _decode(self, fired: Tensor, real: Tensor, encoded: Tensor, frame_mask: Tensor) -> Tensor:
         states = fired
         for layer in self._decoder_layers():
-            states = layer(states, real[:, :, None], encoded, heard[:, None, :])[0]
+            states = layer(states, real[:, :, None], encoded, frame_mask[:, None, :])[0]
         return self.decoder.output_layer(self.decoder.after_norm(states))
 
-    def _glance(self, fired: Tensor, text: Tensor, real: Tensor, encoded: Tensor, heard: Tensor) -> Tensor:
+    def _glance(self, fired: Tensor, text: Tensor, real: Tensor, encoded: Tensor, frame_mask: Tensor) -> Tensor:
         """Show the decoder the true tokens at random places: the more, the more that a first pass gets wrong."""
         kind = fired.device.type
         # Casts that are cached here would reach the second pass without their gradients.
         uncached = torch.autocast(kind, torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind), False)
         with torch.no_grad(), uncached:
-            wrong = ((self._decode(fired, real, encoded, heard).argmax(dim=-1) != text) & real).sum(dim=1)
+            wrong = ((self._decode(fired, real, encoded, frame_mask).argmax(dim=-1) != text) & real).sum(dim=1)
         ranks = torch.rand(text.shape, device=text.device).masked_fill(~real, 2).argsort(dim=1).argsort(dim=1)
         shown = ranks < (wrong * self.sampling_ratio).long()[:, None]
         embed = self.decoder.embed
@@ -156,7 +154,7 @@ class Paraformer(Family):
         self._unknown: Counter[str] = Counter()
 
     def network(self) -> Network:
-        return ParaformerNetwork(self.config, self.feature_width, len(self._tokenizer.token_list))
+        return ParaformerNetwork(self.config, self.frontend.width, len(self._tokenizer.token_list))
 
     def prompt(self, style: Style, frames: int) -> Tensors:
         return {}
@@ -179,9 +177,9 @@ class Paraformer(Family):
         text = torch.randint(3, len(self._tokenizer.token_list), (tokens,))
         return {"text": functional.pad(text, (0, len(self._closing)), value=self._end)}
 
-    def read(self, tokens: Sequence[int]) -> Heard:
+    def read(self, tokens: Sequence[int]) -> Hypothesis:
         pieces = self._tokenizer.ids2tokens([token for token in tokens if token not in (BLANK, self._start, self._end)])
-        return Heard(sentence_postprocess(pieces)[0])
+        return Hypothesis(sentence_postprocess(pieces)[0])
 
     def counts(self, examples: Sequence[Example]) -> Mapping[str, float]:
         if not lookup(self.config, "model_conf.length_normalized_loss"):

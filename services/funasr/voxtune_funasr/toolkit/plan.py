@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from voxtune.errors import InvalidInput
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Choices, PlanInput, StageDraft
-from voxtune_funasr.schedulers import Scheduler, chosen_scheduler
+from voxtune_funasr.scheduler_args import Scheduler, chosen_scheduler
 from voxtune_funasr.toolkit.bases import CATALOGUE, MAX_CLIP_SECONDS, Architecture
 
 WHISPER_SETTINGS = ("window_seconds", "rehearsal_clips")

@@ -11,8 +11,8 @@ from sentencepiece import sentencepiece_model_pb2 as sentencepiece
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from voxtune_funasr.toolkit.bases import SAMPLE_RATE, Architecture
+from voxtune_funasr.toolkit.checkpoints import CMVN, LLM, LLM_TOKENIZER, PIECES, TOKENS, WORDS, ModelFolder
 from voxtune_funasr.toolkit.config import Config
-from voxtune_funasr.toolkit.folder import CMVN, LLM, LLM_TOKENIZER, PIECES, TOKENS, WORDS, ModelFolder
 
 _FRONTEND = {"fs": SAMPLE_RATE, "n_mels": 80, "lfr_m": 7, "lfr_n": 6}
 _HAN = [chr(code) for code in range(0x4E00, 0x9FA6)]

@@ -16,8 +16,8 @@ from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule
-from voxtune_funasr import scheduling
-from voxtune_funasr.marking import marked
+from voxtune_funasr import learning_rate
+from voxtune_funasr.alignment import aligned
 from voxtune_funasr.scoring import error_rates, headline
 from voxtune_funasr.toolkit.bases import CATALOGUE, MAX_CLIP_SECONDS, MIN_CLIP_SECONDS, SAMPLE_RATE
 from voxtune_funasr.toolkit.encoder import SanmEncoder
@@ -40,7 +40,7 @@ class ToolkitRecipe(Recipe):
         self.deciding_score = "loss" if is_random else headline(clip.text for clip in context.clips)
         settings = context.settings.funasr
         self._freezes_encoder = settings.HasField("train_encoder") and not settings.train_encoder
-        self._heard: list[tuple[Clip, str, str]] = []
+        self._hypotheses: list[tuple[Clip, str, str]] = []
 
     @cached_property
     def family(self) -> Family:
@@ -95,7 +95,7 @@ class ToolkitRecipe(Recipe):
         return self.family.counts(examples)
 
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
-        return scheduling.schedule(self.context.settings, scores) or super().schedule(updates_per_epoch, scores)
+        return learning_rate.schedule(self.context.settings, scores) or super().schedule(updates_per_epoch, scores)
 
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:
         sums: dict[str, float] = defaultdict(float)
@@ -110,11 +110,11 @@ class ToolkitRecipe(Recipe):
         counts, references = self.counts(examples), [clip.text for clip in clips]
         loss = sum(total / counts.get(name, len(examples)) for name, total in sums.items())
         languages = [self._style(clip).language for clip in clips]
-        self._heard = list(zip(clips, texts, languages, strict=True))
+        self._hypotheses = list(zip(clips, texts, languages, strict=True))
         return {"loss": loss, **error_rates(references, texts, languages)}
 
     def readings(self) -> Iterable[tuple[Clip, Take]]:
-        return ((clip, marked(clip.text, text, language)) for clip, text, language in self._heard)
+        return ((clip, aligned(clip.text, text, language)) for clip, text, language in self._hypotheses)
 
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:
         styles = [self._style(example.clip) for example in examples if example.clip]
@@ -125,14 +125,14 @@ class ToolkitRecipe(Recipe):
         self.family.export(merged_state(self.network), usual, folder, self.context.notify)
 
     def synthetic_example(self, seconds: float) -> Example:
-        frames = math.ceil(seconds / self.family.frame_seconds)
+        frames = math.ceil(seconds / self.family.frontend.frame_seconds)
         labels = self.family.synthetic(frames, math.ceil(seconds * SYNTHETIC_TOKENS_PER_SECOND))
-        width = self._encoder.width if self._encodes_once else self.family.feature_width
+        width = self._encoder.width if self._encodes_once else self.family.frontend.width
         return Example({"speech": torch.randn(frames, width), **labels}, seconds)
 
     def _losses(self, batch: Batch) -> Losses:
         if self.context.settings.funasr.spec_augment:
-            masked = spec_augment(batch["speech"], batch["speech_lengths"], self.family.frontend.n_mels)
+            masked = spec_augment(batch["speech"], batch["speech_lengths"], self.family.frontend.bands)
             batch = {**batch, "speech": masked}
         losses: Losses = self.network(batch)
         return losses
@@ -147,7 +147,7 @@ class ToolkitRecipe(Recipe):
             raise Unusable(f"it is longer than {MAX_CLIP_SECONDS:g} s; cut it and its text into sentences")
         if audio.seconds < MIN_CLIP_SECONDS:
             raise Unusable(f"it is shorter than {MIN_CLIP_SECONDS:g} s")
-        speech = self.family.speech(resample(audio.samples, audio.rate, SAMPLE_RATE))
+        speech = self.family.frontend(resample(audio.samples, audio.rate, SAMPLE_RATE))
         labels = self.family.labelled(clip, self._style(clip), len(speech), held_out)
         if self._encodes_once:
             batch = moved(collate([Example({"speech": speech}, audio.seconds)], {}), self.context.device)

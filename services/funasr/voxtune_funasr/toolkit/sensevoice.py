@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Batch, Losses
+from voxtune_funasr.toolkit.checkpoints import PIECES, ModelFolder, explained
 from voxtune_funasr.toolkit.config import Config, lookup
 from voxtune_funasr.toolkit.encoder import SanmEncoder
-from voxtune_funasr.toolkit.family import TEXT_TOO_LONG, Family, Heard, Network, Style, Tensors, Unusable, explained
-from voxtune_funasr.toolkit.folder import PIECES, ModelFolder
+from voxtune_funasr.toolkit.family import TEXT_TOO_LONG, Family, Hypothesis, Network, Style, Tensors, Unusable
 from voxtune_funasr.toolkit.losses import BLANK, ctc, frames_for_ctc, smoothed_cross_entropy
 
 # The encoder reads four query frames before the speech, and writes the tags there.
@@ -92,7 +92,7 @@ class SenseVoice(Family):
         self._languages = [tag for tag in self._tag_ids if re.fullmatch("[a-z]{2,3}|minnan|wuyu|dialect|nospeech", tag)]
 
     def network(self) -> Network:
-        return SenseVoiceNetwork(self.config, self.feature_width, self._tokenizer.get_vocab_size())
+        return SenseVoiceNetwork(self.config, self.frontend.width, self._tokenizer.get_vocab_size())
 
     def prompt(self, style: Style, frames: int) -> Tensors:
         if style.language and style.language not in self._languages:
@@ -127,10 +127,10 @@ class SenseVoice(Family):
         text = torch.randint(3, self._tokenizer.get_vocab_size(), (tokens,))
         return {**self.prompt(Style("zh", written=False), frames), "tags": tags, "text": text}
 
-    def read(self, tokens: Sequence[int]) -> Heard:
+    def read(self, tokens: Sequence[int]) -> Hypothesis:
         tagged = self._tokenizer.decode(list(tokens))
         language = next((tag for tag in _TAG.findall(tagged) if tag in self._languages and tag != "nospeech"), "")
-        return Heard(_TAG.sub("", tagged).strip(), language)
+        return Hypothesis(_TAG.sub("", tagged).strip(), language)
 
     def default_style(self) -> Style:
         language = self.config.get("language")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.toolkit.bases import CATALOGUE, Architecture
+from voxtune_funasr.toolkit.checkpoints import CONFIG, INDEX, WEIGHTS, ModelFolder, find_model, open_folder
 from voxtune_funasr.toolkit.family import Family
-from voxtune_funasr.toolkit.folder import CONFIG, INDEX, WEIGHTS, ModelFolder, find_model, open_folder
 from voxtune_funasr.toolkit.nano import Nano
 from voxtune_funasr.toolkit.paraformer import Paraformer
 from voxtune_funasr.toolkit.random_models import random_folder

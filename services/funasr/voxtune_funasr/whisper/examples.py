@@ -13,10 +13,10 @@ from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.recipe import Context, Example, Rejected
 from voxtune_funasr.whisper.bases import SAMPLE_RATE
+from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import detect_language
-from voxtune_funasr.whisper.features import encode, log_mel, medleys, stored_mel
+from voxtune_funasr.whisper.features import encode, log_mel, packed_windows, stored_mel
 from voxtune_funasr.whisper.network import Whisper
-from voxtune_funasr.whisper.pretrained import Pretrained
 
 # One word is too little to tell a language by, so it is detected once, in speech joined from this much of the data.
 SURVEYED_SECONDS = 600
@@ -43,9 +43,9 @@ class ExampleMaker:
         sounds = self._with_language_settled(clips)
         while group := list(islice(sounds, SECONDS_ENCODED_AT_ONCE // self._window_seconds)):
             labelled = [(self._labelled(clip, samples), samples) for clip, samples in group]
-            heard = iter(self._sounds([samples for each, samples in labelled if isinstance(each, Example)]))
+            features = iter(self._features([samples for each, samples in labelled if isinstance(each, Example)]))
             for each, _ in labelled:
-                yield replace(each, tensors={**each.tensors, **next(heard)}) if isinstance(each, Example) else each
+                yield replace(each, tensors={**each.tensors, **next(features)}) if isinstance(each, Example) else each
 
     def _with_language_settled(self, clips: Iterable[tuple[Clip, Audio]]) -> Iterator[tuple[Clip, Tensor]]:
         sounds = ((clip, torch.tensor(resample(audio.samples, audio.rate, SAMPLE_RATE))) for clip, audio in clips)
@@ -60,7 +60,7 @@ class ExampleMaker:
         return language_code(self._context.settings.funasr.language) or language_code(clip.language)
 
     def _detect(self, clips: list[Tensor]) -> None:
-        audio = torch.cat([encode(self._network, medley) for medley in medleys(clips, SURVEYED_WINDOWS)])
+        audio = torch.cat([encode(self._network, window) for window in packed_windows(clips, SURVEYED_WINDOWS)])
         self._presumed_language = detect_language(self._network.decoder, self._base.vocabulary, audio)
         self._context.notify(
             f"Clips that state no language are taken as {self._presumed_language!r}, which Whisper detected. "
@@ -84,7 +84,7 @@ class ExampleMaker:
         seconds = min(window, max(clip.seconds, SHORTEST_BUCKET_SECONDS))
         return Example({"tokens": torch.tensor(tokens)}, seconds, clip)
 
-    def _sounds(self, clips: list[Tensor]) -> list[dict[str, Tensor]]:
+    def _features(self, clips: list[Tensor]) -> list[dict[str, Tensor]]:
         bins, window = self._base.size.num_mel_bins, self._window_seconds
         if self._context.settings.funasr.train_encoder or not clips:
             return [stored_mel(samples, bins, window) for samples in clips]

@@ -7,7 +7,7 @@ from pathlib import Path
 from safetensors.torch import save_file
 from torch import Tensor
 
-from voxtune_funasr.whisper.pretrained import CONFIG, GENERATION, WEIGHTS, Pretrained
+from voxtune_funasr.whisper.checkpoints import CONFIG, GENERATION, WEIGHTS, Pretrained
 
 # Left in, the first would override the language, the next would have fp32 weights loaded as the base's fp16, and the
 # last would have transformers make the generation config anew from config.json.

@@ -45,11 +45,11 @@ def restored_mel(batch: Batch, window_seconds: int) -> Tensor:
     """Undoes `stored_mel` for a batch: [batch, bins, frames]."""
     frames = window_seconds * FRAMES_PER_SECOND
     mel = functional.pad(batch["mel"], (0, 0, 0, frames - batch["mel"].size(1))).mT
-    heard = torch.arange(frames, device=mel.device) < batch["mel_lengths"][:, None, None]
-    return torch.where(heard, mel, batch["silence"][:, None, None]).float()
+    frame_mask = torch.arange(frames, device=mel.device) < batch["mel_lengths"][:, None, None]
+    return torch.where(frame_mask, mel, batch["silence"][:, None, None]).float()
 
 
-def medleys(clips: Sequence[Tensor], count: int) -> list[Tensor]:
+def packed_windows(clips: Sequence[Tensor], count: int) -> list[Tensor]:
     """Up to `count` full windows of speech, drawn from all over these clips."""
     window = WINDOW_SECONDS * SAMPLE_RATE
     stride = max(1, sum(map(len, clips)) // (count * window))

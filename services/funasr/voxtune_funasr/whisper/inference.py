@@ -10,9 +10,10 @@ from voxtune.v1.models_pb2 import Model, TranscribeRequest, TranscriptSegment
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.whisper.bases import SAMPLE_RATE, VERSION, WINDOW_SECONDS
+from voxtune_funasr.whisper.checkpoints import find_model, open_folder
 from voxtune_funasr.whisper.decoding import detect_language, transcribe
 from voxtune_funasr.whisper.features import encode
-from voxtune_funasr.whisper.pretrained import find_model, open_folder, open_source
+from voxtune_funasr.whisper.sources import open_source
 from voxtune_funasr.windows import windows
 
 

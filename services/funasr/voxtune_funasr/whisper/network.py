@@ -98,8 +98,8 @@ class DecoderLayer(nn.Module):
     def forward(self, states: Tensor, audio: Tensor, past: Past | None = None) -> Tensor:
         normed = self.self_attn_layer_norm(states)
         states = states + self.self_attn(normed, normed, causal=True, past=past)
-        listen = self.encoder_attn.folded if states.size(1) <= self.head_width else self.encoder_attn
-        states = states + listen(self.encoder_attn_layer_norm(states), audio)
+        cross_attention = self.encoder_attn.folded if states.size(1) <= self.head_width else self.encoder_attn
+        states = states + cross_attention(self.encoder_attn_layer_norm(states), audio)
         return states + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(states))))
 
 

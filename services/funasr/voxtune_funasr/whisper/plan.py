@@ -9,7 +9,7 @@ from voxtune_common.corpus.languages import language_code
 from voxtune_common.hardware.machine import DeviceKind
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Choices, PlanInput, StageDraft
-from voxtune_funasr.schedulers import chosen_scheduler
+from voxtune_funasr.scheduler_args import chosen_scheduler
 from voxtune_funasr.whisper.bases import LANGUAGES, SIZES, SMOKE, WINDOW_SECONDS
 
 # Peak rates for a long run, by the model's width.

@@ -25,16 +25,17 @@ from voxtune_common.training.recipe import (
     Rejected,
     Schedule,
 )
-from voxtune_funasr import scheduling, tuning
-from voxtune_funasr.marking import marked
+from voxtune_funasr import learning_rate, tuning
+from voxtune_funasr.alignment import aligned
 from voxtune_funasr.scoring import error_rates, headline
 from voxtune_funasr.whisper.bases import SMOKE, WINDOW_SECONDS
+from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import transcribe
 from voxtune_funasr.whisper.export import write_model
 from voxtune_funasr.whisper.features import FRAMES_PER_SECOND, restored_mel
 from voxtune_funasr.whisper.network import Whisper
-from voxtune_funasr.whisper.pretrained import Pretrained, open_source, without_weights
 from voxtune_funasr.whisper.rehearsal import is_rehearsal, rehearsal_examples, rehearsal_loss
+from voxtune_funasr.whisper.sources import open_source, without_weights
 
 if TYPE_CHECKING:
     from voxtune.internal.v1.samples_pb2 import Take
@@ -58,7 +59,7 @@ class WhisperRecipe(Recipe):
         self._settings = context.settings.funasr
         self._window_seconds = self._settings.window_seconds or WINDOW_SECONDS
         self._rehearsal: list[Example] = []
-        self._heard: list[tuple[Clip, str, str]] = []
+        self._hypotheses: list[tuple[Clip, str, str]] = []
         # Random weights get no word right in a few updates, so their error rate cannot rank checkpoints.
         self.deciding_score = "loss" if context.source.name == SMOKE else headline(clip.text for clip in context.clips)
 
@@ -120,7 +121,7 @@ class WhisperRecipe(Recipe):
         return {"text": predicted, "rehearsal": predicted}
 
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
-        return scheduling.schedule(self.context.settings, scores) or super().schedule(updates_per_epoch, scores)
+        return learning_rate.schedule(self.context.settings, scores) or super().schedule(updates_per_epoch, scores)
 
     def _losses(self, batch: Batch) -> Losses:
         encoded = "states" in batch
@@ -147,21 +148,21 @@ class WhisperRecipe(Recipe):
         examples = sorted(examples, key=lambda example: len(example.tensors["tokens"]))
         clips = [example.clip for example in examples if example.clip]
         languages = list(map(self._language, examples))
-        loss, heard = 0.0, []
+        loss, hypotheses = 0.0, []
         for start in range(0, len(examples), SCORING_ROWS):
             rows = slice(start, start + SCORING_ROWS)
             batch = moved(collate(examples[rows], self.padding()), self.context.device)
             audio = batch["states"].float() if "states" in batch else self._encoded(batch)
             loss += float(self._text_loss(self._logits(batch["tokens"], audio, encoded=True), batch["tokens"]))
             seconds = [clip.seconds for clip in clips[rows]]
-            heard += transcribe(self.network.decoder, vocabulary, audio, languages[rows], seconds)
-            tick(len(heard))
-        rates = error_rates([clip.text for clip in clips], heard, languages)
-        self._heard = list(zip(clips, heard, languages, strict=True))
+            hypotheses += transcribe(self.network.decoder, vocabulary, audio, languages[rows], seconds)
+            tick(len(hypotheses))
+        rates = error_rates([clip.text for clip in clips], hypotheses, languages)
+        self._hypotheses = list(zip(clips, hypotheses, languages, strict=True))
         return {"loss": loss / self.counts(examples)["text"], **rates}
 
     def readings(self) -> Iterable[tuple[Clip, Take]]:
-        return ((clip, marked(clip.text, text, language)) for clip, text, language in self._heard)
+        return ((clip, aligned(clip.text, text, language)) for clip, text, language in self._hypotheses)
 
     def _encoded(self, batch: Batch) -> Tensor:
         # One clip at a time fits wherever a training step does.

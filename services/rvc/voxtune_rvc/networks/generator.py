@@ -25,7 +25,7 @@ def coarse_pitch(f0: Tensor) -> Tensor:
     return (1 + 254 * (torch.log1p(f0 / 700) - low) / (high - low)).clamp(1, 255).round().long()
 
 
-class Phrase(NamedTuple):
+class Conditioning(NamedTuple):
     """What is said and by whom, at 100 frames a second. A generator without pitch ignores f0 and coarse."""
 
     features: Tensor  # [batch, frames, width]
@@ -138,15 +138,15 @@ class Voice(nn.Module):
     def speaker_vector(self, speaker: Tensor) -> Tensor:
         return self.emb_g(speaker)[..., None]
 
-    def latent(self, phrase: Phrase, noise: Tensor) -> Tensor:
-        prior = self.enc_p(phrase.features, phrase.coarse, phrase.mask)
-        flowed = prior.sample(PRIOR_TEMPERATURE * noise) * phrase.mask
-        return self.flow.inverse(flowed, phrase.mask, self.speaker_vector(phrase.speaker))
+    def latent(self, conditioning: Conditioning, noise: Tensor) -> Tensor:
+        prior = self.enc_p(conditioning.features, conditioning.coarse, conditioning.mask)
+        flowed = prior.sample(PRIOR_TEMPERATURE * noise) * conditioning.mask
+        return self.flow.inverse(flowed, conditioning.mask, self.speaker_vector(conditioning.speaker))
 
-    def speak(self, phrase: Phrase, noise: Noise) -> Tensor:
+    def speak(self, conditioning: Conditioning, noise: Noise) -> Tensor:
         """Audio, [batch, 1, frames * hop]."""
-        latent = self.latent(phrase, noise.latent) * phrase.mask
-        return self.dec.decode(latent, self.speaker_vector(phrase.speaker), phrase.f0, noise.source)
+        latent = self.latent(conditioning, noise.latent) * conditioning.mask
+        return self.dec.decode(latent, self.speaker_vector(conditioning.speaker), conditioning.f0, noise.source)
 
     def draw_noise(self, rows: int, frames: int, draws: torch.Generator) -> Noise:
         """Noise for `speak`. It is drawn on the CPU, so that a seed means the same on every device."""
@@ -170,12 +170,12 @@ class Generator(Voice):
             cond_channels=size.speaker_channels,
         )
 
-    def forward(self, phrase: Phrase, spectrogram: Tensor, starts: Tensor, noise: Noise) -> Reconstruction:
+    def forward(self, conditioning: Conditioning, spectrogram: Tensor, starts: Tensor, noise: Noise) -> Reconstruction:
         """Encode whole clips, and decode one window of each from frame `starts`."""
-        speaker = self.speaker_vector(phrase.speaker)
-        prior = self.enc_p(phrase.features, phrase.coarse, phrase.mask)
-        posterior = self.enc_q(spectrogram, phrase.mask, speaker)
-        latent = posterior.sample(noise.latent) * phrase.mask
-        window, f0 = (slice_segments(x, starts, self.size.segment_frames) for x in (latent, phrase.f0))
+        speaker = self.speaker_vector(conditioning.speaker)
+        prior = self.enc_p(conditioning.features, conditioning.coarse, conditioning.mask)
+        posterior = self.enc_q(spectrogram, conditioning.mask, speaker)
+        latent = posterior.sample(noise.latent) * conditioning.mask
+        window, f0 = (slice_segments(x, starts, self.size.segment_frames) for x in (latent, conditioning.f0))
         audio = self.dec.decode(window, speaker, f0, noise.source)
-        return Reconstruction(audio, self.flow(latent, phrase.mask, speaker), posterior, prior)
+        return Reconstruction(audio, self.flow(latent, conditioning.mask, speaker), posterior, prior)

@@ -10,14 +10,14 @@ from voxtune_common.vits.losses import MEL_WEIGHT, kl_divergence, mel_distance
 from voxtune_common.vits.segments import slice_segments
 from voxtune_common.vits.spectrogram import Spectrogram, mel_bank
 from voxtune_rvc.architecture import Architecture
-from voxtune_rvc.networks.generator import Generator, Noise, Phrase
+from voxtune_rvc.networks.generator import Conditioning, Generator, Noise
 
 _EPSILON = 1e-6
 # 15, on logarithms to base 10.
 _MULTISCALE_WEIGHT = 15 / math.log(10)
 
 
-class Rendition(NamedTuple):
+class GeneratorOutput(NamedTuple):
     """One window of each clip, [batch, 1, samples], as recorded and as generated; and each whole clip's KL."""
 
     real: Tensor
@@ -38,11 +38,15 @@ class Objective(nn.Module):
             for n in range(7 if multiscale else 0)
         )
 
-    def render(self, generator: Generator, phrase: Phrase, wave: Tensor, starts: Tensor, noise: Noise) -> Rendition:
+    def reconstruct(
+        self, generator: Generator, conditioning: Conditioning, wave: Tensor, starts: Tensor, noise: Noise
+    ) -> GeneratorOutput:
         """wave: [batch, frames * hop]."""
-        result = generator(phrase, self.spectrogram.linear(wave), starts, noise)
+        result = generator(conditioning, self.spectrogram.linear(wave), starts, noise)
         real = slice_segments(wave[:, None], starts * self.size.hop, self.size.segment_frames * self.size.hop)
-        return Rendition(real, result.audio, kl_divergence(result.flowed, result.posterior, result.prior, phrase.mask))
+        return GeneratorOutput(
+            real, result.audio, kl_divergence(result.flowed, result.posterior, result.prior, conditioning.mask)
+        )
 
     def plain_mel_loss(self, real: Tensor, fake: Tensor) -> Tensor:
         return MEL_WEIGHT * _mel_gap(self.spectrogram, real, fake)

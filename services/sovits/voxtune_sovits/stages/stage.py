@@ -16,9 +16,9 @@ from voxtune_common.training.recipe import Batch, Context, Example, Recipe, Reje
 from voxtune_sovits.architecture import MOST_PHONEMES
 from voxtune_sovits.export import carry_over
 from voxtune_sovits.features import FEATURE_VERSION, Extractor, Unusable, levelled, wave_of
+from voxtune_sovits.sources import Weights
 from voxtune_sovits.text.languages import MissingLibrary, NothingToSay
 from voxtune_sovits.text.phonemes import TEXT_VERSION, Phonemes, phonemize
-from voxtune_sovits.weights import Weights
 
 if TYPE_CHECKING:
     from voxtune_common.audio import Audio

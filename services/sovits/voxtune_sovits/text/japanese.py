@@ -16,7 +16,7 @@ ENDS_MORA = {*"aiueoN", "cl"}
 
 
 @dataclass(frozen=True)
-class Sound:
+class Phone:
     """A phoneme, and where its mora stands in the accent phrase. Moras count from 1, and a silence has 0."""
 
     phoneme: str
@@ -41,22 +41,22 @@ def pronounce_phrase(phrase: str) -> list[str]:
     # The pretrained models learned plain Open JTalk's accents, without this fork's corrections.
     labels = pyopenjtalk.make_label(pyopenjtalk.run_frontend(phrase, use_vanilla=True))
     symbols = []
-    for sound, following in pairwise(map(parse_label, labels[1:])):
-        symbols.append("_" if sound.phoneme == "pau" else sound.phoneme)
-        if sound.is_last and following.mora == 1 and sound.phoneme in ENDS_MORA:
+    for phone, following in pairwise(map(parse_label, labels[1:])):
+        symbols.append("_" if phone.phoneme == "pau" else phone.phoneme)
+        if phone.is_last and following.mora == 1 and phone.phoneme in ENDS_MORA:
             # The tables have no symbol for the border of an accent phrase, so the models know it as UNK.
             symbols.append(UNKNOWN)
-        elif sound.mora and following.mora == sound.mora + 1:
-            if sound.is_accented:
+        elif phone.mora and following.mora == phone.mora + 1:
+            if phone.is_accented:
                 symbols.append("]")
-            elif sound.mora == 1:
+            elif phone.mora == 1:
                 symbols.append("[")
     return symbols
 
 
-def parse_label(label: str) -> Sound:
+def parse_label(label: str) -> Phone:
     """Read an HTS full-context label. A capital vowel is a whispered one, which the models do not tell apart."""
     match = LABEL.search(label)
     assert match, label
     phoneme = match["phoneme"].lower() if match["phoneme"] in "AIUEO" else match["phoneme"]
-    return Sound(phoneme, int(match["mora"] or 0), match["accent"] == "0", match["left"] == "1")
+    return Phone(phoneme, int(match["mora"] or 0), match["accent"] == "0", match["left"] == "1")

@@ -13,9 +13,9 @@ from voxtune_f5.architecture import HOP, MEL_SPEC, SAMPLE_RATE
 from voxtune_f5.chunks import cross_faded, split_text
 from voxtune_f5.features import log_mel, tokenize
 from voxtune_f5.flow import FlowMatching
+from voxtune_f5.frozen import Vocoder
+from voxtune_f5.reference import Reference
 from voxtune_f5.vocabulary import Vocabulary
-from voxtune_f5.vocoders import Vocoder
-from voxtune_f5.voices import Voice
 
 # F5-TTS's own figures.
 PROMPT_LEVEL = 0.1
@@ -28,7 +28,7 @@ FEWEST_FRAMES = 8
 
 
 @dataclass(frozen=True)
-class Delivery:
+class SynthesisOptions:
     speed: float = 1.0
     steps: int = 32
     guidance: float = 2.0
@@ -36,29 +36,29 @@ class Delivery:
     cross_fade_seconds: float = 0.15
 
 
-class Speech:
+class Synthesizer:
     def __init__(self, network: FlowMatching, vocabulary: Vocabulary, vocoder: Vocoder) -> None:
         self._sampler = CFM(network.transformer, mel_spec_kwargs=MEL_SPEC)
         self._vocabulary = vocabulary
         self._vocoder = vocoder
 
-    def speak(self, voice: Voice, text: str, delivery: Delivery) -> Iterator[Audio]:
+    def speak(self, voice: Reference, text: str, options: SynthesisOptions) -> Iterator[Audio]:
         """One chunk after another, so that memory is bounded and a seed decides the result."""
         room = max(USUAL_TOTAL_SECONDS - voice.audio.seconds, LEAST_ROOM_SECONDS)
         bytes_per_second = len(_closed(voice.text).encode()) / voice.audio.seconds
-        chunks = split_text(text, int(bytes_per_second * room * delivery.speed))
-        waves = (self._continue(voice, chunk, delivery) for chunk in chunks)
-        for samples in cross_faded(waves, int(delivery.cross_fade_seconds * SAMPLE_RATE)):
+        chunks = split_text(text, int(bytes_per_second * room * options.speed))
+        waves = (self._continue(voice, chunk, options) for chunk in chunks)
+        for samples in cross_faded(waves, int(options.cross_fade_seconds * SAMPLE_RATE)):
             yield Audio(samples, SAMPLE_RATE)
 
     @torch.no_grad()
-    def _continue(self, voice: Voice, text: str, delivery: Delivery) -> Samples:
+    def _continue(self, voice: Reference, text: str, options: SynthesisOptions) -> Samples:
         device = self._sampler.device
         gain = max(1.0, PROMPT_LEVEL / float(np.sqrt(np.square(voice.audio.samples).mean())))
         prompt = log_mel(Audio(voice.audio.samples * np.float32(gain), SAMPLE_RATE)).to(device)
         said, prompt_frames = _closed(voice.text), len(voice.audio.samples) // HOP
         size = len(text.encode())
-        speed = min(SHORT_TEXT_SPEED, delivery.speed) if size < SHORT_TEXT_BYTES else delivery.speed
+        speed = min(SHORT_TEXT_SPEED, options.speed) if size < SHORT_TEXT_BYTES else options.speed
         frames = max(FEWEST_FRAMES, int(prompt_frames / len(said.encode()) * size / speed))
         ids = torch.tensor([self._vocabulary.encode(tokenize(said + text))], device=device)
 
@@ -71,9 +71,9 @@ class Speech:
                 prompt[None],
                 ids,
                 prompt_frames + frames,
-                steps=delivery.steps,
-                cfg_strength=delivery.guidance,
-                sway_sampling_coef=delivery.sway,
+                steps=options.steps,
+                cfg_strength=options.guidance,
+                sway_sampling_coef=options.sway,
             )
         wave = self._vocoder(mel[0, prompt_frames:].T.float()) / gain
         if not wave.isfinite().all():

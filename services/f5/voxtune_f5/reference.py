@@ -29,12 +29,12 @@ CLOSING_PAUSE = SAMPLE_RATE // 20
 
 
 @dataclass(frozen=True)
-class Voice:
+class Reference:
     audio: Audio
     text: str
 
 
-def prepare_voice(audio: Audio, text: str) -> Voice:
+def prepare_voice(audio: Audio, text: str) -> Reference:
     """At the model's rate, without silence at its edges, and with a short pause at its end."""
     samples = resample(audio.samples, audio.rate, SAMPLE_RATE)
     windows = np.pad(samples, (0, -len(samples) % LEVEL_WINDOW)).reshape(-1, LEVEL_WINDOW)
@@ -56,10 +56,10 @@ def prepare_voice(audio: Audio, text: str) -> Voice:
             f"A transcript of {len(text)} characters cannot be what the voice recording says in {seconds:.1f} s. "
             "Give its exact words: F5-TTS takes the pace from them."
         )
-    return Voice(Audio(np.pad(speech, (0, CLOSING_PAUSE)), SAMPLE_RATE), text)
+    return Reference(Audio(np.pad(speech, (0, CLOSING_PAUSE)), SAMPLE_RATE), text)
 
 
-def example_voice() -> Voice:
+def example_voice() -> Reference:
     """The one that F5-TTS's command line uses when it is given none."""
     folder = files("f5_tts") / "infer" / "examples" / "basic"
     text = tomllib.loads((folder / "basic.toml").read_text(encoding="utf-8"))["ref_text"]

@@ -1,4 +1,4 @@
-"""The frozen models that listen to audio, by name: one for content and one for pitch."""
+"""The networks that are never trained, by name: the content encoder and the pitch tracker."""
 
 from collections.abc import Callable
 from pathlib import Path

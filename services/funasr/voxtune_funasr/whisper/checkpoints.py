@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,8 @@ from tokenizers import Tokenizer, models
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
-from voxtune_common.training.hub import fetch
-from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import load_pickled, load_safetensors, load_strictly
-from voxtune_funasr.whisper import smoke
-from voxtune_funasr.whisper.bases import SIZES, SMOKE, Dimensions
+from voxtune_funasr.whisper.bases import Dimensions
 from voxtune_funasr.whisper.network import Whisper
 from voxtune_funasr.whisper.vocabulary import Vocabulary
 
@@ -51,22 +48,6 @@ class Pretrained:
         return network.requires_grad_(False).eval()
 
 
-def open_source(source: Source) -> Pretrained:
-    if source.folder is not None:
-        folder = find_model(source.folder)
-        if folder is None:
-            raise InvalidInput(f"{source.name} has no {CONFIG} of a Whisper model. {SAVE_AGAIN}")
-        return open_folder(folder)
-    if source.name == SMOKE:
-        return _assemble(smoke.small_files(), smoke.weights)
-    return open_folder(fetch(f"openai/{source.name}", (*ESSENTIAL_FILES, WEIGHTS), OTHER_FILES))
-
-
-def without_weights(name: str) -> Pretrained:
-    """A base's architecture with the smoke vocabulary, which needs no download."""
-    return replace(open_source(Source(SMOKE)), size=SIZES[name])
-
-
 def find_model(root: Path) -> Path | None:
     """The folder nearest the root that holds a Whisper config; a trainer's checkpoints lie deeper than its result."""
     for path in sorted(root.rglob(CONFIG), key=lambda path: (len(path.parts), path)):
@@ -77,10 +58,10 @@ def find_model(root: Path) -> Path | None:
 
 def open_folder(folder: Path) -> Pretrained:
     names = (name for name in (*ESSENTIAL_FILES, *OTHER_FILES) if (folder / name).is_file())
-    return _assemble({name: (folder / name).read_bytes() for name in names}, partial(_read_weights, folder))
+    return assemble({name: (folder / name).read_bytes() for name in names}, partial(_read_weights, folder))
 
 
-def _assemble(files: Mapping[str, bytes], read_weights: Callable[[], dict[str, Tensor]]) -> Pretrained:
+def assemble(files: Mapping[str, bytes], read_weights: Callable[[], dict[str, Tensor]]) -> Pretrained:
     size = _dimensions(_parse(CONFIG, files[CONFIG]))
     if GENERATION not in files:
         raise InvalidInput(f"The Whisper model has no {GENERATION}. {SAVE_AGAIN}")

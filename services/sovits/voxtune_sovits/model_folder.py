@@ -26,7 +26,7 @@ class WeightFile:
 
 
 @dataclass(frozen=True)
-class ModelFiles:
+class ModelFolder:
     """A user's model. It has at least one of the stages."""
 
     stage1: WeightFile | None
@@ -56,7 +56,7 @@ class ModelFiles:
         return next((version for version in Version if version == label and version.symbols == "v2"), Version.V2)
 
 
-def read_model(folder: Path) -> ModelFiles | None:
+def read_folder(folder: Path) -> ModelFolder | None:
     """None if the folder has no file of GPT-SoVITS's."""
     found = []
     for path in sorted(folder.rglob("*")):
@@ -69,7 +69,7 @@ def read_model(folder: Path) -> ModelFiles | None:
     stage2 = only(found, "stage 2", (Kind.S2_EXPORT, Kind.S2_RESUME))
     if not stage1 and not stage2:
         return None
-    files = ModelFiles(stage1, stage2, only(found, "a discriminator", (Kind.S2_DISCRIMINATOR,)))
+    files = ModelFolder(stage1, stage2, only(found, "a discriminator", (Kind.S2_DISCRIMINATOR,)))
     if stage1 and stage2:
         check_pair(stage1, stage2, files.version)
     return files

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.settings_pb2 import Settings
-from voxtune_funasr.schedulers import SCHEDULERS, chosen_scheduler
-from voxtune_funasr.scheduling import schedule
+from voxtune_funasr.learning_rate import schedule
+from voxtune_funasr.scheduler_args import SCHEDULERS, chosen_scheduler
 
 RATE, TOTAL = 0.002, 40
 
@@ -26,7 +26,7 @@ def rates(name, total=TOTAL, **arguments):
 
 
 def test_every_name_in_funasr_is_known():
-    from funasr.schedulers import scheduler_classes
+    from funasr.scheduler_args import scheduler_classes
 
     assert set(SCHEDULERS) == set(scheduler_classes)
 
@@ -49,7 +49,7 @@ def test_every_name_in_funasr_is_known():
     ],
 )
 def test_rates_are_those_of_funasrs_scheduler(name, arguments):
-    from funasr.schedulers import scheduler_classes
+    from funasr.scheduler_args import scheduler_classes
 
     optimizer = torch.optim.AdamW([torch.zeros(1)], lr=RATE)
     with warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,4 @@
-"""Stage 2 at inference: each kind of it listens to a reference once, and then turns tokens into sound."""
+"""Stage 2 at inference: each kind of it is conditioned on a reference once, and then turns tokens into sound."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -13,31 +13,31 @@ from voxtune_sovits import frozen
 from voxtune_sovits.features import Extractor
 from voxtune_sovits.networks.prior import whole
 from voxtune_sovits.networks.signals import denormalise_mel
-from voxtune_sovits.weights import Weights
+from voxtune_sovits.sources import Weights
 
 # From the tokens and the phonemes of one piece of text to its samples.
-Render = Callable[[Tensor, Tensor], Tensor]
+Decode = Callable[[Tensor, Tensor], Tensor]
 
 
-class Voice(Protocol):
-    def listen(self, wave: Tensor, tokens: Tensor, phonemes: Tensor, request: SynthesizeRequest) -> Render:
-        """Take in the reference. Without its text, `tokens` and `phonemes` are empty."""
+class Decoder(Protocol):
+    def conditioned_on(self, wave: Tensor, tokens: Tensor, phonemes: Tensor, request: SynthesizeRequest) -> Decode:
+        """Without the reference's text, `tokens` and `phonemes` are empty."""
 
 
-class GanVoice:
+class GanDecoder:
     def __init__(self, weights: Weights, extractor: Extractor, device: torch.device) -> None:
         self._extractor = extractor
         self._network = weights.gan(to_train=False).eval().to(device)
         fold_weight_norm(self._network)
 
-    def listen(self, wave: Tensor, tokens: Tensor, phonemes: Tensor, request: SynthesizeRequest) -> Render:
+    def conditioned_on(self, wave: Tensor, tokens: Tensor, phonemes: Tensor, request: SynthesizeRequest) -> Decode:
         spectrogram = self._extractor.spectrogram(wave)
         speaker = self._extractor.speaker(wave)[None] if self._network.config.version.is_pro else None
         style = self._network.style(spectrogram, whole(spectrogram), speaker)
         return lambda tokens, phonemes: self._network.speak(tokens, phonemes, style, request.speed or 1.0)
 
 
-class FlowVoice:
+class FlowDecoder:
     def __init__(self, weights: Weights, extractor: Extractor, device: torch.device) -> None:
         self._extractor = extractor
         self._network = weights.flow().eval()
@@ -46,7 +46,7 @@ class FlowVoice:
         self._network.to(device)
         self._vocoder = frozen.load_vocoder(weights.version, weights.smoke).to(device)
 
-    def listen(self, wave: Tensor, tokens: Tensor, phonemes: Tensor, request: SynthesizeRequest) -> Render:
+    def conditioned_on(self, wave: Tensor, tokens: Tensor, phonemes: Tensor, request: SynthesizeRequest) -> Decode:
         network = self._network
         if not len(phonemes):
             raise InvalidInput(f"{network.config.version} needs the words of the voice's recording. Give its text too.")
@@ -56,9 +56,9 @@ class FlowVoice:
         prompt_mel = self._extractor.flow_mel(wave)[None]
         steps = request.sovits.steps or network.framing.default_steps
 
-        def render(tokens: Tensor, phonemes: Tensor) -> Tensor:
+        def decode(tokens: Tensor, phonemes: Tensor) -> Tensor:
             condition = network.condition(network.encode_one(tokens, phonemes, style, request.speed or 1.0), style)
             mel = torch.cat([*network.generate(condition, prompt, prompt_mel, steps, request.sovits.guidance)], dim=1)
             return self._vocoder(denormalise_mel(mel).mT).flatten()
 
-        return render
+        return decode

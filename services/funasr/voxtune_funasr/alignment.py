@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from voxtune.internal.v1.samples_pb2 import Take
 
 
-def marked(said: str, heard: str, language: str) -> Take:
+def aligned(said: str, heard: str, language: str) -> Take:
     # A recipe's step must be importable without these.
     import jiwer
 

@@ -29,7 +29,7 @@ _OTHER_VOCODERS = {"MRF HiFi-GAN": "dec.mrfs.", "RefineGAN": "dec.upsample_conv_
 
 
 @dataclass(frozen=True)
-class Provenance:
+class Metadata:
     """What a generator's file says about its training. The original tools record little or none of it."""
 
     content_model: str = ""
@@ -45,7 +45,7 @@ class GeneratorFile:
     name: str
     size: Architecture
     weights: Mapping[str, Tensor]
-    provenance: Provenance
+    metadata: Metadata
 
     @property
     def for_training(self) -> bool:
@@ -86,7 +86,7 @@ def read_generator(path: Path) -> GeneratorFile:
             f"{path.name} is neither a v1 or v2 voice nor a G file at 32, 40 or 48 kHz. Use one of those."
         ) from error
     _check(skeleton, weights, path.name)
-    return GeneratorFile(path.name, size, weights, _provenance(stored, size))
+    return GeneratorFile(path.name, size, weights, _metadata(stored, size))
 
 
 def read_discriminator(path: Path, size: Architecture) -> Mapping[str, Tensor]:
@@ -197,7 +197,7 @@ def _configured_size(config: list[Any], weights: Mapping[str, Tensor]) -> Archit
     )
 
 
-def _provenance(stored: Mapping[str, Any], size: Architecture) -> Provenance:
+def _metadata(stored: Mapping[str, Any], size: Architecture) -> Metadata:
     texts = (stored.get(key) for key in ("embedder_model", "pitch_method", "precision"))
     content_model, pitch_method, precision = (text[:100] if isinstance(text, str) else "" for text in texts)
     named = stored.get("speaker_names")
@@ -208,4 +208,4 @@ def _provenance(stored: Mapping[str, Any], size: Architecture) -> Provenance:
     }
     count = stored.get("speakers_id")
     known = isinstance(count, int) and 0 < count <= size.speakers
-    return Provenance(content_model, pitch_method, precision, speakers, stored["speakers_id"] if known else 0)
+    return Metadata(content_model, pitch_method, precision, speakers, stored["speakers_id"] if known else 0)

@@ -1,4 +1,4 @@
-"""Turns log-mel spectrograms, [bands, frames], into sound."""
+"""The network that is never trained: the vocoder, which turns log-mel spectrograms, [bands, frames], into sound."""
 
 from collections.abc import Callable
 

@@ -4,7 +4,7 @@ import pytest
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio
-from voxtune_f5.voices import named_clip, prepare_voice, reference_candidates
+from voxtune_f5.reference import named_clip, prepare_voice, reference_candidates
 
 
 def hum(seconds, level=0.3, pause=0.0, rate=16000):

@@ -1,17 +1,14 @@
-"""A model folder as `funasr.AutoModel` loads it: finding its files, reading its weights and writing a new one."""
+"""A model folder as `funasr.AutoModel` loads it: finding its files and reading its weights."""
 
-import json
-import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-import torch
-import yaml
 from torch import Tensor
 
-from voxtune.errors import InvalidInput
+from voxtune.errors import InvalidInput, VoxtuneError
 from voxtune_common.training.weights import load_pickled
 from voxtune_funasr.toolkit.bases import Architecture
 from voxtune_funasr.toolkit.config import (
@@ -20,9 +17,7 @@ from voxtune_funasr.toolkit.config import (
     leaves_folder,
     lookup,
     model_config,
-    plain,
     read_document,
-    store,
 )
 
 CONFIG, INDEX, WEIGHTS = "config.yaml", "configuration.json", "model.pt"
@@ -35,9 +30,6 @@ WORDS = "tokenizer_conf.seg_dict_file"
 LLM = "llm_conf.init_param_path"
 LLM_TOKENIZER = "tokenizer_conf.init_param_path"
 CTC_TOKENS = "dataset_conf.ctc_tokenizer_conf.vocab_path"
-
-_LLM_SETTINGS = ("config.json", "generation_config.json", "tokenizer_config.json", "special_tokens_map.json")
-_LLM_VOCABULARY = ("tokenizer.json", "vocab.json", "merges.txt")
 
 
 @dataclass(frozen=True)
@@ -61,7 +53,7 @@ _SLOTS = {
     Architecture.NANO: (_CMVN_SLOT, _Slot(LLM, ("Qwen3-0.6B",)), _Slot(LLM_TOKENIZER, ("Qwen3-0.6B",), other_key=LLM)),
 }
 # Only timestamps need it, so a folder without it still works.
-_CTC_SLOT = _Slot(CTC_TOKENS, ("multilingual.tiktoken",), required=False, other_key="ctc_tokenizer_conf.vocab_path")
+CTC_SLOT = _Slot(CTC_TOKENS, ("multilingual.tiktoken",), required=False, other_key="ctc_tokenizer_conf.vocab_path")
 
 
 @dataclass(frozen=True)
@@ -105,8 +97,8 @@ def open_folder(root: Path) -> ModelFolder:
 
     files = {slot.key: _find(root, slot, index, document) for slot in _SLOTS[architecture]}
     if "ctc_decoder" in config:
-        named = _named(_CTC_SLOT, index, document)
-        files[CTC_TOKENS] = _inside(root, named or _CTC_SLOT.usual[0])
+        named = _named(CTC_SLOT, index, document)
+        files[CTC_TOKENS] = _inside(root, named or CTC_SLOT.usual[0])
     return ModelFolder(root, config, {key: path for key, path in files.items() if path}, weights)
 
 
@@ -160,44 +152,22 @@ def tidy_copy(source: Path, target: Path) -> None:
     target.write_text("\n".join(kept) + "\n", encoding="utf-8", newline="\n")
 
 
-def write_folder(model: ModelFolder, state: Mapping[str, Tensor], target: Path) -> None:
-    """A folder that needs nothing outside itself, with these weights and nothing of the training state."""
-    paths: Config = {"init_param": WEIGHTS, "config": CONFIG}
-    for key, path in model.files.items():
-        relative = path.relative_to(model.root)
-        store(paths, key, relative.as_posix())
-        if path.is_dir():
-            _copy_llm(path, target / relative)
-        else:
-            (target / relative).parent.mkdir(parents=True, exist_ok=True)
-            (tidy_copy if key in (CMVN, TOKENS, WORDS) else shutil.copyfile)(path, target / relative)
-    if "ctc_tokenizer_conf" in model.config and CTC_TOKENS in model.files:
-        store(paths, _CTC_SLOT.other_key, lookup(paths, CTC_TOKENS))
-    for source, name in ((model.card, BASE_CARD), (model.root / "LICENSE", "LICENSE")):
-        if source and source.is_file():
-            shutil.copyfile(source, target / name)
-
-    index = {"framework": "pytorch", "task": "auto-speech-recognition", "model": {"type": "funasr"}}
-    (target / INDEX).write_text(json.dumps({**index, "file_path_metas": paths}, indent=2), encoding="utf-8")
-    (target / CONFIG).write_text(yaml.safe_dump(model.config, allow_unicode=True, sort_keys=False), encoding="utf-8")
-    torch.save(_on_cpu(state), target / WEIGHTS)
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """FunASR's constructors check nothing, so a bad file or value fails anywhere, with any type of error."""
+    try:
+        yield
+    except VoxtuneError:
+        raise
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise InvalidInput(f"The model's {name} cannot be used ({cause}). Copy the base model's.") from error
 
 
-def _copy_llm(source: Path, target: Path) -> None:
-    target.mkdir(parents=True, exist_ok=True)
-    for name in _LLM_VOCABULARY:
-        if (source / name).is_file():
-            shutil.copyfile(source / name, target / name)
-    for name in _LLM_SETTINGS:
-        if (source / name).is_file():
-            settings = plain(read_document(source / name), name)
-            (target / name).write_text(json.dumps(settings, indent=2), encoding="utf-8")
-
-
-def _on_cpu(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Tied tensors stay tied, so that the file holds them once."""
-    copies: dict[tuple[int, torch.Size], Tensor] = {}
-    for tensor in state.values():
-        if (tensor.data_ptr(), tensor.shape) not in copies:
-            copies[tensor.data_ptr(), tensor.shape] = tensor.detach().cpu()
-    return {name: copies[tensor.data_ptr(), tensor.shape] for name, tensor in state.items()}
+@contextmanager
+def tidied(path: Path | None) -> Iterator[str | None]:
+    """The path of a copy that FunASR can read."""
+    with TemporaryDirectory(prefix="voxtune-") as scratch:
+        if path:
+            tidy_copy(path, Path(scratch, path.name))
+        yield str(Path(scratch, path.name)) if path else None

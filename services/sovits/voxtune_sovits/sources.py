@@ -14,7 +14,7 @@ from voxtune_sovits import bases, upstream_config
 from voxtune_sovits.architecture import SynthesizerConfig, TokenModelConfig
 from voxtune_sovits.checkpoints import unpickle
 from voxtune_sovits.frozen import published
-from voxtune_sovits.model_files import ModelFiles, WeightFile, read_model
+from voxtune_sovits.model_folder import ModelFolder, WeightFile, read_folder
 from voxtune_sovits.networks.flow import ADAPTED_PREFIX, FlowSynthesizer
 from voxtune_sovits.networks.gan import GanSynthesizer, discriminator_for
 from voxtune_sovits.networks.prior import Synthesizer, Tokenizer
@@ -29,9 +29,9 @@ class Weights:
     """Networks come back on the CPU. With `random`, they have the source's architecture and nothing is fetched."""
 
     def __init__(self, source: Source, version: str = "", random: bool = False) -> None:
-        self.own = ModelFiles(None, None, None)
+        self.own = ModelFolder(None, None, None)
         if source.folder:
-            files = read_model(source.folder)
+            files = read_folder(source.folder)
             if files is None:
                 raise InvalidInput(f"{source.name} has no GPT-SoVITS checkpoint. Give its .ckpt, its .pth or both.")
             self.own, self.smoke, default = files, files.is_smoke, files.version.value

@@ -15,7 +15,7 @@ from torch.optim import lr_scheduler
 
 from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.training.recipe import Schedule
-from voxtune_funasr.schedulers import chosen_scheduler
+from voxtune_funasr.scheduler_args import chosen_scheduler
 
 
 def schedule(settings: Settings, scores: Sequence[float]) -> Schedule | None:
@@ -32,8 +32,10 @@ def schedule(settings: Settings, scores: Sequence[float]) -> Schedule | None:
     if name == "lambdalr":
         return lambda step, total: float(np.interp(step, arguments["steps"], arguments["factors"]))
     if name in ("cycliclr", "onecyclelr"):
-        return _Replay(name, arguments, rate)
-    falling = _on_plateau(arguments, rate, scores) if name == "ReduceLROnPlateau" else _Replay(name, arguments, rate)
+        return _TorchSchedule(name, arguments, rate)
+    falling = (
+        _on_plateau(arguments, rate, scores) if name == "ReduceLROnPlateau" else _TorchSchedule(name, arguments, rate)
+    )
     # These have no rise of their own.
     return lambda step, total: min(1.0, (step + 1) / (warmup + 1)) * falling(step, total)
 
@@ -90,7 +92,7 @@ def _on_plateau(arguments: Mapping[str, Any], rate: float, scores: Sequence[floa
     return factor
 
 
-class _Replay:
+class _TorchSchedule:
     """Steps one of torch's schedulers as far as it is asked about."""
 
     def __init__(self, name: str, arguments: Mapping[str, Any], rate: float) -> None:

@@ -1,4 +1,4 @@
-"""The weights that training starts from."""
+"""Gives the networks a source's weights: a user's own, the published pair's, or some of each."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,12 +12,12 @@ from voxtune_common.training.weights import load_strictly
 from voxtune_common.vits.discriminators import Discriminator
 from voxtune_rvc.architecture import Variant
 from voxtune_rvc.bases import SCRATCH, SMOKE, WEBUI_REPOSITORY, published_file
-from voxtune_rvc.files import GeneratorFile, read_discriminator, read_generator
+from voxtune_rvc.checkpoints import GeneratorFile, read_discriminator, read_generator
 from voxtune_rvc.model_folder import ModelFolder
 from voxtune_rvc.networks.generator import Generator
 
 
-def load_start(generator: Generator, discriminator: Discriminator, base: str, own: ModelFolder | None) -> None:
+def load_pretrained(generator: Generator, discriminator: Discriminator, base: str, own: ModelFolder | None) -> None:
     """What a user's own model lacks comes from the published pair or, at smoke size, stays random."""
     variant = generator.size.variant
     published = own.generator.scale != SMOKE if own else base not in (SCRATCH, SMOKE)
@@ -29,11 +29,11 @@ def load_start(generator: Generator, discriminator: Discriminator, base: str, ow
     weights["emb_g.weight"] = _with_rows(weights["emb_g.weight"], generator.size.speakers)
     load_strictly(generator, weights, base)
 
-    critic: Mapping[str, Tensor] | None = own.discriminator if own else None
-    if critic is None and published:
-        critic = read_discriminator(_published("D", variant), generator.size)
-    if critic is not None:
-        discriminator.load_state_dict(critic)
+    d_weights: Mapping[str, Tensor] | None = own.discriminator if own else None
+    if d_weights is None and published:
+        d_weights = read_discriminator(_published("D", variant), generator.size)
+    if d_weights is not None:
+        discriminator.load_state_dict(d_weights)
 
 
 def published_generator(variant: Variant) -> GeneratorFile:
