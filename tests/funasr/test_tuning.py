@@ -4,8 +4,9 @@ from torch import nn
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.funasr_pb2 import FunasrSettings
+from voxtune_common.networks.lora import merged_state
 from voxtune_common.training.recipe import Phase
-from voxtune_funasr.tuning import merged_state, tune, with_adam_settings
+from voxtune_funasr.tuning import tune, with_adam_settings
 
 
 class Network(nn.Module):

@@ -133,7 +133,7 @@ def test_adapters_on_a_users_whole_network_are_merged_into_its_export(tmp_path):
 
     export = read_checkpoint(out / "sovits.pth")
     assert (export.version, export.lora_rank) == ("v3", None)
-    expected = layer.weight + layer.lora_A["default"].weight.sum(dim=0)
+    expected = layer.frozen.weight + layer.lora_A["default"].weight.sum(dim=0)
     merged = export.weights["cfm.estimator.transformer_blocks.0.attn.to_q.weight"]
     torch.testing.assert_close(merged, expected.half())
 

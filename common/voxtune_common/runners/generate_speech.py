@@ -21,12 +21,11 @@ from voxtune_common.training.evaluation.previews import LONGEST_SECONDS, preview
 from voxtune_common.training.evaluation.samples import recording_of, spread
 from voxtune_common.training.loaded import Converter, OptionSetter, Speaker
 from voxtune_common.training.recipe import Source
+from voxtune_common.training.reference_clips import rank_references, unusual_length
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.sources import fetch_source, trainer_module
 from voxtune_common.worker.attempt import Attempt
 
-# Every trainer takes a voice of this length as its prompt.
-VOICE_SECONDS = 6
 TRIALS_IN_REPORT = 6
 
 Request = TypeVar("Request", SynthesizeRequest, ConvertRequest)
@@ -80,7 +79,7 @@ def _utterances(attempt: Attempt, trials: Audition) -> list[Utterance]:
     clips = [clip for clip in clips if 1 <= clip.seconds <= LONGEST_SECONDS] or clips
     utterances = []
     for number, clip in enumerate(spread(clips, work.audition_clips)):
-        voice = min(training, key=lambda each: _unfitness(each, clip))
+        voice = _voice_for(clip, training)
         utterance = Utterance(
             number, clip, attempt.scratch / f"{number}.wav", voice, attempt.scratch / f"{number}-voice.wav"
         )
@@ -98,15 +97,14 @@ def _utterances(attempt: Attempt, trials: Audition) -> list[Utterance]:
     return utterances
 
 
-def _unfitness(voice: Clip, clip: Clip) -> tuple[float, ...]:
-    """Of a training clip, as the voice in which to speak `clip`."""
-    return (
-        voice.id == clip.id,
-        voice.speaker != clip.speaker,
-        not voice.text,
-        voice.language != clip.language,
-        abs(voice.seconds - VOICE_SECONDS),
-    )
+def _voice_for(clip: Clip, training: Sequence[Clip]) -> Clip:
+    """The training clip in whose voice to speak `clip`."""
+    return rank_references(
+        training,
+        clip.speaker,
+        last_resort=lambda voice: voice.id == clip.id,
+        penalties=(lambda voice: not voice.text, lambda voice: voice.language != clip.language, unusual_length),
+    )[0]
 
 
 def _generate_all(

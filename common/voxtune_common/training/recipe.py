@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from voxtune_common.training import schedules
+
 if TYPE_CHECKING:
     from voxtune.internal.v1.samples_pb2 import Take
     from voxtune.v1.clips_pb2 import Clip
@@ -24,7 +26,7 @@ Batch = dict[str, Tensor]
 # Named scalar sums over a batch's real positions, each already weighted. The loop divides them by their counts.
 Losses = dict[str, Tensor]
 # The factor on each parameter group's learning rate, given the update (from 0) and the number of updates.
-Schedule = Callable[[int, int], float]
+Schedule = schedules.Schedule
 
 
 @dataclass(frozen=True)
@@ -175,8 +177,7 @@ class Recipe(abc.ABC):
 
         `scores` gains the deciding score at each scoring, negated if higher is better.
         """
-        warmup = self.context.settings.common.warmup_steps
-        return lambda step, total: min((step + 1) / (warmup + 1), (total - step) / max(1, total - warmup))
+        return schedules.linear(self.context.settings.common.warmup_steps)
 
     @abc.abstractmethod
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:

@@ -1,35 +1,40 @@
 """Linear and mel spectrograms, always in fp32."""
 
-import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
+from torchaudio.functional import melscale_fbanks
 
 MEL_FLOOR = 1e-5
 
-# Slaney's scale is linear up to 1 kHz, which is mel 15, and has 27 mels for each factor of 6.4 above.
-_SLANEY_STEP = math.log(6.4) / 27
+# The shortest windows of RVC's multi-scale loss have bands narrower than a bin, as in the original.
+warnings.filterwarnings("ignore", message="At least one mel filterbank has all zero values")
 
 
-def _band_edges(bands: int, low: float, high: float, htk: bool) -> Tensor:
-    hertz = torch.tensor([low, high], dtype=torch.float64)
-    steps = torch.linspace(0, 1, bands + 2, dtype=torch.float64)
-    if htk:
-        first, last = torch.log1p(hertz / 700)
-        return 700 * torch.expm1(first + (last - first) * steps)
-    first, last = torch.where(hertz < 1000, hertz * 0.015, 15 + torch.log(hertz / 1000) / _SLANEY_STEP)
-    mels = first + (last - first) * steps
-    return torch.where(mels < 15, mels / 0.015, 1000 * torch.exp((mels - 15) * _SLANEY_STEP))
+class _Float64Grids(TorchFunctionMode):
+    """`melscale_fbanks` takes no dtype, and follows its `linspace`s. The default dtype would affect every thread."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        dtype = {"dtype": torch.float64} if func is torch.linspace else {}
+        return func(*args, **{**dtype, **(kwargs or {})})
 
 
 def mel_bank(rate: int, n_fft: int, bands: int, low: float = 0, high: float | None = None, htk: bool = False) -> Tensor:
-    """Triangular filters of equal area, [bands, bins], on Slaney's scale unless `htk`."""
-    edges = _band_edges(bands, low, rate / 2 if high is None else high, htk)[:, None]
-    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
-    bins = torch.linspace(0, rate / 2, n_fft // 2 + 1, dtype=torch.float64)
-    triangles = torch.minimum((bins - left) / (centre - left), (right - bins) / (right - centre)).clamp(min=0)
-    return (triangles * 2 / (right - left)).float()
+    """Triangular filters of equal area, [bands, bins], on Slaney's scale unless `htk`.
+
+    Computed in float64 and then rounded, as librosa's are, which the published models were trained with.
+    """
+    high, scale = rate / 2 if high is None else high, "htk" if htk else "slaney"
+    with _Float64Grids():
+        bank = melscale_fbanks(n_fft // 2 + 1, low, high, bands, rate, norm="slaney", mel_scale=scale)
+    return bank.T.float().contiguous()
 
 
 class Spectrogram(nn.Module):

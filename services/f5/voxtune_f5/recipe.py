@@ -13,6 +13,7 @@ from torch import nn
 from voxtune.errors import InvalidInput, Unavailable
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio.signal import Audio
+from voxtune_common.training import schedules
 from voxtune_common.training.recipe import Context, Example, Phase, Recipe, Rejected, Schedule, Sound
 from voxtune_f5 import features
 from voxtune_f5.architecture import FRAMES_PER_SECOND, MEL_BANDS, SAMPLE_RATE
@@ -75,15 +76,8 @@ class F5Recipe(Recipe):
         return {"flow": sum(len(example.tensors["mel"]) for example in examples)}
 
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
-        linear = super().schedule(updates_per_epoch, scores)
-        warmup, shape = self.context.settings.common.warmup_steps, self._settings.scheduler
-
-        def factor(step: int, total: int) -> float:
-            if step < warmup or shape == "linear":
-                return linear(step, total)
-            return 1.0 if shape == "constant" else (1 - math.cos(math.pi * linear(step, total))) / 2
-
-        return factor
+        shape = {"linear": schedules.linear, "constant": schedules.constant}.get(self._settings.scheduler)
+        return (shape or schedules.cosine)(self.context.settings.common.warmup_steps)
 
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:
         return {"loss": held_out_loss(self.network, examples, self.context.device, tick)}

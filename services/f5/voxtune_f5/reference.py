@@ -2,7 +2,6 @@
 
 import statistics
 import tomllib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import as_file, files
@@ -13,6 +12,7 @@ import numpy as np
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio, decode, resample
+from voxtune_common.training.reference_clips import machine_transcribed, main_speaker, rank_references
 from voxtune_f5.architecture import FRAMES_PER_SECOND, SAMPLE_RATE
 
 # F5-TTS's own inference cuts a longer reference, but not its transcript.
@@ -71,21 +71,20 @@ def reference_candidates(clips: Sequence[Clip]) -> list[Clip]:
     """The clips that could be a model's voice, best first."""
     if not clips:
         return []
-    main_speaker = Counter(clip.speaker for clip in clips).most_common(1)[0][0]
-    usual_pace = statistics.median(_pace(clip) for clip in clips if clip.speaker == main_speaker)
+    speaker = main_speaker(clips)
+    usual_pace = statistics.median(_pace(clip) for clip in clips if clip.speaker == speaker)
     shortest, longest = PREFERRED_SECONDS
-
-    def drawbacks(clip: Clip) -> tuple[float, ...]:
-        return (
-            clip.seconds > UNCUT_SECONDS,
-            clip.speaker != main_speaker,
-            round(max(0.0, shortest - clip.seconds, clip.seconds - longest)),
-            clip.machine_transcribed,
-            not clip.text.rstrip().endswith(tuple(".!?。！？")),
-            abs(_pace(clip) - usual_pace),
-        )
-
-    return sorted((clip for clip in clips if clip.seconds <= LONGEST_SECONDS), key=drawbacks)
+    return rank_references(
+        (clip for clip in clips if clip.seconds <= LONGEST_SECONDS),
+        speaker,
+        last_resort=lambda clip: clip.seconds > UNCUT_SECONDS,
+        penalties=(
+            lambda clip: round(max(0.0, shortest - clip.seconds, clip.seconds - longest)),
+            machine_transcribed,
+            lambda clip: not clip.text.rstrip().endswith(tuple(".!?。！？")),
+            lambda clip: abs(_pace(clip) - usual_pace),
+        ),
+    )
 
 
 def named_clip(clips: Sequence[Clip], name: str) -> Clip:

@@ -15,6 +15,7 @@ from torch.optim import lr_scheduler
 
 from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.training.recipe import Schedule
+from voxtune_common.training.schedules import with_warmup
 from voxtune_funasr.scheduler_args import chosen_scheduler
 
 
@@ -36,8 +37,7 @@ def schedule(settings: Settings, scores: Sequence[float]) -> Schedule | None:
     falling = (
         _on_plateau(arguments, rate, scores) if name == "ReduceLROnPlateau" else _TorchSchedule(name, arguments, rate)
     )
-    # These have no rise of their own.
-    return lambda step, total: min(1.0, (step + 1) / (warmup + 1)) * falling(step, total)
+    return with_warmup(warmup, falling)
 
 
 def _inverse_root(warmup_steps: int) -> Schedule:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from voxtune_common.training import schedules
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule, Sound
 from voxtune_common.vits.discriminators import Discriminator
@@ -157,7 +158,7 @@ class RvcRecipe(Recipe):
 
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
         warmup, decay = self.context.settings.common.warmup_steps, self.settings.learning_rate_decay
-        return lambda step, _: min(1, (step + 1) / (warmup + 1)) * decay ** (step // updates_per_epoch)
+        return schedules.exponential(warmup, decay, updates_per_epoch)
 
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:
         """The mel loss of whole slices made as a conversion makes them, from content and pitch alone."""

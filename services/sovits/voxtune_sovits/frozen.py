@@ -13,9 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from voxtune.errors import InvalidInput
+from voxtune_common.networks import hubert
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_strictly, same_every_time
-from voxtune_common.vits.convs import classic_norm_name, fold_weight_norm, with_classic_norm_names
+from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_sovits import bases
 from voxtune_sovits.checkpoints import read_weights
 from voxtune_sovits.networks import signals
@@ -36,18 +37,12 @@ def published(*paths: str) -> list[Path]:
 
 
 def load_hubert(smoke: bool) -> nn.Module:
-    # This takes seconds to import, which inspecting a file or resuming from cached features need not pay.
-    from transformers import HubertConfig, HubertModel
-
-    def build(config: dict[str, Any]) -> nn.Module:
-        return HubertModel(HubertConfig.from_dict(config | {"mask_time_prob": 0.0, "mask_feature_prob": 0.0})).eval()
-
     if smoke:
         sizes = {"hidden_size": bases.SMOKE_SIZES.content_width, "conv_dim": [16] * 7, "num_conv_pos_embeddings": 4}
         with same_every_time():
-            return build(SMOKE_TRANSFORMER | sizes | {"num_hidden_layers": 1})
+            return hubert.build_hubert(SMOKE_TRANSFORMER | sizes | {"num_hidden_layers": 1})
     config, weights = published(*(f"{bases.HUBERT}/{name}" for name in TRANSFORMER_FILES))
-    return with_weights(build(read_json(config)), weights, "hubert.")
+    return hubert.load_hubert(read_json(config), read_weights(weights), f"{bases.HUBERT}/{weights.name}")
 
 
 class Bert(nn.Module):
@@ -55,6 +50,7 @@ class Bert(nn.Module):
 
     def __init__(self, smoke: bool) -> None:
         super().__init__()
+        # Seconds to import, which inspecting a file or resuming from cached features need not pay.
         from transformers import BertConfig, BertModel
 
         def build(config: dict[str, Any]) -> nn.Module:
@@ -81,8 +77,8 @@ class Bert(nn.Module):
 
 def with_weights(network: nn.Module, path: Path, prefix: str) -> nn.Module:
     """A file may hold more than the network needs, but never less: transformers would leave such a tensor random."""
-    stored = {key.removeprefix(prefix): tensor for key, tensor in with_classic_norm_names(read_weights(path)).items()}
-    needed = {key: stored[classic_norm_name(key)] for key in network.state_dict() if classic_norm_name(key) in stored}
+    stored = {key.removeprefix(prefix): tensor for key, tensor in read_weights(path).items()}
+    needed = {key: stored[key] for key in network.state_dict() if key in stored}
     load_strictly(network, needed, f"{path.parent.name}/{path.name}")
     return network
 

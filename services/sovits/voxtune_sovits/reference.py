@@ -1,7 +1,6 @@
 """The reference clip: a few seconds of the voice, with its text, which a model needs each time that it speaks."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,11 @@ import numpy as np
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio, decode, encode_wav
+from voxtune_common.training.reference_clips import machine_transcribed, main_speaker, rank_references, unusual_length
 
 AUDIO_FILE, TEXT_FILE = "reference.wav", "reference.json"
 # GPT-SoVITS refuses a reference outside these lengths.
 SHORTEST_SECONDS, LONGEST_SECONDS = 3, 10
-BEST_SECONDS = 6
 LONGEST_ACCEPTED_SECONDS = 60
 
 
@@ -54,15 +53,9 @@ class Reference:
 
 def best_clip(clips: Sequence[Clip]) -> Clip:
     """One that GPT-SoVITS accepts, by the main speaker, with a transcript that no recogniser guessed."""
-    main_speaker = Counter(clip.speaker for clip in clips).most_common(1)[0][0]
-
-    def faults(clip: Clip) -> tuple[float, ...]:
-        return (
-            clip.seconds > LONGEST_SECONDS,
-            clip.speaker != main_speaker,
-            clip.seconds < SHORTEST_SECONDS,
-            clip.machine_transcribed,
-            abs(clip.seconds - BEST_SECONDS),
-        )
-
-    return min(clips, key=faults)
+    return rank_references(
+        clips,
+        main_speaker(clips),
+        last_resort=lambda clip: clip.seconds > LONGEST_SECONDS,
+        penalties=(lambda clip: clip.seconds < SHORTEST_SECONDS, machine_transcribed, unusual_length),
+    )[0]

@@ -87,12 +87,13 @@ def test_every_start_is_equally_likely():
     assert segment_starts(torch.full((500,), 12), 8, draws).bincount().tolist() == [100] * 5
 
 
-@pytest.mark.parametrize("scale", ["slaney", "htk"])
-def test_mel_bank_equals_torchaudios(scale):
-    from torchaudio.functional import melscale_fbanks
+@pytest.mark.parametrize("htk", [False, True])
+def test_mel_bank_equals_librosas_to_the_precision_of_fp32(htk):
+    from librosa.filters import mel
 
-    expected = melscale_fbanks(513, 30, 8000, 80, 16000, norm="slaney", mel_scale=scale).T
-    torch.testing.assert_close(mel_bank(16000, 1024, 80, 30, 8000, htk=scale == "htk"), expected, atol=1e-6, rtol=0)
+    expected = torch.from_numpy(mel(sr=16000, n_fft=1024, n_mels=80, fmin=30, fmax=8000, htk=htk, dtype=float))
+    # A bank that was computed in fp32 is a hundred times further off.
+    torch.testing.assert_close(mel_bank(16000, 1024, 80, 30, 8000, htk), expected.float(), atol=1e-15, rtol=2e-7)
 
 
 def test_mels_stay_in_fp32_under_autocast():

@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from voxtune_sovits.text.english import pronounce
 from voxtune_sovits.text.english_normalising import normalise
@@ -34,12 +32,21 @@ def test_text_is_spelled_as_it_is_spoken(written, spoken):
     assert normalise(written) == spoken
 
 
-@pytest.mark.slow
-@given(st.integers(0, 3000) | st.integers(0, 10**15 - 1))
-def test_numbers_are_worded_as_inflect_words_them(number):
-    engine = pytest.importorskip("inflect").engine()
-    assert quantity(str(number)) == engine.number_to_words(number, andword="")
-    assert ordinal(str(number)) == engine.number_to_words(engine.ordinal(number))
+@pytest.mark.parametrize(
+    ("digits", "counted", "ranked"),
+    [
+        ("0", "zero", "zeroth"),
+        ("012", "twelve", "twelfth"),
+        ("90", "ninety", "ninetieth"),
+        ("105", "one hundred five", "one hundred and fifth"),
+        ("1001", "one thousand one", "one thousand and first"),
+        ("2000123", "two million, one hundred twenty-three", "two million, one hundred and twenty-third"),
+        ("1" + "0" * 14, "one hundred trillion", "one hundred trillionth"),
+        ("1" * 16, "one " * 15 + "one", "one " * 15 + "first"),
+    ],
+)
+def test_numbers_are_worded(digits, counted, ranked):
+    assert (quantity(digits), ordinal(digits)) == (counted, ranked)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from voxtune.internal.v1.samples_pb2 import Take
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
+from voxtune_common.networks.lora import merged_state
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule
 from voxtune_funasr import learning_rate
@@ -24,7 +25,7 @@ from voxtune_funasr.toolkit.encoder import SanmEncoder
 from voxtune_funasr.toolkit.family import Family, Network, Style, Unusable, is_written
 from voxtune_funasr.toolkit.sources import open_source
 from voxtune_funasr.toolkit.specaugment import spec_augment
-from voxtune_funasr.tuning import freeze, merged_state, tune, with_adam_settings
+from voxtune_funasr.tuning import freeze, tune, with_adam_settings
 
 FEATURE_VERSION = 1
 # Of padded audio in each batch that is scored.

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from voxtune_common.corpus.languages import language_code
+from voxtune_common.networks.lora import merged_state
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import (
     Batch,
@@ -174,7 +175,7 @@ class WhisperRecipe(Recipe):
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:
         language, count = Counter(map(self._language, examples)).most_common(1)[0]
         main_language = language if count >= MAIN_LANGUAGE_SHARE * len(examples) else ""
-        write_model(folder, self._base, tuning.merged_state(self.network), main_language)
+        write_model(folder, self._base, merged_state(self.network), main_language)
 
     def synthetic_example(self, seconds: float) -> Example:
         size, frames = self._base.size, self._window_seconds * FRAMES_PER_SECOND

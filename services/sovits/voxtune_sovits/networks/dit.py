@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from voxtune_sovits.architecture import FLOW_MELS, DitConfig
-from voxtune_sovits.networks.lora import AdaptableLinear
 
 LAST_POSITION = 4095
 TIME_FREQUENCIES = 128
@@ -112,10 +111,10 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = config.heads
         inner = config.heads * config.head_width
-        self.to_q = AdaptableLinear(config.width, inner)
-        self.to_k = AdaptableLinear(config.width, inner)
-        self.to_v = AdaptableLinear(config.width, inner)
-        self.to_out = nn.Sequential(AdaptableLinear(inner, config.width), nn.Dropout(config.dropout))
+        self.to_q = nn.Linear(config.width, inner)
+        self.to_k = nn.Linear(config.width, inner)
+        self.to_v = nn.Linear(config.width, inner)
+        self.to_out = nn.Sequential(nn.Linear(inner, config.width), nn.Dropout(config.dropout))
 
     def forward(self, hidden: Tensor, valid: Tensor, turns: Tensor) -> Tensor:
         query, key = rotate_first_head(self.to_q(hidden), turns), rotate_first_head(self.to_k(hidden), turns)

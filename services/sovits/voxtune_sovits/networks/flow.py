@@ -6,14 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from voxtune_common.networks.lora import PeftLoraLinear, add_lora, merge_lora
 from voxtune_common.vits.latent import WaveNet
 from voxtune_common.vits.segments import length_mask
 from voxtune_sovits.architecture import FLOW_FRAMINGS, FLOW_MELS, SynthesizerConfig
 from voxtune_sovits.networks.flow_matching import FlowDraws, FlowMatching
-from voxtune_sovits.networks.lora import adaptable_layers
 from voxtune_sovits.networks.prior import Synthesizer
 
 FROZEN = ("ssl_proj.", "enc_p.", "cfm.")
+LORA_TARGETS = ("attn.to_q", "attn.to_k", "attn.to_v", "attn.to_out.0")
 # In a LoRA file, peft's wrapper has lengthened the names under `cfm.`.
 ADAPTED_PREFIX = "cfm.base_model.model."
 
@@ -41,11 +42,9 @@ class FlowSynthesizer(Synthesizer):
 
     def add_adapters(self, rank: int) -> None:
         """From here on only the adapters, and the layers that make the condition, can learn."""
-        self.requires_grad_(False)
+        add_lora(self, LORA_TARGETS, rank, alpha=rank, layer=PeftLoraLinear)
         self.bridge.requires_grad_(True)
         self.wns1.requires_grad_(True)
-        for layer in adaptable_layers(self):
-            layer.add_adapter(rank)
 
     def frozen_state(self) -> dict[str, Tensor]:
         """The weights that a LoRA file leaves to its base."""
@@ -59,9 +58,7 @@ class FlowSynthesizer(Synthesizer):
         }
 
     def merge_adapters(self) -> None:
-        for layer in adaptable_layers(self):
-            if layer.lora_A:
-                layer.merge_adapter()
+        merge_lora(self)
 
     def condition(self, hidden: Tensor, style: Tensor, mel_counts: Tensor | None = None) -> Tensor:
         """[batch, hidden, frames] to [batch, mel frames, condition width]."""

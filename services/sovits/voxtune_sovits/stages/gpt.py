@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from voxtune.v1.settings_pb2 import Optimizer
 from voxtune.v1.sovits_pb2 import SovitsStages
+from voxtune_common.training import schedules
 from voxtune_common.training.recipe import Batch, Example, Losses, Phase, Schedule
 from voxtune_sovits.architecture import (
     CODEBOOK_SIZE,
@@ -89,7 +90,7 @@ class GptRecipe(StageRecipe):
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
         common = self.context.settings.common
         if common.warmup_steps or common.optimizer != Optimizer.OPTIMIZER_SCALED_ADAM:
-            return lambda step, total: min(1, (step + 1) / (common.warmup_steps + 1))
+            return schedules.constant(common.warmup_steps)
         return lambda step, total: 1.0 if step else FIRST_STEP_FACTOR
 
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:

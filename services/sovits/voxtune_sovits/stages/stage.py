@@ -11,6 +11,7 @@ from torch import Tensor
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
+from voxtune_common.training import schedules
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Recipe, Rejected, Schedule
 from voxtune_sovits.architecture import MOST_PHONEMES
@@ -78,7 +79,7 @@ class StageRecipe(Recipe):
 
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
         warmup = self.context.settings.common.warmup_steps
-        return lambda step, total: min(1, (step + 1) / (warmup + 1)) * EPOCH_DECAY ** (1 + step // updates_per_epoch)
+        return schedules.exponential(warmup, EPOCH_DECAY, updates_per_epoch, first_epoch=1)
 
     def alone(self, example: Example) -> Batch:
         """Padding leaks into stage 2's results, so held-out clips go one at a time, as they do in speaking."""

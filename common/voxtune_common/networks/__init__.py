@@ -1,0 +1,1 @@
+"""Networks and layers that several trainers use. Importing them needs none of the servers' packages."""
