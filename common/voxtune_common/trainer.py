@@ -15,6 +15,15 @@ from voxtune.v1.models_pb2 import MODEL_USE_UNSPECIFIED, Model, ModelUse
 from voxtune.v1.settings_pb2 import CommonSettings, Optimizer, Plan, PlanNote, Precision, Settings
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
+from voxtune_common.traits import Traits
+
+# The name of a base that is small and random and needs no download. A trainer's further ones are "smoke-FAMILY".
+SMOKE = "smoke"
+
+
+def is_smoke(base: str, traits: Traits | None = None) -> bool:
+    """Whether the base of this name is a smoke base or, given a user's model's traits, whether it comes from one."""
+    return traits.smoke if traits else base.partition("-")[0] == SMOKE
 
 
 @dataclass(frozen=True)

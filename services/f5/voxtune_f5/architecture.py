@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from voxtune_common.trainer import SMOKE
+
 SAMPLE_RATE = 24_000
 HOP = 256
 WINDOW = 1024
@@ -60,7 +62,6 @@ _BASE = Architecture("DiT", dim=1024, depth=22, heads=16, ff_mult=2, text_dim=51
 _SMALL = replace(_BASE, dim=768, depth=18, heads=12)
 _E2 = Architecture("UNetT", dim=1024, depth=24, heads=16, ff_mult=4, text_dim=MEL_BANDS, conv_layers=0).before_v1()
 
-SMOKE = "smoke"
 PRESETS = {
     "F5TTS_v1_Base": _BASE,
     "F5TTS_Base": _BASE.before_v1(),

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from voxtune_common.trainer import Base
-from voxtune_f5.architecture import SAMPLE_RATE, SMOKE
+from voxtune_common.trainer import SMOKE, Base, is_smoke
+from voxtune_f5.architecture import SAMPLE_RATE
 
 DEFAULT_BASE = "F5TTS_v1_Base"
 WEIGHT_SUFFIXES = (".safetensors", ".pt")
@@ -40,4 +40,4 @@ BASES = {
 
 def is_untrained(name: str) -> bool:
     """Whether this is a full-size base without published weights."""
-    return name in BASES and name not in PUBLISHED and name != SMOKE
+    return name in BASES and name not in PUBLISHED and not is_smoke(name)

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torchaudio.functional import griffinlim, melscale_fbanks
 
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_pickled, load_strictly
-from voxtune_f5.architecture import HOP, MEL_BANDS, SAMPLE_RATE, SMOKE, WINDOW, Architecture
+from voxtune_f5.architecture import HOP, MEL_BANDS, SAMPLE_RATE, WINDOW, Architecture
 
 Vocoder = Callable[[Tensor], Tensor]
 
@@ -18,7 +19,7 @@ LOUDEST_LOG_MEL = 8.0
 
 
 def load_vocoder(architecture: Architecture, device: torch.device, name: str = "") -> Vocoder:
-    if name == "griffin-lim" or (not name and architecture.name == SMOKE):
+    if name == "griffin-lim" or (not name and is_smoke(architecture.name)):
         return griffin_lim
     folder = fetch(VOCOS_REPOSITORY, ["config.yaml", "pytorch_model.bin"])
     from vocos import Vocos

@@ -10,10 +10,12 @@ import torch
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import Model
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import load_strictly
 from voxtune_f5.architecture import SAMPLE_RATE
 from voxtune_f5.sources import open_source, read_folder
+from voxtune_f5.traits import F5Traits
 
 if TYPE_CHECKING:
     from voxtune_f5.speaker import F5Speaker
@@ -40,11 +42,19 @@ def inspect(folder: Path) -> Model | None:
         raise InvalidInput(f"{base.name} is from a run that diverged: {broken} is not finite. Use an earlier one.")
 
     voice = own_voice(folder)
+    traits = F5Traits(
+        smoke=is_smoke(architecture.name),
+        backbone=architecture.backbone,
+        dim=architecture.dim,
+        depth=architecture.depth,
+        parameters=sum(parameter.numel() for parameter in network.parameters()),
+        assumed=base.assumed,
+    )
     details = {
         "backbone": architecture.backbone,
         "dim": architecture.dim,
         "depth": architecture.depth,
-        "parameters": sum(parameter.numel() for parameter in network.parameters()),
+        "parameters": traits.parameters,
         "tokens": len(base.vocabulary),
         "weights": ": ".join(filter(None, (base.name, base.checkpoint.choice))),
         "voice": f"{voice.audio.seconds:.1f} s of its own" if voice else "none of its own, so F5-TTS's example",
@@ -55,5 +65,6 @@ def inspect(folder: Path) -> Model | None:
         version=architecture.name,
         sample_rate=SAMPLE_RATE,
         license=base.license,
+        traits=traits.to_struct(),
         details={key: str(value) for key, value in details.items() if value},
     )

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.weights import load_strictly, same_every_time
-from voxtune_f5.architecture import SMOKE
 from voxtune_f5.checkpoints import EMBEDDING
 from voxtune_f5.flow import FlowMatching
 from voxtune_f5.sources import Pretrained
@@ -13,7 +13,7 @@ from voxtune_f5.vocabulary import Vocabulary
 
 def load_network(base: Pretrained, vocabulary: Vocabulary, *, mask_attention: bool = False) -> FlowMatching:
     """On the CPU, with an embedding for `vocabulary`, which need not be the base's."""
-    weights = _smoke_weights(base) if base.name == SMOKE else base.weights()
+    weights = _smoke_weights(base) if base.checkpoint is None and is_smoke(base.name) else base.weights()
     network = FlowMatching(base.architecture, len(vocabulary), mask_attention=mask_attention)
     if weights is not None:
         if len(weights[EMBEDDING]) == len(base.vocabulary) + 1:

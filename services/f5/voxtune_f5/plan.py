@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import MODEL_USE_SYNTHESIZE
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import Choices, PlanInput, StageDraft, Trainer, Transcripts
-from voxtune_f5.architecture import FRAMES_PER_SECOND, PRESETS, SMOKE
+from voxtune_common.trainer import SMOKE, Choices, PlanInput, StageDraft, Trainer, Transcripts, is_smoke
+from voxtune_f5.architecture import FRAMES_PER_SECOND, PRESETS
 from voxtune_f5.bases import BASES, DEFAULT_BASE, WEIGHT_SUFFIXES, is_untrained
+from voxtune_f5.traits import F5Traits, traits_of
 from voxtune_f5.vocabulary import custom_vocabulary
 
 # F5-TTS's own figures for fine-tuning, and for one GPU's share of pretraining.
@@ -26,22 +27,22 @@ CALIBRATED = (SMOKE, "F5TTS_v1_Small", "F5TTS_v1_Base", "E2TTS_Small", "E2TTS_Ba
 
 def draft(job: PlanInput) -> list[StageDraft]:
     choices = Choices("f5", job.settings)
+    traits = traits_of(job.model) if job.model else None
+    smoke = is_smoke(job.base.name, traits)
     longest = min(job.data.longest_seconds, choices.choose("max_clip_seconds", 30.0))
     _choose_tokenizer(choices, job)
     updates_per_epoch = _choose_batch(choices, job, longest)
-    steps = _choose_length(choices, job, updates_per_epoch)
-    _choose_optimisation(choices, job, steps)
+    steps = _choose_length(choices, job, updates_per_epoch, smoke)
+    _choose_optimisation(choices, job, steps, smoke)
 
-    smoke = job.base.version == SMOKE
     choices.choose_speech_scores(smoke)
     choices.choose("sample_count", 1 if smoke else 2)
     choices.choose("sample_steps", 5 if smoke else 16)
-    if job.model and "assumed" in job.model.details:
-        choices.notes.append(job.model.details["assumed"])
+    if traits and traits.assumed:
+        choices.notes.append(traits.assumed)
+    memory = _memory(job, traits)
     return [
-        StageDraft(
-            "train", choices, steps, _memory(job), longest, can_recompute=True, can_shard=True, compiles_well=True
-        )
+        StageDraft("train", choices, steps, memory, longest, can_recompute=True, can_shard=True, compiles_well=True)
     ]
 
 
@@ -93,7 +94,7 @@ def _too_small(choices: Choices, longest: float) -> str:
     )
 
 
-def _choose_length(choices: Choices, job: PlanInput, updates_per_epoch: float) -> int:
+def _choose_length(choices: Choices, job: PlanInput, updates_per_epoch: float, smoke: bool) -> int:
     steps = max(FEWEST_STEPS, int(round(STEPS_FOR_TEN_MINUTES * math.sqrt(job.training_seconds / 600), -1)))
     if _from_scratch(job):
         steps *= FROM_SCRATCH_FACTOR
@@ -103,13 +104,13 @@ def _choose_length(choices: Choices, job: PlanInput, updates_per_epoch: float) -
                 f"little to learn speaking from. {DEFAULT_BASE} speaks already."
             )
     why = f"about {steps / max(1.0, updates_per_epoch):.0f} passes over {_amount(job.training_seconds)} of speech"
-    if job.base.version == SMOKE:
+    if smoke:
         steps, why = 100, "enough to see the smoke base learn"
     return choices.choose_length(steps, why, updates_per_epoch=updates_per_epoch)
 
 
-def _choose_optimisation(choices: Choices, job: PlanInput, steps: int) -> None:
-    if job.base.version == SMOKE:
+def _choose_optimisation(choices: Choices, job: PlanInput, steps: int, smoke: bool) -> None:
+    if smoke:
         choices.choose("learning_rate", 2e-3, "a tiny random network takes large steps")
     elif _from_scratch(job):
         choices.choose("learning_rate", PRETRAINING_RATE, "F5-TTS's rate for training from scratch")
@@ -129,14 +130,13 @@ def _choose_optimisation(choices: Choices, job: PlanInput, steps: int) -> None:
     choices.choose("max_grad_norm", 1.0)
 
 
-def _memory(job: PlanInput) -> MemoryModel:
+def _memory(job: PlanInput, traits: F5Traits | None) -> MemoryModel:
     """A user's own size of network is scaled from the nearest calibrated one."""
     if preset := PRESETS.get(job.base.version):
         backbone, size, parameters = str(preset.backbone), preset.dim * preset.depth, None
     else:
-        details = job.model.details if job.model else {}
-        backbone, size = details["backbone"], int(details["dim"]) * int(details["depth"])
-        parameters = int(details["parameters"])
+        assert traits, "every base of the catalogue is a preset"
+        backbone, size, parameters = traits.backbone, traits.dim * traits.depth, traits.parameters
     sizes = {name: PRESETS[name].dim * PRESETS[name].depth for name in CALIBRATED if PRESETS[name].backbone == backbone}
     nearest = min(sizes, key=lambda name: abs(math.log(sizes[name] / size)))
     return MemoryModel("voxtune_f5", nearest, trainable_parameters=parameters, row_factor=size / sizes[nearest])

@@ -3,7 +3,7 @@
 import re
 
 from voxtune.errors import InvalidInput
-from voxtune_common.trainer import Base
+from voxtune_common.trainer import SMOKE, Base
 from voxtune_rvc.architecture import FEATURE_WIDTHS, SAMPLE_RATES, Variant
 
 WEBUI_REPOSITORY = "lj1995/VoiceConversionWebUI"
@@ -11,7 +11,7 @@ APPLIO_REPOSITORY = "IAHispano/Applio"
 LICENSE = "MIT"
 
 USUAL = Variant("v2", 40_000, pitch=True)
-PRETRAINED, SCRATCH, SMOKE = "pretrained", "scratch", "smoke"
+PRETRAINED, SCRATCH = "pretrained", "scratch"
 CONTENTVEC = "contentvec"
 # Folders of APPLIO_REPOSITORY, by the names that Applio writes into a voice.
 CONTENT_MODELS = {

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
+from voxtune_common.trainer import SMOKE
 from voxtune_common.training.weights import load_pickled, load_strictly
 from voxtune_common.vits.convs import with_classic_norm_names
 from voxtune_common.vits.discriminators import Discriminator
@@ -57,7 +58,7 @@ class GeneratorFile:
         """One of "full", "smoke" and, for an exported voice with sizes of its own, "custom"."""
         if self.size.variant not in VARIANTS:
             return "custom"
-        known = {full_size(self.size.variant): "full", smoke_size(self.size.variant): "smoke"}
+        known = {full_size(self.size.variant): "full", smoke_size(self.size.variant): SMOKE}
         return known.get(replace(self.size, speakers=Architecture.speakers), "custom")
 
     def voice(self) -> Voice:

@@ -8,6 +8,7 @@ import torch
 
 from voxtune.errors import InvalidInput
 from voxtune_common.config import load_config
+from voxtune_common.trainer import SMOKE
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_pickled, load_strictly
 from voxtune_rvc import yin
@@ -15,7 +16,6 @@ from voxtune_rvc.bases import (
     APPLIO_REPOSITORY,
     CONTENT_MODELS,
     OWN_CONTENT_FOLDER,
-    SMOKE,
     WEBUI_REPOSITORY,
     check_content_name,
 )

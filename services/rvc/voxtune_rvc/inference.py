@@ -18,11 +18,12 @@ from voxtune.v1.settings_pb2 import PRECISION_FP32
 from voxtune_common.audio import Audio, mix_down, open_audio
 from voxtune_common.hardware.machine import Device, DeviceKind, Version
 from voxtune_common.hardware.precision import choose_precision
+from voxtune_common.trainer import SMOKE, is_smoke
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import same_every_time
 from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_rvc.architecture import CONTENT_RATE, Variant, smoke_size
-from voxtune_rvc.bases import CONTENTVEC, SCRATCH, SMOKE, find_variant
+from voxtune_rvc.bases import CONTENTVEC, SCRATCH, find_variant
 from voxtune_rvc.checkpoints import GeneratorFile, Metadata
 from voxtune_rvc.conversion import Options, Pipeline
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
@@ -32,6 +33,7 @@ from voxtune_rvc.networks.generator import Voice
 from voxtune_rvc.retrieval import read_index, summarize_index
 from voxtune_rvc.sources import published_generator
 from voxtune_rvc.speakers import find_speaker
+from voxtune_rvc.traits import RvcTraits
 from voxtune_rvc.windows import Windows, choose_windows
 
 MAX_SECONDS = 3 * 3600
@@ -48,10 +50,18 @@ def inspect(folder: Path) -> Model | None:
         "discriminator (D)": files.discriminator is not None,
         "index": files.index is not None,
     }
-    needed = {"posterior encoder": files.generator.for_training, "discriminator": files.discriminator is not None}
+    traits = RvcTraits(
+        smoke=files.generator.scale == SMOKE,
+        custom_size=files.generator.scale == "custom",
+        pitch=variant.pitch,
+        content_model=metadata.content_model,
+        pitch_method=metadata.pitch_method,
+        has_posterior=files.generator.for_training,
+        has_discriminator=files.discriminator is not None,
+    )
     details = {
         "contents": ", ".join(part for part, present in parts.items() if present),
-        "lacks": " or ".join(part for part, present in needed.items() if not present),
+        "lacks": traits.lacking,
         "size": files.generator.scale,
         "pitch": str(variant.pitch).lower(),
         "content_model": metadata.content_model,
@@ -60,7 +70,13 @@ def inspect(folder: Path) -> Model | None:
         "index_rows": str(summarize_index(files.index).rows) if files.index else "",
     }
     known = {name: value for name, value in details.items() if value}
-    return Model(trainer="rvc", version=variant.version, sample_rate=variant.sample_rate, details=known)
+    return Model(
+        trainer="rvc",
+        version=variant.version,
+        sample_rate=variant.sample_rate,
+        traits=traits.to_struct(),
+        details=known,
+    )
 
 
 def load(source: Source, device: torch.device) -> "RvcConverter":
@@ -76,7 +92,7 @@ def _base_file(name: str) -> GeneratorFile:
     if name == SCRATCH:
         raise InvalidInput(f"The base {SCRATCH} has no weights to convert with. Train it first.")
     variant = find_variant(name)
-    if name != SMOKE:
+    if not is_smoke(name):
         return published_generator(variant)
     with same_every_time():
         voice = Voice(smoke_size(variant))

@@ -9,9 +9,10 @@ from voxtune.v1.models_pb2 import MODEL_USE_CONVERT, Model
 from voxtune.v1.settings_pb2 import PRECISION_FP32, Plan
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import Choices, PlanInput, StageDraft, Trainer, Transcripts
+from voxtune_common.trainer import SMOKE, Choices, PlanInput, StageDraft, Trainer, Transcripts, is_smoke
 from voxtune_rvc.architecture import OVERLAP_SECONDS, SAMPLE_RATES, Variant
-from voxtune_rvc.bases import BASES, CONTENTVEC, PRETRAINED, SCRATCH, SMOKE, USUAL, base_name, check_content_name
+from voxtune_rvc.bases import BASES, CONTENTVEC, PRETRAINED, SCRATCH, USUAL, base_name, check_content_name
+from voxtune_rvc.traits import RvcTraits, traits_of
 from voxtune_rvc.windows import choose_slice_seconds, choose_windows
 
 EPOCHS = 200
@@ -24,20 +25,21 @@ PATIENCE = 10
 
 def draft(job: PlanInput) -> Sequence[StageDraft]:
     choices = Choices("rvc", job.settings)
-    small = job.model.details["size"] == SMOKE if job.model else job.base.name == SMOKE
-    variant = _choose_variant(job, choices)
-    _choose_features(job, choices, variant, small)
-    if job.model and not job.score_only:
-        _check_trainable(job.model, choices)
-    steps = _choose_training(job, choices, small)
+    traits = traits_of(job.model) if job.model else None
+    smoke = is_smoke(job.base.name, traits)
+    variant = _choose_variant(job, traits, choices)
+    _choose_features(job, traits, choices, variant, smoke)
+    if job.model and traits and not job.score_only:
+        _check_trainable(job.model, traits, choices)
+    steps = _choose_training(job, choices, smoke)
     _choose_export(choices)
-    choices.choose_speech_scores(small)
-    memory = MemoryModel("voxtune_rvc", SMOKE if small else base_name(variant.version, variant.sample_rate))
+    choices.choose_speech_scores(smoke)
+    memory = MemoryModel("voxtune_rvc", SMOKE if smoke else base_name(variant.version, variant.sample_rate))
     longest = choices.settings.rvc.slice_seconds + OVERLAP_SECONDS
     return [StageDraft("train", choices, steps, memory, longest, can_recompute=True)]
 
 
-def _choose_variant(job: PlanInput, choices: Choices) -> Variant:
+def _choose_variant(job: PlanInput, traits: RvcTraits | None, choices: Choices) -> Variant:
     version, rate = (
         (job.model.version, job.model.sample_rate) if job.model else (job.base.version, job.base.sample_rate)
     )
@@ -51,7 +53,7 @@ def _choose_variant(job: PlanInput, choices: Choices) -> Variant:
             choices.choose("sample_rate", *_rate_for(job.data.bandwidth_hz)),
             choices.choose("pitch_guidance", True),
         )
-    pitch = job.model.details["pitch"] == "true" if job.model else choices.choose("pitch_guidance", True)
+    pitch = traits.pitch if traits else choices.choose("pitch_guidance", True)
     wanted = Variant(
         choices.choose("version", version),
         choices.choose("sample_rate", rate, "that of the base"),
@@ -73,9 +75,9 @@ def _rate_for(bandwidth: float) -> tuple[int, str]:
     return rate, f"the recordings hold sound up to {bandwidth / 1000:.1f} kHz, and a higher rate would add nothing"
 
 
-def _choose_features(job: PlanInput, choices: Choices, variant: Variant, small: bool) -> None:
-    own = job.model.details if job.model else {}
-    learned = own.get("content_model") or (SMOKE if small else CONTENTVEC)
+def _choose_features(job: PlanInput, traits: RvcTraits | None, choices: Choices, variant: Variant, smoke: bool) -> None:
+    own = traits or RvcTraits()
+    learned = own.content_model or (SMOKE if smoke else CONTENTVEC)
     content = choices.choose("content_model", learned)
     check_content_name(content)
     if content != learned and job.base.name not in (SCRATCH, SMOKE):
@@ -83,7 +85,7 @@ def _choose_features(job: PlanInput, choices: Choices, variant: Variant, small: 
             f"The base is taken to have learned from {learned}. If so, it will need much longer to adapt to {content}."
         )
     if variant.pitch:
-        method = own.get("pitch_method") or ("yin" if small else "rmvpe")
+        method = own.pitch_method or ("yin" if smoke else "rmvpe")
         choices.choose("pitch_method", method, "needs no download" if method == "yin" else "")
     half = job.precision != PRECISION_FP32
     choices.choose(
@@ -97,21 +99,21 @@ def _choose_features(job: PlanInput, choices: Choices, variant: Variant, small: 
     choices.choose("multi_speaker", several, why if several else "")
 
 
-def _check_trainable(model: Model, choices: Choices) -> None:
-    if model.details["size"] == "custom":
+def _check_trainable(model: Model, traits: RvcTraits, choices: Choices) -> None:
+    if traits.custom_size:
         raise InvalidInput(
             f"{model.name or model.id} has layer sizes or a rate of its own, so it can convert but cannot be trained. "
             f"Use the base {PRETRAINED}, or a pair at 32, 40 or 48 kHz."
         )
-    if lacking := model.details.get("lacks"):
-        origin = "random weights" if model.details["size"] == SMOKE else "the published base"
+    if traits.lacking:
+        origin = "random weights" if traits.smoke else "the published base"
         choices.notes.append(
-            f"The base has no {lacking}, so that comes from {origin}. "
+            f"The base has no {traits.lacking}, so that comes from {origin}. "
             "A G and D pair, which export_pair writes, continues more smoothly."
         )
 
 
-def _choose_training(job: PlanInput, choices: Choices, small: bool) -> int:
+def _choose_training(job: PlanInput, choices: Choices, smoke: bool) -> int:
     stride = choices.settings.rvc.slice_seconds - OVERLAP_SECONDS
     slices = max(job.training_clips, math.ceil(job.training_seconds / stride))
     if 0 < job.training_seconds < 30 * 60:
@@ -119,7 +121,7 @@ def _choose_training(job: PlanInput, choices: Choices, small: bool) -> int:
     else:
         batch = choices.choose("batch_size", 8, "the usual batch for half an hour of audio or more")
     per_epoch = max(1.0, slices / batch)
-    if small:
+    if smoke:
         steps, why = SMOKE_STEPS, "enough to see the loss fall"
     elif job.base.name == SCRATCH:
         steps, why = SCRATCH_STEPS, "a generator that starts from nothing needs very many updates"
@@ -127,12 +129,12 @@ def _choose_training(job: PlanInput, choices: Choices, small: bool) -> int:
         steps = min(max(round(EPOCHS * per_epoch), FEWEST_STEPS), MOST_STEPS)
         why = f"{EPOCHS} passes over the data, kept between {FEWEST_STEPS:,} and {MOST_STEPS:,}"
     expected = choices.choose_length(steps, why, updates_per_epoch=per_epoch)
-    choices.choose("learning_rate", 2e-3 if small else 1e-4, "for a small random network" if small else "RVC's own")
+    choices.choose("learning_rate", 2e-3 if smoke else 1e-4, "for a small random network" if smoke else "RVC's own")
     choices.choose("learning_rate_decay", 0.999875)
     choices.choose("weight_decay", 0.01)
     choices.choose("max_grad_norm", 0)
     choices.choose("multiscale_mel", False)
-    if not small:
+    if not smoke:
         interval = max(math.ceil(expected / SCORINGS), min(expected, 50))
         choices.choose("evaluate_every_steps", interval, "often enough to catch the best point of a GAN's noisy curve")
     choices.choose("patience", PATIENCE, "training stops once the held-out mel loss no longer improves")

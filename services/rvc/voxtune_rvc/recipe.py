@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from voxtune_common.trainer import SMOKE, is_smoke
 from voxtune_common.training import schedules
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule, Sound
@@ -20,7 +21,7 @@ from voxtune_common.vits.discriminators import Discriminator
 from voxtune_common.vits.losses import adversarial_losses, discriminator_loss
 from voxtune_common.vits.segments import length_mask, segment_starts
 from voxtune_rvc.architecture import FRAMES_PER_SECOND, Architecture, Variant, full_size, smoke_size
-from voxtune_rvc.bases import SCRATCH, SMOKE
+from voxtune_rvc.bases import SCRATCH
 from voxtune_rvc.networks.generator import Conditioning, Generator, Noise, Voice, coarse_pitch
 from voxtune_rvc.networks.objective import Objective
 from voxtune_rvc.speakers import number_speakers
@@ -78,7 +79,7 @@ class RvcRecipe(Recipe):
         if self.own:
             return self.own.generator.size
         variant = Variant(self.settings.version, self.settings.sample_rate, self.settings.pitch_guidance)
-        return smoke_size(variant) if self.context.source.name == SMOKE else full_size(variant)
+        return smoke_size(variant) if is_smoke(self.context.source.name) else full_size(variant)
 
     @cached_property
     def speakers(self) -> Mapping[str, int]:

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
+from voxtune_common.trainer import SMOKE
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_strictly
 from voxtune_common.vits.discriminators import Discriminator
 from voxtune_rvc.architecture import Variant
-from voxtune_rvc.bases import SCRATCH, SMOKE, WEBUI_REPOSITORY, published_file
+from voxtune_rvc.bases import SCRATCH, WEBUI_REPOSITORY, published_file
 from voxtune_rvc.checkpoints import GeneratorFile, read_discriminator, read_generator
 from voxtune_rvc.model_folder import ModelFolder
 from voxtune_rvc.networks.generator import Generator

@@ -4,13 +4,15 @@ import shlex
 from pathlib import Path
 
 from voxtune.v1.models_pb2 import Model
-from voxtune_rvc.bases import CONTENT_MODELS, SMOKE
+from voxtune_common.trainer import SMOKE
+from voxtune_rvc.bases import CONTENT_MODELS
+from voxtune_rvc.traits import traits_of
 
 PACKAGES = ("faiss-cpu", "transformers")
 
 
 def usage(folder: Path, model: Model) -> tuple[str, str]:
-    name, content = next(folder.glob("*.index")).stem, model.details["content_model"]
+    name, content = next(folder.glob("*.index")).stem, traits_of(model).content_model
     voice, index = (shlex.quote(name + suffix) for suffix in (".pth", ".index"))
     lines = [
         "python core.py infer --input-path input.wav --output-path output.wav",

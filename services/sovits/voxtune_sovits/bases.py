@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from voxtune_common.trainer import Base
+from voxtune_common.trainer import SMOKE, Base
 from voxtune_sovits.architecture import DitConfig, FixedSizes, SynthesizerConfig, TokenModelConfig
 from voxtune_sovits.versions import Version
 
 REPOSITORY = "lj1995/GPT-SoVITS"
 LICENSE = "MIT"
-SMOKE = "smoke"
 GPT, SOVITS = "gpt", "sovits"
 
 

@@ -14,6 +14,7 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import Model, SynthesizeRequest
 from voxtune.v1.sovits_pb2 import SovitsSplit, SovitsSynthesisOptions
 from voxtune_common.audio import Audio
+from voxtune_common.trainer import SMOKE
 from voxtune_common.training.recipe import Source
 from voxtune_sovits import bases
 from voxtune_sovits.architecture import SAMPLE_RATE, SLOWEST_SPEECH, TOKENS_PER_SECOND
@@ -26,6 +27,7 @@ from voxtune_sovits.synthesis import Decoder, FlowDecoder, GanDecoder
 from voxtune_sovits.text.languages import NothingToSay
 from voxtune_sovits.text.phonemes import Phonemes, phonemize_sentence
 from voxtune_sovits.text.splitting import SplitMethod, split_text
+from voxtune_sovits.traits import SovitsTraits
 
 MOST_TOKENS = 1500
 PAUSE_SECONDS = 0.3
@@ -39,17 +41,25 @@ def inspect(folder: Path) -> Model | None:
     if files is None:
         return None
     version = files.version
+    rank = files.stage2.content.lora_rank if files.stage2 else None
+    traits = SovitsTraits(smoke=files.is_smoke, has_stage2=files.stage2 is not None, lora_rank=rank or 0)
     named = {name: file for name, file in ((bases.GPT, files.stage1), (bases.SOVITS, files.stage2)) if file}
     details = {"stages": ", ".join(named), "symbols": version.symbols}
     for name, file in named.items():
         details[name] = ", ".join(filter(None, (file.path.name, file.content.info)))
-    if files.stage2 and files.stage2.content.lora_rank:
-        details["lora_rank"] = str(files.stage2.content.lora_rank)
+    if traits.lora_rank:
+        details["lora_rank"] = str(traits.lora_rank)
     if not files.stage2 and version.symbols == "v2":
         details["fits"] = "v2 and every later version"
     if files.is_smoke:
-        details["size"] = bases.SMOKE
-    return Model(trainer="sovits", version=version.value, sample_rate=version.sample_rate, details=details)
+        details["size"] = SMOKE
+    return Model(
+        trainer="sovits",
+        version=version.value,
+        sample_rate=version.sample_rate,
+        traits=traits.to_struct(),
+        details=details,
+    )
 
 
 def load(source: Source, device: torch.device) -> "SovitsSpeaker":

@@ -9,10 +9,11 @@ from voxtune.v1.settings_pb2 import Optimizer
 from voxtune.v1.sovits_pb2 import SovitsStages
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.reporting import LIKENESS
-from voxtune_common.trainer import Choices, PlanInput, SpeechScore, StageDraft, Trainer, Transcripts
+from voxtune_common.trainer import SMOKE, Choices, PlanInput, SpeechScore, StageDraft, Trainer, Transcripts, is_smoke
 from voxtune_sovits.architecture import LONGEST_CLIP_SECONDS, LONGEST_FLOW_CLIP_SECONDS, FixedSizes
-from voxtune_sovits.bases import BASES, GPT, SMOKE, SMOKE_SIZES, SOVITS
+from voxtune_sovits.bases import BASES, GPT, SMOKE_SIZES, SOVITS
 from voxtune_sovits.text.languages import parse_language
+from voxtune_sovits.traits import traits_of
 from voxtune_sovits.versions import Version
 
 NAME, PACKAGE = "sovits", "voxtune_sovits"
@@ -33,14 +34,14 @@ def draft(request: PlanInput) -> list[StageDraft]:
     check_settings(request, version)
     stages = request.settings.sovits.stages
     if not stages:
-        only_gpt = request.score_only and request.model is not None and request.model.details["stages"] == GPT
+        only_gpt = request.score_only and request.model is not None and not traits_of(request.model).has_stage2
         stages = SovitsStages.SOVITS_STAGES_GPT if only_gpt else SovitsStages.SOVITS_STAGES_BOTH
 
     def choices() -> Choices:
         chosen = Choices(NAME, request.settings)
         chosen.settings.sovits.stages = stages
         chosen.choose("version", version.value)
-        chosen.choose_speech_scores(is_smoke(request))
+        chosen.choose_speech_scores(on_smoke(request))
         for name, value in {"warmup_steps": 0, "weight_decay": 0.01, "max_grad_norm": 0, "ema_decay": 0}.items():
             chosen.choose(name, value)
         return chosen
@@ -54,17 +55,17 @@ def draft(request: PlanInput) -> list[StageDraft]:
     return drafts
 
 
-def is_smoke(request: PlanInput) -> bool:
-    return request.model.details.get("size") == SMOKE if request.model else request.base.name == SMOKE
+def on_smoke(request: PlanInput) -> bool:
+    return is_smoke(request.base.name, traits_of(request.model) if request.model else None)
 
 
 def version_of(request: PlanInput) -> Version:
     own = Version(request.base.version)
     asked = Version(request.settings.sovits.version or own)
     if request.model is None:
-        free = request.base.name == SMOKE
+        free = is_smoke(request.base.name)
     else:
-        free = request.model.details.get("stages") == GPT and asked.symbols == own.symbols
+        free = not traits_of(request.model).has_stage2 and asked.symbols == own.symbols
     if asked is not own and not free:
         raise InvalidInput(
             f"version is {asked}, but the base {request.base.name} is {own}, and the two have different networks. "
@@ -88,7 +89,7 @@ def check_settings(request: PlanInput, version: Version) -> None:
 
 
 def adapter_rank(request: PlanInput) -> int:
-    return int(request.model.details.get("lora_rank", 0)) if request.model else 0
+    return traits_of(request.model).lora_rank if request.model else 0
 
 
 def data_notes(request: PlanInput, version: Version) -> list[str]:
@@ -142,7 +143,7 @@ def draft_gpt(request: PlanInput, choices: Choices) -> StageDraft:
     scaled = Optimizer.OPTIMIZER_SCALED_ADAM
     rate = 2e-3 if choices.choose("optimizer", scaled, "stage 1 was trained with it") == scaled else 1e-4
     choose_rate(request, choices, rate)
-    key = f"{GPT}-{SMOKE}" if is_smoke(request) else GPT
+    key = f"{GPT}-{SMOKE}" if on_smoke(request) else GPT
     return StageDraft(
         GPT,
         choices,
@@ -167,14 +168,14 @@ def draft_sovits(request: PlanInput, choices: Choices, version: Version) -> Stag
     trainable = None
     if version.is_flow:
         rank = choices.choose("lora_rank", adapter_rank(request) or LORA_RANK)
-        trainable = tuned_flow_parameters(SMOKE_SIZES if is_smoke(request) else FixedSizes(), rank)
+        trainable = tuned_flow_parameters(SMOKE_SIZES if on_smoke(request) else FixedSizes(), rank)
     else:
         choices.choose("text_rate_factor", 0.4)
     return StageDraft(
         SOVITS,
         choices,
         choose_steps(request, choices, epochs, batch),
-        MemoryModel(PACKAGE, f"{SOVITS}-{SMOKE}" if is_smoke(request) else key, trainable),
+        MemoryModel(PACKAGE, f"{SOVITS}-{SMOKE}" if on_smoke(request) else key, trainable),
         min(request.data.longest_seconds, longest_clip(version)),
         can_recompute=True,
         compiles_well=version.is_flow,
@@ -182,7 +183,7 @@ def draft_sovits(request: PlanInput, choices: Choices, version: Version) -> Stag
 
 
 def choose_rate(request: PlanInput, choices: Choices, usual: float) -> None:
-    if is_smoke(request):
+    if on_smoke(request):
         choices.choose("learning_rate", 10 * usual, "ten times the usual rate, since the weights start at random")
     else:
         choices.choose("learning_rate", usual, "the usual rate for tuning this stage")

@@ -6,6 +6,7 @@ from functools import cached_property
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import load_strictly, same_every_time
 from voxtune_common.vits.convs import with_classic_norm_names
@@ -37,7 +38,7 @@ class Weights:
             self.own, self.smoke, default = files, files.is_smoke, files.version.value
         else:
             base = next(base for base in bases.BASES if base.name.lower() == source.name.lower())
-            self.smoke, default = base.name == bases.SMOKE, base.version
+            self.smoke, default = is_smoke(base.name), base.version
         self.version = Version(version or default)
         self._fetches = not (self.smoke or random)
         self._paths = bases.PUBLISHED[self.version]

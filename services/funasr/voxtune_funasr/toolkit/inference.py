@@ -14,6 +14,7 @@ from voxtune_common.training.recipe import Example, Source
 from voxtune_funasr.toolkit.bases import MIN_CLIP_SECONDS, SAMPLE_RATE
 from voxtune_funasr.toolkit.checkpoints import ModelFolder, open_folder
 from voxtune_funasr.toolkit.sources import open_family, open_source
+from voxtune_funasr.traits import toolkit_traits
 from voxtune_funasr.windows import windows
 
 # The longest clips in FunASR's recipes.
@@ -44,13 +45,12 @@ class ToolkitRecogniser:
 def inspect(root: Path) -> Model:
     folder = open_folder(root)
     family = open_family(folder)
-    details = {
-        "parameters": str(sum(parameter.numel() for parameter in family.load_network().parameters())),
-        "language": family.default_style().language,
-    }
+    parameters = sum(parameter.numel() for parameter in family.load_network().parameters())
+    details = {"parameters": str(parameters), "language": family.default_style().language}
     return Model(
         version=folder.architecture.value,
         sample_rate=SAMPLE_RATE,
+        traits=toolkit_traits(parameters).to_struct(),
         details={name: value for name, value in details.items() if value},
         license=_stated_licence(folder),
     )

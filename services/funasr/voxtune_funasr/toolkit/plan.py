@@ -6,17 +6,16 @@ from pathlib import PurePosixPath
 
 from voxtune.errors import InvalidInput
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import Choices, PlanInput, StageDraft
+from voxtune_common.trainer import SMOKE, Choices, PlanInput, StageDraft, is_smoke
 from voxtune_funasr.scheduler_args import Scheduler, chosen_scheduler
-from voxtune_funasr.toolkit.bases import CATALOGUE, MAX_CLIP_SECONDS, Architecture
+from voxtune_funasr.toolkit.bases import MAX_CLIP_SECONDS, Architecture
+from voxtune_funasr.traits import traits_of
 
 WHISPER_SETTINGS = ("window_seconds", "rehearsal_clips")
 # FunASR's recipes take 6,000 frames of 10 ms.
 BATCH_SECONDS = 60.0
 # The features of this much audio take 4 GB.
 SPLIT_HOURS = 30
-# A user's model with fewer parameters than this is taken to be a smoke base's.
-SMALL_PARAMETERS = 10_000_000
 
 _NAMES = {Architecture.SENSEVOICE: "sensevoice", Architecture.PARAFORMER: "paraformer", Architecture.NANO: "nano"}
 # What adapters on the usual layers add for each unit of rank, and what LoRA leaves trainable, at the published size.
@@ -33,7 +32,8 @@ def may_own(paths: Sequence[str]) -> bool:
 
 
 def draft(given: PlanInput) -> StageDraft:
-    architecture, small = Architecture(given.base.version), _is_small(given)
+    architecture = Architecture(given.base.version)
+    smoke = is_smoke(given.base.name, traits_of(given.model) if given.model else None)
     for name in WHISPER_SETTINGS:
         if given.settings.funasr.HasField(name):
             raise InvalidInput(
@@ -43,39 +43,33 @@ def draft(given: PlanInput) -> StageDraft:
     choices = Choices("funasr", given.settings)
     longest = min(given.data.longest_seconds or MAX_CLIP_SECONDS, MAX_CLIP_SECONDS)
 
-    steps = _choose_length(given, choices, small)
-    _choose_rate(choices, steps, small, scheduler)
-    if architecture is Architecture.NANO and not small:
+    steps = _choose_length(given, choices, smoke)
+    _choose_rate(choices, steps, smoke, scheduler)
+    if architecture is Architecture.NANO and not smoke:
         choices.choose("train_encoder", False, "Fun-ASR-Nano's own recipe freezes it, so each clip is encoded once")
     trains_encoder = choices.choose("train_encoder", True)
-    if not small:
+    if not smoke:
         if trains_encoder:
             choices.choose("spec_augment", True, "hiding parts of each clip keeps the model from learning it by heart")
         choices.choose("average_best", 5, "the mean of the best checkpoints is exported if it scores no worse")
         choices.choose("patience", 5, "training stops once the held-out error rate no longer falls")
     if (splits := math.ceil(given.training_seconds / 3600 / SPLIT_HOURS)) > 1:
         choices.choose("data_splits", splits, f"only the features of {SPLIT_HOURS} hours need be in memory at a time")
-    memory = _memory(architecture, small, choices)
+    memory = _memory(architecture, smoke, choices)
     return StageDraft("train", choices, steps, memory, longest, can_recompute=True, can_shard=True, compiles_well=True)
 
 
-def _is_small(given: PlanInput) -> bool:
-    if given.model is None:
-        return not CATALOGUE[given.base.name].repository
-    return int(given.model.details.get("parameters", SMALL_PARAMETERS)) < SMALL_PARAMETERS
-
-
-def _choose_length(given: PlanInput, choices: Choices, small: bool) -> int:
+def _choose_length(given: PlanInput, choices: Choices, smoke: bool) -> int:
     common, seconds = choices.settings.common, given.training_seconds
     if not choices.is_set("batch_size"):
-        usual = 10.0 if small else BATCH_SECONDS
+        usual = 10.0 if smoke else BATCH_SECONDS
         batch = max(1.0, round(min(usual, seconds / 4))) if seconds else usual
         choices.choose("batch_seconds", batch, f"{usual:g} s, or a quarter of the data if that is less")
     updates_per_epoch = max(
         seconds / common.batch_seconds if common.batch_seconds else 0,
         given.training_clips / common.batch_size if common.batch_size else 0,
     )
-    if small:
+    if smoke:
         steps, why = 20, "enough to see the loss fall"
     else:
         steps = min(max(200, math.ceil(10 * updates_per_epoch)), 500_000)
@@ -83,8 +77,8 @@ def _choose_length(given: PlanInput, choices: Choices, small: bool) -> int:
     return choices.choose_length(steps, why, updates_per_epoch=updates_per_epoch)
 
 
-def _choose_rate(choices: Choices, steps: int, small: bool, scheduler: Scheduler | None) -> None:
-    if small:
+def _choose_rate(choices: Choices, steps: int, smoke: bool, scheduler: Scheduler | None) -> None:
+    if smoke:
         rate = choices.choose("learning_rate", 3e-3, "random weights have nothing to forget")
     elif choices.settings.funasr.lora_rank:
         rate = choices.choose("learning_rate", 3e-4, "adapters start from nothing, and need more than whole weights")
@@ -104,10 +98,10 @@ def _choose_rate(choices: Choices, steps: int, small: bool, scheduler: Scheduler
         )
 
 
-def _memory(architecture: Architecture, small: bool, choices: Choices) -> MemoryModel:
+def _memory(architecture: Architecture, smoke: bool, choices: Choices) -> MemoryModel:
     name, settings = _NAMES[architecture], choices.settings.funasr
-    if small:
-        return MemoryModel("voxtune_funasr", f"smoke-{name}")
+    if smoke:
+        return MemoryModel("voxtune_funasr", f"{SMOKE}-{name}")
     if architecture is Architecture.NANO and not settings.train_encoder:
         name += "/decoder"
     if not settings.lora_rank:

@@ -15,12 +15,13 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.networks.lora import merged_state
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule
 from voxtune_funasr import learning_rate
 from voxtune_funasr.alignment import aligned
 from voxtune_funasr.scoring import error_rates, headline
-from voxtune_funasr.toolkit.bases import CATALOGUE, MAX_CLIP_SECONDS, MIN_CLIP_SECONDS, SAMPLE_RATE
+from voxtune_funasr.toolkit.bases import MAX_CLIP_SECONDS, MIN_CLIP_SECONDS, SAMPLE_RATE
 from voxtune_funasr.toolkit.encoder import SanmEncoder
 from voxtune_funasr.toolkit.family import Family, Network, Style, Unusable, is_written
 from voxtune_funasr.toolkit.sources import open_source
@@ -37,8 +38,7 @@ class ToolkitRecipe(Recipe):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         # Random weights get no word right in a few updates, so their error rate cannot rank checkpoints.
-        is_random = context.source.model is None and not CATALOGUE[context.source.name].repository
-        self.deciding_score = "loss" if is_random else headline(clip.text for clip in context.clips)
+        self.deciding_score = "loss" if is_smoke(context.source.name) else headline(clip.text for clip in context.clips)
         settings = context.settings.funasr
         self._freezes_encoder = settings.HasField("train_encoder") and not settings.train_encoder
         self._hypotheses: list[tuple[Clip, str, str]] = []

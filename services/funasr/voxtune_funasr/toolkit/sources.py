@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.toolkit.bases import CATALOGUE, Architecture
@@ -34,7 +35,7 @@ def open_source(source: Source, random_weights: bool = False) -> Family:
     if source.folder is not None:
         return open_family(open_folder(find_model(source.folder) or source.folder))
     entry = CATALOGUE[source.name]
-    if random_weights or not entry.repository:
-        return open_family(random_folder(entry.architecture, full_size=bool(entry.repository)))
+    if random_weights or is_smoke(source.name):
+        return open_family(random_folder(entry.architecture, full_size=not is_smoke(source.name)))
     required = (CONFIG, WEIGHTS, *_PUBLISHED_FILES[entry.architecture])
     return open_family(open_folder(fetch(entry.repository, required, _OTHER_FILES)))

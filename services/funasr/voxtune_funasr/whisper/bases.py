@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from voxtune_common.trainer import Base
+from voxtune_common.trainer import SMOKE, Base
 
 # `Base.version` and `Model.version` of the whole family.
 VERSION = "Whisper"
-SMOKE = "smoke"
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
 
@@ -63,3 +62,10 @@ BASES = tuple(
         (SMOKE, "A small Whisper with random weights, to try the machinery in seconds; needs no download", "MIT"),
     )
 )
+
+
+def nearest_base(width: int, decoder_layers: int) -> str:
+    """The smallest base that is at least as large, or else the largest."""
+    sizes = {name: (size.d_model, size.decoder_layers) for name, size in SIZES.items()}
+    by_size = sorted(sizes, key=lambda name: sizes[name])
+    return next((name for name in by_size if sizes[name] >= (width, decoder_layers)), by_size[-1])

@@ -9,6 +9,7 @@ from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import Model, TranscribeRequest, TranscriptSegment
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.recipe import Source
+from voxtune_funasr.traits import whisper_traits
 from voxtune_funasr.whisper.bases import SAMPLE_RATE, VERSION, WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import find_model, open_folder
 from voxtune_funasr.whisper.decoding import detect_language, transcribe
@@ -58,4 +59,9 @@ def inspect(folder: Path) -> Model | None:
         "decoder_layers": pretrained.size.decoder_layers,
         "language": pretrained.vocabulary.tuned_language,
     }
-    return Model(version=VERSION, sample_rate=SAMPLE_RATE, details={k: str(v) for k, v in details.items() if v})
+    return Model(
+        version=VERSION,
+        sample_rate=SAMPLE_RATE,
+        traits=whisper_traits(pretrained.size.d_model, pretrained.size.decoder_layers).to_struct(),
+        details={k: str(v) for k, v in details.items() if v},
+    )

@@ -8,9 +8,10 @@ from voxtune.errors import InvalidInput
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.hardware.machine import DeviceKind
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import Choices, PlanInput, StageDraft
+from voxtune_common.trainer import Choices, PlanInput, StageDraft, is_smoke
 from voxtune_funasr.scheduler_args import chosen_scheduler
-from voxtune_funasr.whisper.bases import LANGUAGES, SIZES, SMOKE, WINDOW_SECONDS
+from voxtune_funasr.traits import traits_of
+from voxtune_funasr.whisper.bases import LANGUAGES, SIZES, WINDOW_SECONDS, nearest_base
 
 # Peak rates for a long run, by the model's width.
 LEARNING_RATES = {384: 3.75e-5, 512: 2.5e-5, 768: 1.25e-5, 1024: 6.25e-6, 1280: 5e-6}
@@ -31,12 +32,14 @@ def may_own(paths: Sequence[str]) -> bool:
 def draft(given: PlanInput) -> StageDraft:
     _check(given)
     choices = Choices("funasr", given.settings)
-    architecture = _architecture(given)
+    traits = traits_of(given.model) if given.model else None
+    smoke = is_smoke(given.base.name, traits)
+    architecture = nearest_base(traits.width, traits.decoder_layers) if traits else given.base.name
     train_encoder = _choose_what_trains(given, choices)
     window = _choose_window(given, choices, train_encoder)
-    steps = _choose_length(given, choices, train_encoder, architecture)
-    _choose_rate(choices, steps, architecture)
-    if architecture == SMOKE:
+    steps = _choose_length(given, choices, train_encoder, smoke)
+    _choose_rate(choices, steps, architecture, smoke)
+    if smoke:
         choices.choose("rehearsal_clips", 0)
     else:
         why = "synthetic sentences, on which the model is held to its first answers, keep ordinary speech from fading"
@@ -70,16 +73,6 @@ def _check(given: PlanInput) -> None:
         )
 
 
-def _architecture(given: PlanInput) -> str:
-    """The base itself or, for a user's model, the smallest base that is at least as large."""
-    if given.model is None:
-        return given.base.name
-    width, depth = (int(given.model.details.get(name, 0)) for name in ("width", "decoder_layers"))
-    by_size = sorted(SIZES, key=lambda name: (SIZES[name].d_model, SIZES[name].decoder_layers))
-    large_enough = (name for name in by_size if (SIZES[name].d_model, SIZES[name].decoder_layers) >= (width, depth))
-    return next(large_enough, by_size[-1])
-
-
 def _choose_what_trains(given: PlanInput, choices: Choices) -> bool:
     if given.device.kind is DeviceKind.CPU:
         return bool(choices.choose("train_encoder", False, "on a CPU each clip is encoded once and the decoder learns"))
@@ -101,12 +94,12 @@ def _choose_window(given: PlanInput, choices: Choices, train_encoder: bool) -> i
     return int(window)
 
 
-def _choose_length(given: PlanInput, choices: Choices, train_encoder: bool, architecture: str) -> int:
+def _choose_length(given: PlanInput, choices: Choices, train_encoder: bool, smoke: bool) -> int:
     clips = given.training_clips
     batch = 8 if clips < 200 else 16 if clips < 5000 else 32
     batch = choices.choose("batch_size", min(batch, clips), f"suits {clips:,} training clips")
     updates_per_epoch = clips / batch
-    if architecture == SMOKE:
+    if smoke:
         steps, why = 20, "enough to see the loss fall"
     else:
         epochs, least = (4, 100) if train_encoder else (2, 40)
@@ -118,8 +111,8 @@ def _choose_length(given: PlanInput, choices: Choices, train_encoder: bool, arch
     return steps
 
 
-def _choose_rate(choices: Choices, steps: int, architecture: str) -> None:
-    if architecture == SMOKE:
+def _choose_rate(choices: Choices, steps: int, architecture: str, smoke: bool) -> None:
+    if smoke:
         choices.choose("learning_rate", 3e-3, "random weights have nothing to forget")
     elif choices.settings.funasr.lora_rank:
         choices.choose("learning_rate", 5e-4, "adapters start from nothing, and need a higher rate than whole weights")

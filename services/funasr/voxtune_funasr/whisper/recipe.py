@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.networks.lora import merged_state
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import (
     Batch,
@@ -29,7 +30,7 @@ from voxtune_common.training.recipe import (
 from voxtune_funasr import learning_rate, tuning
 from voxtune_funasr.alignment import aligned
 from voxtune_funasr.scoring import error_rates, headline
-from voxtune_funasr.whisper.bases import SMOKE, WINDOW_SECONDS
+from voxtune_funasr.whisper.bases import WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import transcribe
 from voxtune_funasr.whisper.export import write_model
@@ -62,7 +63,7 @@ class WhisperRecipe(Recipe):
         self._rehearsal: list[Example] = []
         self._hypotheses: list[tuple[Clip, str, str]] = []
         # Random weights get no word right in a few updates, so their error rate cannot rank checkpoints.
-        self.deciding_score = "loss" if context.source.name == SMOKE else headline(clip.text for clip in context.clips)
+        self.deciding_score = "loss" if is_smoke(context.source.name) else headline(clip.text for clip in context.clips)
 
     @cached_property
     def _base(self) -> Pretrained:
@@ -87,7 +88,7 @@ class WhisperRecipe(Recipe):
 
     def _presumed_language(self) -> str:
         """Empty if it is to be detected. A model that is only scored keeps its own language, as in Transcribe."""
-        if self.context.source.name == SMOKE:
+        if is_smoke(self.context.source.name):
             return "en"
         only_scored = self.context.source.folder is not None and not self.context.clips
         return self._base.vocabulary.tuned_language if only_scored else ""

@@ -7,7 +7,8 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from torch import Tensor
 
-from voxtune_funasr.whisper.bases import LANGUAGES, SAMPLE_RATE, SIZES, SMOKE
+from voxtune_common.trainer import SMOKE
+from voxtune_funasr.whisper.bases import LANGUAGES, SAMPLE_RATE, SIZES
 from voxtune_funasr.whisper.network import Whisper
 
 END = "<|endoftext|>"

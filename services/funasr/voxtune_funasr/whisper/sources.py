@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from voxtune.errors import InvalidInput
+from voxtune_common.trainer import SMOKE, is_smoke
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.whisper import smoke
-from voxtune_funasr.whisper.bases import SIZES, SMOKE
+from voxtune_funasr.whisper.bases import SIZES
 from voxtune_funasr.whisper.checkpoints import (
     CONFIG,
     ESSENTIAL_FILES,
@@ -26,7 +27,7 @@ def open_source(source: Source) -> Pretrained:
         if folder is None:
             raise InvalidInput(f"{source.name} has no {CONFIG} of a Whisper model. {SAVE_AGAIN}")
         return open_folder(folder)
-    if source.name == SMOKE:
+    if is_smoke(source.name):
         return assemble(smoke.small_files(), smoke.weights)
     return open_folder(fetch(f"openai/{source.name}", (*ESSENTIAL_FILES, WEIGHTS), OTHER_FILES))
 
