@@ -32,9 +32,10 @@ def mel_bank(rate: int, n_fft: int, bands: int, low: float = 0, high: float | No
     Computed in float64 and then rounded, as librosa's are, which the published models were trained with.
     """
     high, scale = rate / 2 if high is None else high, "htk" if htk else "slaney"
-    with _Float64Grids():
+    # It reads its own result, which the meta device cannot do.
+    with torch.device("cpu"), _Float64Grids():
         bank = melscale_fbanks(n_fft // 2 + 1, low, high, bands, rate, norm="slaney", mel_scale=scale)
-    return bank.T.float().contiguous()
+    return bank.T.float().contiguous().to(torch.get_default_device())
 
 
 class Spectrogram(nn.Module):
