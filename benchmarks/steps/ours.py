@@ -17,7 +17,7 @@ from voxtune.fields import enum_word
 from voxtune.home import default_home
 from voxtune.internal.v1.work_pb2 import Assignment
 from voxtune_common.training import devices
-from voxtune_common.training.data.loader import Loader, Update
+from voxtune_common.training.data.loader import Loader, UpdateBatch
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.loop import Loop
 from voxtune_common.training.step.micro_batch import Inputs, Restart
@@ -25,11 +25,11 @@ from voxtune_common.training.step.stepper import HALF_TYPES, Stepper
 from voxtune_common.worker.attempt import Attempt
 
 
-class TimedFeed(Loader):
+class TimedLoader(Loader):
     stopwatch: Stopwatch
     waited_seconds = 0.0
 
-    def updates(self, steps: range) -> Iterator[Update]:
+    def updates(self, steps: range) -> Iterator[UpdateBatch]:
         asked = time.perf_counter()
         for update in super().updates(steps):
             self.waited_seconds += (time.perf_counter() - asked) * self.stopwatch.timing
@@ -59,7 +59,7 @@ def run(job: Job, stopwatch: Stopwatch) -> dict[str, Any]:
     common.evaluate_every_steps = common.checkpoint_every_steps = PLANNED_STEPS
     stepper, loader = (
         WatchedStepper(recipe, recipe.build()),
-        TimedFeed(recipe, examples, [1.0] * len(examples), Ranks()),
+        TimedLoader(recipe, examples, [1.0] * len(examples), Ranks()),
     )
     loader.stopwatch, stepper.watch = stopwatch, Watch()
     # On a CPU every update is the same work, and another would cost many seconds, so the warm-up is watched.
@@ -68,7 +68,7 @@ def run(job: Job, stopwatch: Stopwatch) -> dict[str, Any]:
         attempt = Attempt(Assignment(), None, Path(scratch), default_home() / "cache", lambda _: None)  # type: ignore[arg-type]
         Loop(attempt, recipe, stepper, loader, None, Ranks()).run()
 
-    graphs = len(stepper.graph_cache.recordings) if stepper.graph_cache else 0
+    graphs = len(stepper.graph_cache.graphs) if stepper.graph_cache else 0
     if job.on_gpu:
         stepper.graph_cache, stepper.to_watch, watched = None, loader.updates_per_epoch, loader.updates_per_epoch
         for step, update in enumerate(Loader.updates(loader, range(watched))):

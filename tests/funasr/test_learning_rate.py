@@ -26,7 +26,7 @@ def rates(name, total=TOTAL, **arguments):
 
 
 def test_every_name_in_funasr_is_known():
-    from funasr.scheduler_args import scheduler_classes
+    from funasr.schedulers import scheduler_classes
 
     assert set(SCHEDULERS) == set(scheduler_classes)
 
@@ -49,7 +49,7 @@ def test_every_name_in_funasr_is_known():
     ],
 )
 def test_rates_are_those_of_funasrs_scheduler(name, arguments):
-    from funasr.scheduler_args import scheduler_classes
+    from funasr.schedulers import scheduler_classes
 
     optimizer = torch.optim.AdamW([torch.zeros(1)], lr=RATE)
     with warnings.catch_warnings(action="ignore"):

@@ -11,7 +11,7 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP32, Settings
 from voxtune_common.training.batches import collate
 from voxtune_common.training.recipe import Context, Source
-from voxtune_common.training.step.micro_batch import Piece
+from voxtune_common.training.step.micro_batch import MicroBatch
 from voxtune_common.training.step.stepper import Stepper
 from voxtune_rvc.architecture import VARIANTS, Variant, smoke_size
 from voxtune_rvc.bases import published_file
@@ -30,7 +30,7 @@ def recipe_for(variant=V2, source=None, speakers=("",), precision=PRECISION_FP32
 def take_step(recipe):
     stepper = Stepper(recipe, recipe.build())
     examples = [recipe.synthetic_example(seconds) for seconds in (0.2, 0.3)]
-    stepper.update([Piece(collate(examples, {}), 0, recipe.counts(examples), 2)], 0, 1.0)
+    stepper.update([MicroBatch(collate(examples, {}), 0, recipe.counts(examples), 2)], 0, 1.0)
     return stepper
 
 

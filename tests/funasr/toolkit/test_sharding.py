@@ -10,7 +10,7 @@ import torch.distributed as dist
 from tests.datasets.rig import wav
 from tests.funasr.toolkit.models import CPU, SMOKE_BASES, built, examples_of, loss_of, official, spoken
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_SUCCEEDED
-from voxtune_common.training import parallel
+from voxtune_common.training.step import parallelize
 
 
 @pytest.fixture
@@ -34,11 +34,11 @@ def test_sharded_and_recomputed_blocks_give_the_same_gradients(lone_rank, base, 
         with torch.no_grad():
             examples = examples_of(made, spoken("hi", 0.3, 1), spoken("你好", 0.4, 2))
         if sharded:
-            parallel.recompute(made.blocks())
-            parallel.shard(made.network, made.blocks(), CPU, ranks=1)
+            parallelize.recompute(made.blocks())
+            parallelize.shard(made.network, made.blocks(), CPU, ranks=1)
         loss_of(made, examples).backward()
         trained = [(name, each) for name, each in made.network.named_parameters() if each.requires_grad]
-        gradients.append({name: parallel.whole(each.grad) for name, each in trained})
+        gradients.append({name: parallelize.whole(each.grad) for name, each in trained})
     torch.testing.assert_close(*gradients)
 
 

@@ -7,7 +7,7 @@ from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.audio import Audio, encode_wav
 from voxtune_common.training.batches import collate
-from voxtune_common.training.data.loader import Feed
+from voxtune_common.training.data.loader import Loader
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Context, Example, Source
 from voxtune_common.training.step.stepper import Stepper
@@ -43,8 +43,8 @@ def score(recipe, examples):
 
 def train(recipe, phases, examples, steps):
     stepper = Stepper(recipe, phases)
-    for step, update in enumerate(Feed(recipe, examples, [1.0] * len(examples), Ranks()).updates(range(steps))):
-        stepper.update(update.pieces, step, 1.0)
+    for step, update in enumerate(Loader(recipe, examples, [1.0] * len(examples), Ranks()).updates(range(steps))):
+        stepper.update(update.micro_batches, step, 1.0)
 
 
 def exported(recipe, examples, folder):
