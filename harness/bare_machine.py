@@ -1,4 +1,4 @@
-"""Runs code as on a borrowed GPU machine, which has torch and transformers but none of the servers' packages."""
+"""Runs code as on a borrowed GPU machine, which has torch, torchaudio and transformers but none of the servers' packages."""
 
 import subprocess
 import sys

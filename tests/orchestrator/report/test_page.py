@@ -11,7 +11,7 @@ from tests.tools import tool
 from voxtune import transfer
 from voxtune.cards import sparing_readme
 from voxtune.internal.v1.samples_pb2 import Preview
-from voxtune_funasr.alignment import aligned as marked
+from voxtune_funasr.alignment import aligned
 from voxtune_orchestrator.api.downloads import chunks_of
 from voxtune_orchestrator.report import rendering
 
@@ -89,7 +89,7 @@ def test_a_recognisers_page_marks_its_errors(browser, rig, awkward, tmp_path):
     ],
 )
 def test_errors_are_marked_as_they_are_counted(said, heard, language, stretches):
-    assert [(each.said, each.heard) for each in marked(said, heard, language).reading] == stretches
+    assert [(each.said, each.heard) for each in aligned(said, heard, language).reading] == stretches
 
 
 def test_there_is_a_page_at_every_moment_of_a_run(rig, data):
