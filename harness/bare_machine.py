@@ -1,4 +1,4 @@
-"""Runs code as on a borrowed GPU machine, which has torch, torchaudio and transformers but none of the servers' packages."""
+"""Runs code as on a borrowed GPU machine, which has none of the packages of the servers or for audio files."""
 
 import subprocess
 import sys
