@@ -45,9 +45,9 @@ def measure(stepper: Stepper, folder: Path) -> dict[str, float]:
     assignment = Assignment(stage=StagePlan(name="train"), train=TrainWork(prefix="job"))
     attempt = Attempt(assignment, Store((folder / "store").as_uri()), folder, folder, told.append)
     writer = AsyncWriter()
-    keeper = CheckpointManager(attempt, stepper, Ranks(), writer, Checkpoints(attempt, lambda _: 0))
+    manager = CheckpointManager(attempt, stepper, Ranks(), writer, Checkpoints(attempt, lambda _: 0))
     gib = sum(tensor.nbytes for tensor in state_of(stepper)[0].values()) / GIB
-    keeper.reserve()
+    manager.reserve()
     writer.finish()
 
     stalls, longest_pause = [], 0.0
@@ -55,7 +55,7 @@ def measure(stepper: Stepper, folder: Path) -> dict[str, float]:
         # Real checkpoints are minutes apart, so the system has long since written the last one out.
         os.sync()
         began = time.perf_counter()
-        keeper.save(step, {}, wait=False)
+        manager.save(step, {}, wait=False)
         stalls.append(time.perf_counter() - began)
         # A writer that held Python's lock for long would stall training after all.
         while len(told) <= step:
@@ -64,7 +64,7 @@ def measure(stepper: Stepper, folder: Path) -> dict[str, float]:
             writer.poll()
             longest_pause = max(longest_pause, time.perf_counter() - began)
     began = time.perf_counter()
-    keeper.save(SAVES, {}, wait=True)
+    manager.save(SAVES, {}, wait=True)
     return {
         "gib": gib,
         "stall_seconds_per_gib": statistics.median(stalls) / gib,

@@ -177,14 +177,14 @@ async def measure(
     users = Users(addresses["orchestrator"], fleet)
     stored = store_copies(database, await users.create(), options.stored)
     async with asyncio.TaskGroup() as group:
-        writer = [group.create_task(fleet.serve())]
+        background = [group.create_task(fleet.serve())]
         await asyncio.sleep(3)
         for _ in range(options.workers + options.queued - 1):
             await users.create()
         while len(fleet.running) < options.workers:  # noqa: ASYNC110
             await asyncio.sleep(0.2)
-        writer += [group.create_task(users.keep_watching()) for _ in range(options.watchers)]
-        writer.append(group.create_task(users.keep_turning_over()))
+        background += [group.create_task(users.keep_watching()) for _ in range(options.watchers)]
+        background.append(group.create_task(users.keep_turning_over()))
         await asyncio.sleep(10)
 
         fleet.refill_seconds.clear()
@@ -194,7 +194,7 @@ async def measure(
             while not timing.done():
                 memory.append(round(server.memory_info().rss / 2**20))
                 await asyncio.sleep(1)
-        for task in writer:
+        for task in background:
             task.cancel()
     return vars(options) | {
         **{f"{name}_ms": spread(values) for name, values in timing.result().items()},

@@ -13,8 +13,6 @@ from voxtune_common.stage_kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 SHARED_CODE = ("client", "common", "services/orchestrator", "services/hardware", "services/datasets", "tools")
-# The flags of `voxtune convert` are the fields of this public message.
-CONVERSION_OPTIONS = {"RvcConversionOptions", "voxtune.v1.rvc_pb2"}
 
 
 def modules(*folders):
@@ -41,7 +39,6 @@ def imports_of(module):
 def test_no_code_outside_a_trainers_folder_names_it():
     name = re.compile(rf"(?<![a-z0-9-])({'|'.join(TRAINERS)})", re.IGNORECASE)
     found = {path: set(filter(name.search, words_of_code(module))) for path, module in modules(*SHARED_CODE).items()}
-    found["client/voxtune/cli/inference.py"] -= CONVERSION_OPTIONS
     assert {path: words for path, words in found.items() if words} == {}
 
 

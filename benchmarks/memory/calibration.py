@@ -20,15 +20,15 @@ class Trial:
     """A recipe, built and ready to be stepped. Its figures leave out whatever was live before."""
 
     def __init__(self, recipe: Recipe, meter: Meter) -> None:
-        self.recipe_for, self._meter = recipe, meter
+        self._recipe, self._meter = recipe, meter
         gc.collect()
         self._before = meter.live_bytes()
         with meter.watching():
             phases = recipe.build()
             gc.collect()
             self.weight_bytes = meter.live_bytes() - self._before
-            self._stepper = Stepper(recipe, phases)
-        self._trained = [each for optimizer in self._stepper.optimizers.values() for each in optimizer.parameters]
+            self.stepper = Stepper(recipe, phases)
+        self._trained = [each for optimizer in self.stepper.optimizers.values() for each in optimizer.parameters]
         self.trainable_parameters = sum(each.numel() for each in self._trained)
         block_bytes = [sum(each.nbytes for each in block.parameters()) for block in recipe.blocks()]
         self.gathered_bytes = self.weight_bytes - sum(block_bytes) + 2 * max(block_bytes, default=0)
@@ -36,8 +36,8 @@ class Trial:
 
     def start_recomputing(self) -> bool:
         """False if the recipe has nothing to recompute."""
-        parallelize.recompute(self.recipe_for.blocks())
-        return bool(self.recipe_for.blocks())
+        parallelize.recompute(self._recipe.blocks())
+        return bool(self._recipe.blocks())
 
     def peak_bytes(self, rows: int, seconds: float) -> int:
         """Of an update that holds gradients from the start, as one that is split does after its first pass."""
@@ -49,13 +49,13 @@ class Trial:
         return self._meter.take_peak_bytes() - self._before
 
     def _update(self, rows: int, seconds: float) -> None:
-        examples = [self.recipe_for.synthetic_example(seconds)] * rows
-        batch, counts = collate(examples, self.recipe_for.padding()), self.recipe_for.counts(examples)
+        examples = [self._recipe.synthetic_example(seconds)] * rows
+        batch, counts = collate(examples, self._recipe.padding()), self._recipe.counts(examples)
         with self._meter.watching(updating=True):
             batch = {name: each.to(self._meter.device, copy=True) for name, each in batch.items()}
             for parameter in self._trained:
                 parameter.grad = torch.zeros_like(parameter)
-            self._stepper.update([MicroBatch(batch, 0, counts, rows)], step=0, rate_factor=1.0)
+            self.stepper.update([MicroBatch(batch, 0, counts, rows)], step=0, rate_factor=1.0)
 
 
 def calibrate(create: Callable[[bool], tuple[Recipe, float]], meter: Meter) -> Figures:

@@ -1,7 +1,7 @@
 """The entries that a trainer's memory.json must have, and a stage that leads to each."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -70,8 +70,7 @@ def eager(stage: Stage) -> Stage:
     return replace(stage, settings=settings)
 
 
-def recipe_for(stage: Stage, settings: Settings, meter: Meter, notify: Callable[[str], None] = print) -> Recipe:
-
+def recipe_for(stage: Stage, settings: Settings, meter: Meter) -> Recipe:
     source = Source(stage.base.name)
-    context = Context(stage.name, settings, source, meter.device, notify=notify, random_weights=True)
+    context = Context(stage.name, settings, source, meter.device, random_weights=True)
     return import_module(f"{stage.trainer.package}.recipe").create(context)

@@ -17,7 +17,6 @@ TOLERANCE = 0.10
 
 
 def check(case: Case, gib: float, meter: Meter) -> tuple[bool, str]:
-
     target = card(gib)
     try:
         plan = plan_stage(eager(case.stage), target).plan
@@ -52,11 +51,12 @@ def check(case: Case, gib: float, meter: Meter) -> tuple[bool, str]:
 
 def _fault_with_graphs(case: Case, target: Target, meter: Meter, rows: int, seconds: float) -> str:
     """Where the plan has graphs: the largest shape is captured, and one nearly as large then runs beside it."""
-
-    settings, notices = plan_stage(case.stage, target).plan.settings, list[str]()
-    if settings.common.cuda_graphs:
-        settings.common.compile_blocks = False
-        trial = Trial(recipe_for(case.stage, settings, meter, notices.append), meter)
-        for length in (seconds, 0.9 * seconds):
-            trial.peak_bytes(rows, length)
-    return next((notice for notice in notices if "CUDA graph" in notice), "")
+    settings = plan_stage(case.stage, target).plan.settings
+    if not settings.common.cuda_graphs:
+        return ""
+    settings.common.compile_blocks = False
+    trial = Trial(recipe_for(case.stage, settings, meter), meter)
+    for length in (seconds, 0.9 * seconds):
+        trial.peak_bytes(rows, length)
+    graphs = trial.stepper.graph_cache
+    return f"The update could not be captured ({graphs.fault})." if graphs and graphs.fault else ""

@@ -13,7 +13,7 @@ from voxtune.cards import sparing_readme
 from voxtune.collecting import collect_model, collect_recordings, existing
 from voxtune.connection import Connection
 from voxtune.errors import InvalidInput, error_for
-from voxtune.fields import TRAINERS, settings_from
+from voxtune.fields import conversion_field, settings_from
 from voxtune.home import default_home
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2
 from voxtune.v1.clips_pb2 import Clip, PreparationOptions, Problem
@@ -311,7 +311,7 @@ class Client:
 
     def convert(self, model: str, recording: AnyPath, **options: Any) -> Iterator[AudioChunk]:
         """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
-        fields: dict[str, Any] = {self._conversion_options_field(model): options}
+        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options}
         request = models_pb2.ConvertRequest(model=model, audio_sha256=self._upload_audio(recording), **fields)
         return (each for each in self._noting(self._api.stream(self._api.models.Convert, request)) if each.pcm)
 
@@ -325,11 +325,6 @@ class Client:
 
     def diagnose(self) -> list[hardware_pb2.Check]:
         return list(self._api.call(self._api.hardware.Diagnose, hardware_pb2.DiagnoseRequest()).checks)
-
-    def _conversion_options_field(self, model: str) -> str:
-        """The server is asked for the model's trainer only if several trainers have such options."""
-        first, *others = (field.name for field in models_pb2.ConvertRequest.DESCRIPTOR.fields if field.name in TRAINERS)
-        return trainer if others and (trainer := self.trainer_of(model)) in others else first
 
     def _create_dataset(self, first: datasets_pb2.CreateDatasetRequest, files: Sequence[File]) -> Dataset:
         starts = range(0, len(files), FILES_PER_MESSAGE)

@@ -1,7 +1,7 @@
 """Sets a message's fields from names and values as people type them."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from voxtune.errors import InvalidInput
 from voxtune.trainers import TRAINERS_GROUP
+from voxtune.v1.models_pb2 import ConvertRequest
 from voxtune.v1.settings_pb2 import Settings
 
 TRAINERS = sorted(field.name for field in Settings.DESCRIPTOR.oneofs_by_name["trainer"].fields)
@@ -34,6 +35,12 @@ def settings_from(trainer: str, values: Mapping[str, Any]) -> Settings:
         bare = name.removeprefix("common.").removeprefix(f"{trainer}.")
         set_field(messages, bare, value, trainer)
     return settings
+
+
+def conversion_field(trainer_of_model: Callable[[], str]) -> str:
+    """Where a ConvertRequest takes the model's options. Its trainer is asked for only if several have such options."""
+    first, *others = (field.name for field in ConvertRequest.DESCRIPTOR.fields if field.name in TRAINERS)
+    return trainer if others and (trainer := trainer_of_model()) in others else first
 
 
 def set_field(messages: Sequence[Message], name: str, value: Any, owner: str) -> None:

@@ -1,17 +1,12 @@
 """A plan's notes. Code reads and changes the typed ones, and the sentences in `Plan.notes` are made from those."""
 
-import re
 from collections.abc import Iterable
 
+from voxtune.release_0_1_0 import upgraded_note
 from voxtune.v1.settings_pb2 import Plan, PlanNote
 
 # What a note may be about, besides a setting.
 DEVICE, MEMORY = "device", "memory"
-
-_SENTENCE_OF_0_1_0 = re.compile(
-    r"(?:\[(?P<stage>[^\]]+)\] )?(?:(?P<setting>[a-z][a-z0-9_]*)(?: (?P<value>.+?))?: (?P<why>.*)\.|(?P<remark>.*))",
-    re.S,
-)
 
 
 def subject(note: PlanNote) -> str:
@@ -42,16 +37,4 @@ def set_notes(plan: Plan, notes: Iterable[PlanNote]) -> None:
 def notes_of(plan: Plan) -> list[PlanNote]:
     """Release 0.1.0 stored only the sentences, and in a rolling upgrade its services still change only those."""
     typed = {labelled_sentence(plan, note): note for note in plan.typed_notes}
-    return [typed[each] if each in typed else _upgraded(plan, each) for each in plan.notes]
-
-
-def _upgraded(plan: Plan, text: str) -> PlanNote:
-    parts = _SENTENCE_OF_0_1_0.fullmatch(text)
-    assert parts
-    only_stage = plan.stages[0].name if len(plan.stages) == 1 and parts["setting"] else ""
-    return PlanNote(
-        stage=parts["stage"] or only_stage,
-        setting=parts["setting"],
-        value=parts["value"],
-        reason=parts["why"] or parts["remark"],
-    )
+    return [typed[each] if each in typed else upgraded_note(plan, each) for each in plan.notes]

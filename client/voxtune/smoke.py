@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from voxtune.client import Client
-from voxtune.errors import VoxtuneError
+from voxtune.errors import InvalidInput, VoxtuneError
 from voxtune.fields import settings_from
+from voxtune.release_0_1_0 import queue_reason
 from voxtune.v1.clips_pb2 import PreparationOptions
-from voxtune.v1.jobs_pb2 import JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED, JobSpec
+from voxtune.v1.jobs_pb2 import JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED, QUEUE_REASON_WAITING, JobSpec
 from voxtune.v1.models_pb2 import (
     MODEL_USE_CONVERT,
     MODEL_USE_SYNTHESIZE,
@@ -74,7 +75,7 @@ def _trained(client: Client, job_id: str, say: Callable[[str], None]) -> str:
     for event in client.watch_job(job_id):
         if event.state.state == JOB_STATE_RUNNING:
             say(f"training {event.state.detail}")
-        elif event.state.HasField("wait"):
+        elif queue_reason(event.state) == QUEUE_REASON_WAITING:
             say(event.state.detail)
     job = client.get_job(job_id)
     if job.state != JOB_STATE_SUCCEEDED:
@@ -84,21 +85,34 @@ def _trained(client: Client, job_id: str, say: Callable[[str], None]) -> str:
 
 
 def _run(client: Client, trainer: str, model_id: str, recording: Path) -> str:
-    use = client.list_bases(trainer)[0].use
-    if use == MODEL_USE_TRANSCRIBE:
-        # Two steps teach no words, so any text will do, or none.
-        list(client.transcribe(model_id, recording))
-        return "transcribed a recording."
-    if use == MODEL_USE_CONVERT:
+    """Where a trainer does not declare its use, each is tried. A model refuses the calls that are not its own."""
+
+    def synthesize() -> str:
+        if not (seconds := _seconds(client.synthesize(model_id, "One two.", seed=1, **_quick_options(trainer)))):
+            raise VoxtuneError("The model made no audio.")
+        return f"spoke {seconds:.1f} s."
+
+    def convert() -> str:
         seconds = _seconds(client.convert(model_id, recording))
         if abs(seconds - CLIP_SECONDS) > 0.05:
             raise VoxtuneError(f"A recording of {CLIP_SECONDS} s was converted to {seconds:.2f} s.")
         return f"converted {seconds:.1f} s."
-    if use != MODEL_USE_SYNTHESIZE:
-        return "did not run it, as its trainer does not say how."
-    if not (seconds := _seconds(client.synthesize(model_id, "One two.", seed=1, **_quick_options(trainer)))):
-        raise VoxtuneError("The model made no audio.")
-    return f"spoke {seconds:.1f} s."
+
+    def transcribe() -> str:
+        # Two steps teach no words, so any text will do, or none.
+        list(client.transcribe(model_id, recording))
+        return "transcribed a recording."
+
+    calls = {MODEL_USE_SYNTHESIZE: synthesize, MODEL_USE_CONVERT: convert, MODEL_USE_TRANSCRIBE: transcribe}
+    if use := client.list_bases(trainer)[0].use:
+        return calls[use]()
+    refusals = []
+    for call in calls.values():
+        try:
+            return call()
+        except InvalidInput as refusal:
+            refusals.append(str(refusal))
+    raise VoxtuneError(" ".join(refusals))
 
 
 def _quick_options(trainer: str) -> dict[str, Any]:

@@ -14,10 +14,10 @@ WorkField = Literal["prepare", "transcribe", "train", "listen"]
 
 
 @dataclass(frozen=True)
-class StageKind:
+class StageKindInfo:
     number: settings_pb2.StageKind
     # The message that tells its worker what to do. The orchestrator has one writer for each, and one reader of results.
-    work: WorkField
+    work: WorkField | None
     # The module of `voxtune_common.runners` whose `run` does the work. Empty if its service has a child of its own.
     runner: str = ""
     # It takes a worker's one CPU slot, and so neither waits for a device nor keeps one from a training job.
@@ -32,18 +32,21 @@ class StageKind:
     exports_other_job: bool = False
 
 
-PREPARE = StageKind(settings_pb2.STAGE_KIND_PREPARE, "prepare", in_slot=True)
-TRANSCRIBE = StageKind(settings_pb2.STAGE_KIND_TRANSCRIBE, "transcribe", "transcribe", transcribes=True)
-TRAIN = StageKind(settings_pb2.STAGE_KIND_TRAIN, "train", "train", trains=True)
-EVALUATE = StageKind(settings_pb2.STAGE_KIND_SCORE, "train", "evaluate")
-SCORE_SPEECH = StageKind(settings_pb2.STAGE_KIND_LISTEN, "listen", "score_speech", in_slot=True, follows_model=True)
-EXPORT = StageKind(settings_pb2.STAGE_KIND_EXPORT, "train", "export", in_slot=True, exports_other_job=True)
+PREPARE = StageKindInfo(settings_pb2.STAGE_KIND_PREPARE, "prepare", in_slot=True)
+TRANSCRIBE = StageKindInfo(settings_pb2.STAGE_KIND_TRANSCRIBE, "transcribe", "transcribe", transcribes=True)
+TRAIN = StageKindInfo(settings_pb2.STAGE_KIND_TRAIN, "train", "train", trains=True)
+EVALUATE = StageKindInfo(settings_pb2.STAGE_KIND_SCORE, "train", "evaluate")
+SCORE_SPEECH = StageKindInfo(settings_pb2.STAGE_KIND_LISTEN, "listen", "score_speech", in_slot=True, follows_model=True)
+EXPORT = StageKindInfo(settings_pb2.STAGE_KIND_EXPORT, "train", "export", in_slot=True, exports_other_job=True)
+
+# A later release's kind, met in a rolling upgrade. Its tasks are left to the replicas of that release.
+UNKNOWN = StageKindInfo(settings_pb2.STAGE_KIND_UNSPECIFIED, None)
 
 KINDS = {kind.number: kind for kind in (PREPARE, TRANSCRIBE, TRAIN, EVALUATE, SCORE_SPEECH, EXPORT)}
 
 
-def kind_of(stage: StagePlan) -> StageKind:
-    return KINDS[stage.kind]
+def kind_of(stage: StagePlan) -> StageKindInfo:
+    return KINDS.get(stage.kind, UNKNOWN)
 
 
 def training_stages(plan: settings_pb2.Plan) -> list[StagePlan]:

@@ -172,7 +172,7 @@ class Trainer:
     may_own: Callable[[Sequence[str]], bool]
     # A precision that this trainer prefers on a device, with the reason, where the user has set none.
     prefer_precision: Callable[[Base, Device], tuple[Precision, str] | None] | None = None
-    # Adds what only this trainer reports to a finished plan. Sentences that it appends to the notes are remarks.
+    # Adds what only this trainer reports to a finished plan. Sentences that it adds to the notes are remarks.
     annotate: Callable[[Plan, Device], None] | None = None
     # Variables that give a common setting's default, such as {"loader_workers": "NAME_NUM_WORKERS"}.
     # A local stack notices a change only in those that begin with VOXTUNE_ or the trainer's name.

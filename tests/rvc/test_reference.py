@@ -19,7 +19,7 @@ from voxtune_common.vits.losses import adversarial_losses, discriminator_loss, k
 from voxtune_common.vits.segments import length_mask
 from voxtune_rvc import slicing
 from voxtune_rvc.architecture import PERIODS, VARIANTS, full_size
-from voxtune_rvc.conversion import Options, Pipeline, clean, window_spans
+from voxtune_rvc.conversion import ConversionPipeline, Options, clean, window_spans
 from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import load_content_model
@@ -253,7 +253,7 @@ def rms_mix(case):
 def convert(case):
     voice, params, wave = generator_of(case), case.params, case["wave"].numpy()
     size, pad = voice.size, params["x_pad"]
-    converter = Pipeline(
+    converter = ConversionPipeline(
         voice,
         *content_models(size.variant.version),
         track_pitch=lambda _: case["f0"][None].numpy(),

@@ -11,7 +11,8 @@ import typer
 from voxtune.cli import describe, text
 from voxtune.cli.session import Session
 from voxtune.errors import InvalidInput, VoxtuneError
-from voxtune.plan_notes import MEMORY, notes_of
+from voxtune.plan_notes import MEMORY, labelled_sentence, notes_of
+from voxtune.release_0_1_0 import queue_reason
 from voxtune.v1.common_pb2 import ERROR_REASON_DOES_NOT_FIT, ERROR_REASON_INVALID_INPUT, Progress
 from voxtune.v1.jobs_pb2 import (
     JOB_STATE_CANCELLED,
@@ -19,6 +20,7 @@ from voxtune.v1.jobs_pb2 import (
     JOB_STATE_QUEUED,
     JOB_STATE_RUNNING,
     JOB_STATE_SUCCEEDED,
+    QUEUE_REASON_CREATED,
     QUEUE_REASON_NEXT_STAGE,
     Job,
     JobEvent,
@@ -47,7 +49,10 @@ def delivered(session: Session, model_id: str, out: Path | None) -> list[str]:
 
 
 def _is_held_up(change: StateChange) -> bool:
-    return change.state == JOB_STATE_QUEUED and bool(change.detail) and change.queue_reason != QUEUE_REASON_NEXT_STAGE
+    return change.state == JOB_STATE_QUEUED and queue_reason(change) not in (
+        QUEUE_REASON_CREATED,
+        QUEUE_REASON_NEXT_STAGE,
+    )
 
 
 class Follower:
@@ -131,10 +136,10 @@ class Follower:
 
     def _show_changed_plan(self) -> None:
         """A plan is provisional until its stage is placed."""
-        earlier, self._job = self._job.plan, self._session.client.get_job(self._job.id)
-        for note, sentence in zip(notes_of(self._job.plan), self._job.plan.notes, strict=True):
-            if sentence not in earlier.notes and note.setting != MEMORY:
-                self._session.display.say(f"  - {sentence}")
+        earlier, self._job = notes_of(self._job.plan), self._session.client.get_job(self._job.id)
+        for note in notes_of(self._job.plan):
+            if note not in earlier and note.setting != MEMORY:
+                self._session.display.say(f"  - {labelled_sentence(self._job.plan, note)}")
 
     def _deliver(self, job: Job) -> None:
         page = self._out / "report.html" if self._out else ""

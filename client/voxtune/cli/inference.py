@@ -90,22 +90,30 @@ def convert(
 ) -> None:
     """Turn a recording into the voice of a voice conversion model."""
     from voxtune.cli.results import write_wav
-    from voxtune.fields import set_field
-    from voxtune.v1.rvc_pb2 import RvcConversionOptions
+    from voxtune.fields import conversion_field, set_field
+    from voxtune.v1.models_pb2 import ConvertRequest
 
     _check_output(out, recording)
-    how = RvcConversionOptions(
-        pitch_shift=pitch_shift,
-        index_rate=index_rate,
-        protect=protect,
-        volume_envelope=volume_envelope,
-        speaker=speaker,
-    )
-    for field, value in options.setting_values(None, assignments).items():
-        set_field([how], field, value, "Converting")
+    flags = {
+        "pitch_shift": pitch_shift,
+        "index_rate": index_rate,
+        "protect": protect,
+        "volume_envelope": volume_envelope,
+        "speaker": speaker,
+    }
+    values = options.setting_values(None, assignments)
     with options.session(as_json) as session:
+        model = session.model(model)
+        how = getattr(ConvertRequest(), conversion_field(lambda: session.client.trainer_of(model)))
+        for field, value in flags.items():
+            if value is not None and not hasattr(how, field):
+                raise InvalidInput(f"This model's trainer has no setting named {field!r}. Leave that flag out.")
+            if value is not None:
+                setattr(how, field, value)
+        for field, value in values.items():
+            set_field([how], field, value, "Converting")
         fields = {field.name: value for field, value in how.ListFields()}
-        _report(session, out, *write_wav(session.client.convert(session.model(model), recording, **fields), out))
+        _report(session, out, *write_wav(session.client.convert(model, recording, **fields), out))
 
 
 def transcribe(
@@ -165,10 +173,10 @@ def _check_output(out: Path, source: Path | None) -> None:
 
 
 def _default_transcriber(session: Any) -> str:
-    for base in session.client.list_bases():
-        if base.is_default_transcriber:
-            return f"{base.trainer}/{base.name}"
-    raise InvalidInput("The server has no recogniser to write down what the voice says. Give --voice-text.")
+    from voxtune.release_0_1_0 import DEFAULT_TRANSCRIBER
+
+    declared = (f"{base.trainer}/{base.name}" for base in session.client.list_bases() if base.is_default_transcriber)
+    return next(declared, DEFAULT_TRANSCRIBER)
 
 
 def _text_beside(voice: Path | None) -> str:

@@ -44,8 +44,8 @@ class Utterance:
 
 @torch.no_grad()
 def generate_speech(attempt: Attempt, export: Source, device: torch.device) -> StageResult:
-    work, trials, result = attempt.assignment.train, Audition(), StageResult()
-    utterances = _utterances(attempt, trials)
+    work, speech, result = attempt.assignment.train, Audition(), StageResult()
+    utterances = _utterances(attempt, speech)
     tuned = _generate_all(attempt, export, utterances, device, "speaking")
     utterances = [utterance for utterance in utterances if isinstance(tuned[utterance.number], Audio)]
     if not utterances:
@@ -63,13 +63,13 @@ def generate_speech(attempt: Attempt, export: Source, device: torch.device) -> S
     for role, generated in ((BASE, base), (TUNED, tuned)):
         for number, audio in generated.items():
             if isinstance(audio, Audio):
-                trials.trials[number].takes[role].CopyFrom(_take(attempt, number, role, audio))
-    spoken = Audition(trials=[trials.trials[utterance.number] for utterance in utterances])
+                speech.trials[number].takes[role].CopyFrom(_take(attempt, number, role, audio))
+    spoken = Audition(trials=[speech.trials[utterance.number] for utterance in utterances])
     result.audition.CopyFrom(attempt.save_artifact(f"{REPORT_FOLDER}audition", spoken.SerializeToString()))
     return result
 
 
-def _utterances(attempt: Attempt, trials: Audition) -> list[Utterance]:
+def _utterances(attempt: Attempt, speech: Audition) -> list[Utterance]:
     work = attempt.assignment.train
     selection = Selection(work, attempt.store)
     training = selection.training_clips
@@ -86,7 +86,7 @@ def _utterances(attempt: Attempt, trials: Audition) -> list[Utterance]:
         recording, prompt = recording_of(clip, selection), selection.read_audio(voice)
         utterance.recording.write_bytes(encode_wav(recording.samples, recording.rate))
         utterance.voice_recording.write_bytes(encode_wav(prompt.samples, prompt.rate))
-        trials.trials.add(
+        speech.trials.add(
             clip=clip,
             voice=attempt.save_artifact(
                 f"samples/speech/{number + 1}-voice.wav", utterance.voice_recording.read_bytes()
@@ -110,7 +110,7 @@ def _voice_for(clip: Clip, training: Sequence[Clip]) -> Clip:
 def _generate_all(
     attempt: Attempt, source: Source, utterances: Sequence[Utterance], device: torch.device, activity: str
 ) -> dict[int, Audio | InvalidInput]:
-    """By the line's number. The model lives only as long as this call, so two never share the device."""
+    """By the utterance's number. The model lives only as long as this call, so two never share the device."""
     gc.collect()
     attempt.progress(activity, 0, len(utterances))
     reseed(0, device)

@@ -122,7 +122,8 @@ class Recipe(abc.ABC):
 
     # The held-out score that picks the best checkpoint.
     deciding_score: str = "loss"
-    # The held-out scores for which higher is better. For all others lower is.
+    # The held-out scores for which higher is better. For all others lower is, except that a recipe which lists none
+    # has any further score whose name ends in "accuracy" shown as better when it rises.
     higher_is_better: Collection[str] = ()
     # While `features` runs: a cache folder for this base and dataset, where it may leave work for another stage.
     shared_folder: Path | None = None

@@ -30,7 +30,7 @@ class Recording:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Pairing:
     """An entry that matches an audio file."""
 
     entry: Entry
@@ -47,7 +47,7 @@ def pair_files(
 ) -> list[Recording]:
     audio_paths = sorted(filter(is_audio, files))
     index = AudioIndex(audio_paths)
-    candidates: dict[str, list[Candidate]] = defaultdict(list)
+    pairings: dict[str, list[Pairing]] = defaultdict(list)
     lists_by_folder: dict[str, str] = {}
     for transcript in TranscriptFinder(files, index, options, limits, problems).transcripts(on_file):
         for entry in transcript.entries:
@@ -56,20 +56,20 @@ def pair_files(
             except UnusableInput as reason:
                 problems.reject(entry.location, reason)
                 continue
-            candidates[match.path].append(Candidate(entry, transcript.format, match.score))
+            pairings[match.path].append(Pairing(entry, transcript.format, match.score))
             if transcript.format is TranscriptFormat.LIST and entry.text is not None:
                 lists_by_folder.setdefault(posixpath.dirname(match.path), entry.location.file)
 
     if options.transcript_files:
-        if others := len(audio_paths) - len(candidates):
+        if others := len(audio_paths) - len(pairings):
             message = f"{others:,} audio files are not in the transcripts that were named, and were left out."
             problems.unused(Location(), message, "Add the whole folder to use them.")
-        audio_paths = sorted(candidates)
-    has_text = any(candidate.entry.text for found in candidates.values() for candidate in found)
+        audio_paths = sorted(pairings)
+    has_text = any(pairing.entry.text for found in pairings.values() for pairing in found)
     recordings = []
     for path in audio_paths:
-        if path in candidates:
-            entries = _resolve(path, candidates[path], problems)
+        if path in pairings:
+            entries = _resolve(path, pairings[path], problems)
         elif listing := lists_by_folder.get(posixpath.dirname(path)):
             message = f"{listing} has no usable line for this file, so it was left out."
             remedy = "To use it, add a line; with no text, a job can transcribe it."
@@ -88,51 +88,51 @@ def pair_files(
     return recordings
 
 
-def _resolve(path: str, candidates: list[Candidate], problems: Problems) -> list[Entry]:
-    """One entry for each part of the file that has candidates."""
-    if len(candidates) == 1:
-        return [candidates[0].entry]
+def _resolve(path: str, pairings: list[Pairing], problems: Problems) -> list[Entry]:
+    """One entry for each part of the file that has any."""
+    if len(pairings) == 1:
+        return [pairings[0].entry]
     # A table of speakers, say, adds to the transcripts instead of competing with them.
-    labels = [each.entry for each in candidates if each.entry.text is None and each.entry.span is None]
-    candidates = [each for each in candidates if each.entry.text is not None or each.entry.span] or candidates
-    candidates = _in_best_format(path, candidates, problems)
-    by_segment: dict[tuple[Span | None, int | None], list[Candidate]] = defaultdict(list)
-    for candidate in candidates:
-        by_segment[candidate.entry.span, candidate.entry.channel].append(candidate)
+    labels = [each.entry for each in pairings if each.entry.text is None and each.entry.span is None]
+    pairings = [each for each in pairings if each.entry.text is not None or each.entry.span] or pairings
+    pairings = _in_best_format(path, pairings, problems)
+    by_segment: dict[tuple[Span | None, int | None], list[Pairing]] = defaultdict(list)
+    for pairing in pairings:
+        by_segment[pairing.entry.span, pairing.entry.channel].append(pairing)
     entries = [entry for group in by_segment.values() if (entry := _reconcile(path, group, problems))]
     for label in labels[:1]:
         entries = [_merged(entry, label) for entry in entries]
     return entries
 
 
-def _in_best_format(path: str, candidates: list[Candidate], problems: Problems) -> list[Candidate]:
-    best = min(candidates, key=lambda candidate: (not candidate.entry.text, candidate.format))
-    for file in sorted({each.entry.location.file for each in candidates if each.format is not best.format}):
+def _in_best_format(path: str, pairings: list[Pairing], problems: Problems) -> list[Pairing]:
+    best = min(pairings, key=lambda pairing: (not pairing.entry.text, pairing.format))
+    for file in sorted({each.entry.location.file for each in pairings if each.format is not best.format}):
         message = f"The transcript of {path} is taken from {best.entry.location.file} instead."
         problems.unused(Location(file), message, "Remove that one to use this one.")
-    candidates = [candidate for candidate in candidates if candidate.format is best.format]
-    files = sorted({candidate.entry.location.file for candidate in candidates})
+    pairings = [pairing for pairing in pairings if pairing.format is best.format]
+    files = sorted({pairing.entry.location.file for pairing in pairings})
     if best.format in (TranscriptFormat.SRT, TranscriptFormat.VTT) and len(files) > 1:
         message = f"It has subtitles in both {files[0]} and {files[1]}, so it was left out."
         problems.error(Location(path), PROBLEM_KIND_AMBIGUOUS, message, "Keep one of them, or set the language option.")
         return []
-    return candidates
+    return pairings
 
 
-def _reconcile(path: str, candidates: list[Candidate], problems: Problems) -> Entry | None:
+def _reconcile(path: str, pairings: list[Pairing], problems: Problems) -> Entry | None:
     """The entry for one part of a file, unless the transcripts that mean it disagree."""
-    best = max(candidates, key=lambda candidate: (candidate.score, bool(candidate.entry.text)))
+    best = max(pairings, key=lambda pairing: (pairing.score, bool(pairing.entry.text)))
     entry, conflicting = best.entry, False
-    for candidate in candidates:
-        other = candidate.entry
-        if candidate is best:
+    for pairing in pairings:
+        other = pairing.entry
+        if pairing is best:
             continue
         if other.text == entry.text or not other.text:
             entry = _merged(entry, other)
             if other.location.file == entry.location.file:
                 message = f"It repeats line {entry.location.line}, and was left out."
                 problems.error(other.location, PROBLEM_KIND_DUPLICATE, message, "Remove one of the lines.")
-        elif candidate.score < best.score:
+        elif pairing.score < best.score:
             message = f"{shortened(other.audio)} has no audio of its own: {path} fits {entry.location} better."
             problems.error(other.location, PROBLEM_KIND_MISSING, message, "Add the file, or remove this transcript.")
         else:

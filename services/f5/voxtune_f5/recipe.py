@@ -31,7 +31,7 @@ from voxtune_f5.reference import (
 )
 from voxtune_f5.scoring import held_out_loss
 from voxtune_f5.sources import Pretrained, open_source
-from voxtune_f5.synthesis import SynthesisOptions, Synthesizer
+from voxtune_f5.synthesis import SpeechGenerator, SynthesisOptions
 from voxtune_f5.vocabulary import SPACE, Vocabulary, custom_vocabulary, listed
 
 TYPICAL_TOKENS_PER_SECOND = 16
@@ -87,7 +87,7 @@ class F5Recipe(Recipe):
         clips = [example.clip for example in examples if example.clip][: self._settings.sample_count]
         if not clips:
             return {}
-        synthesizer = Synthesizer(self.network, self._vocabulary, self._vocoder)
+        synthesizer = SpeechGenerator(self.network, self._vocabulary, self._vocoder)
         voice, options = self._voice or example_voice(), SynthesisOptions(steps=self._settings.sample_steps)
 
         def spoken(clip: Clip) -> Audio:

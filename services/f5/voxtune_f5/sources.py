@@ -164,14 +164,14 @@ def _vocabulary(checkpoint: Checkpoint, name: str, files: list[Path]) -> Vocabul
     size = len(checkpoint.tensors[EMBEDDING]) - 1
     path = next((path for path in files if re.fullmatch(r".*vocab.*\.txt", path.name.lower())), None)
     if path:
-        vocabulary, place = Vocabulary.parse(read_text(path), path.name, size), path.name
+        vocabulary, origin = Vocabulary.parse(read_text(path), path.name, size), path.name
     elif text := checkpoint.notes.get("vocabulary"):
-        vocabulary, place = Vocabulary.parse(str(text), f"The vocabulary in {name}", size), "its header"
+        vocabulary, origin = Vocabulary.parse(str(text), f"The vocabulary in {name}", size), "its header"
     else:
-        vocabulary, place = published_vocabulary(), "the published vocabulary"
+        vocabulary, origin = published_vocabulary(), "the published vocabulary"
     if len(vocabulary) != size:
         raise InvalidInput(
-            f"{name} has an embedding for {size} tokens, but {place} has {len(vocabulary)}. "
+            f"{name} has an embedding for {size} tokens, but {origin} has {len(vocabulary)}. "
             "Import it together with the vocab.txt that it was trained with."
         )
     return vocabulary

@@ -15,7 +15,7 @@ from voxtune_f5.frozen import load_vocoder
 from voxtune_f5.network import load_network
 from voxtune_f5.reference import Reference, example_voice, prepare_voice
 from voxtune_f5.sources import Pretrained, read_text
-from voxtune_f5.synthesis import SynthesisOptions, Synthesizer
+from voxtune_f5.synthesis import SpeechGenerator, SynthesisOptions
 from voxtune_f5.vocabulary import listed
 
 # Before the silence at its edges is cut.
@@ -37,7 +37,7 @@ class F5Speaker:
         self._network = load_network(base, base.vocabulary).eval().to(device)
         self._voice, self._device = voice, device
         # By vocoder. None is fetched until it is needed, so that an export can be checked without a network.
-        self._synthesizers: dict[str, Synthesizer] = {}
+        self._synthesizers: dict[str, SpeechGenerator] = {}
 
     def synthesize(self, voice: Path | None, request: SynthesizeRequest) -> Iterator[Audio | str]:
         text = tidy(request.text)
@@ -48,7 +48,7 @@ class F5Speaker:
         options = replace(SynthesisOptions(request.speed or 1.0), **given)
         if name not in self._synthesizers:
             vocoder = load_vocoder(self._architecture, self._device, name)
-            self._synthesizers[name] = Synthesizer(self._network, self._vocabulary, vocoder)
+            self._synthesizers[name] = SpeechGenerator(self._network, self._vocabulary, vocoder)
         if unknown:
             yield f"The model reads these as spaces, since they are not in its vocabulary: {listed(unknown)}"
         if voice is None and self._voice is None:

@@ -36,7 +36,7 @@ class SynthesisOptions:
     cross_fade_seconds: float = 0.15
 
 
-class Synthesizer:
+class SpeechGenerator:
     def __init__(self, network: FlowMatching, vocabulary: Vocabulary, vocoder: Vocoder) -> None:
         self._sampler = CFM(network.transformer, mel_spec_kwargs=MEL_SPEC)
         self._vocabulary = vocabulary

@@ -43,7 +43,7 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
         return fleet_pb2.ListWorkersResponse(reports=reports, pools=map(pool_message, self._config.pools))
 
     async def ListBases(self, request: ListBasesRequest, context: Context) -> ListBasesResponse:
-        trainers = [INSTALLED.named(request.trainer)] if request.trainer else INSTALLED.all()
+        trainers = [INSTALLED.named(request.trainer)] if request.trainer else INSTALLED.all
         return ListBasesResponse(
             bases=[
                 Base(

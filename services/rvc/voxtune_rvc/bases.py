@@ -12,6 +12,8 @@ LICENSE = "MIT"
 
 USUAL = Variant("v2", 40_000, pitch=True)
 PRETRAINED, SCRATCH = "pretrained", "scratch"
+# These start from random weights.
+UNTRAINED = (SCRATCH, SMOKE)
 CONTENTVEC = "contentvec"
 # Folders of APPLIO_REPOSITORY, by the names that Applio writes into a voice.
 CONTENT_MODELS = {

@@ -41,7 +41,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class ConversionPipeline:
     voice: Voice
     content: ContentModel
     # None for a voice without pitch.

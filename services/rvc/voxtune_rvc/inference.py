@@ -25,7 +25,7 @@ from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_rvc.architecture import CONTENT_RATE, Variant, smoke_size
 from voxtune_rvc.bases import CONTENTVEC, SCRATCH, find_variant
 from voxtune_rvc.checkpoints import GeneratorFile, Metadata
-from voxtune_rvc.conversion import Options, Pipeline
+from voxtune_rvc.conversion import ConversionPipeline, Options
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.frozen import content_model, pitch_tracker
 from voxtune_rvc.model_folder import read_folder
@@ -136,13 +136,15 @@ class RvcConverter:
         if self._index is None and given.index_rate > 0:
             yield "This model has no index, so index_rate does nothing. Import the voice together with its .index file."
 
-    def _pipeline(self, given: RvcConversionOptions, variant: Variant) -> Pipeline:
+    def _pipeline(self, given: RvcConversionOptions, variant: Variant) -> ConversionPipeline:
         content = given.content_model or self._metadata.content_model or CONTENTVEC
         method = given.pitch_method or self._metadata.pitch_method or "rmvpe"
         # A fixed seed makes a conversion repeatable.
         noise = partial(self._voice.draw_noise, 1, draws=torch.Generator().manual_seed(0))
         tracker = self._tracker(method) if variant.pitch else None
-        return Pipeline(self._voice, self._content(content), tracker, self._index, self.windows, noise, self._dtype)
+        return ConversionPipeline(
+            self._voice, self._content(content), tracker, self._index, self.windows, noise, self._dtype
+        )
 
 
 def conversion_precision(device: Device, trained_in: str) -> tuple[torch.dtype, Windows]:

@@ -11,7 +11,7 @@ from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import SMOKE, Choices, PlanInput, StageDraft, Trainer, Transcripts, is_smoke
 from voxtune_rvc.architecture import OVERLAP_SECONDS, SAMPLE_RATES, Variant
-from voxtune_rvc.bases import BASES, CONTENTVEC, PRETRAINED, SCRATCH, USUAL, base_name, check_content_name
+from voxtune_rvc.bases import BASES, CONTENTVEC, PRETRAINED, SCRATCH, UNTRAINED, USUAL, base_name, check_content_name
 from voxtune_rvc.traits import RvcTraits, traits_of
 from voxtune_rvc.windows import choose_slice_seconds, choose_windows
 
@@ -80,7 +80,7 @@ def _choose_features(job: PlanInput, traits: RvcTraits | None, choices: Choices,
     learned = own.content_model or (SMOKE if smoke else CONTENTVEC)
     content = choices.choose("content_model", learned)
     check_content_name(content)
-    if content != learned and job.base.name not in (SCRATCH, SMOKE):
+    if content != learned and job.base.name not in UNTRAINED:
         choices.notes.append(
             f"The base is taken to have learned from {learned}. If so, it will need much longer to adapt to {content}."
         )

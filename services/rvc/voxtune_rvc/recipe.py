@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from voxtune_common.trainer import SMOKE, is_smoke
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training import schedules
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule, Sound
@@ -21,7 +21,7 @@ from voxtune_common.vits.discriminators import Discriminator
 from voxtune_common.vits.losses import adversarial_losses, discriminator_loss
 from voxtune_common.vits.segments import length_mask, segment_starts
 from voxtune_rvc.architecture import FRAMES_PER_SECOND, Architecture, Variant, full_size, smoke_size
-from voxtune_rvc.bases import SCRATCH
+from voxtune_rvc.bases import UNTRAINED
 from voxtune_rvc.networks.generator import Conditioning, Generator, Noise, Voice, coarse_pitch
 from voxtune_rvc.networks.objective import Objective
 from voxtune_rvc.speakers import number_speakers
@@ -123,7 +123,7 @@ class RvcRecipe(Recipe):
             return ()
         self.voice = self.generator = Generator(self.size)
         self.discriminator = Discriminator(self.size.periods, self.size.discriminator_narrowing)
-        if not context.random_weights and (self.own or context.source.name not in (SCRATCH, SMOKE)):
+        if not context.random_weights and (self.own or context.source.name not in UNTRAINED):
             from voxtune_rvc.sources import load_pretrained
 
             load_pretrained(self.generator, self.discriminator, context.source.name, self.own)

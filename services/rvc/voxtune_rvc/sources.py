@@ -12,7 +12,7 @@ from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_strictly
 from voxtune_common.vits.discriminators import Discriminator
 from voxtune_rvc.architecture import Variant
-from voxtune_rvc.bases import SCRATCH, WEBUI_REPOSITORY, published_file
+from voxtune_rvc.bases import UNTRAINED, WEBUI_REPOSITORY, published_file
 from voxtune_rvc.checkpoints import GeneratorFile, read_discriminator, read_generator
 from voxtune_rvc.model_folder import ModelFolder
 from voxtune_rvc.networks.generator import Generator
@@ -21,7 +21,7 @@ from voxtune_rvc.networks.generator import Generator
 def load_pretrained(generator: Generator, discriminator: Discriminator, base: str, own: ModelFolder | None) -> None:
     """What a user's own model lacks comes from the published pair or, at smoke size, stays random."""
     variant = generator.size.variant
-    published = own.generator.scale != SMOKE if own else base not in (SCRATCH, SMOKE)
+    published = own.generator.scale != SMOKE if own else base not in UNTRAINED
     weights = generator.state_dict()
     if published and not (own and own.generator.for_training):
         weights |= published_generator(variant).weights

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from voxtune.errors import InvalidInput
+from voxtune_common.training.weights import same_every_time
 from voxtune_sovits import frozen
 from voxtune_sovits.architecture import FLOW_FRAMINGS, SAMPLE_RATE
 from voxtune_sovits.networks import signals
@@ -80,11 +81,14 @@ class Extractor:
     def _tokenizer(self) -> Tokenizer:
         return self._weights.tokenizer().to(self._device)
 
+    # Building these two on first use must not take random numbers from a seeded synthesis.
     @cached_property
+    @same_every_time()
     def _bert(self) -> frozen.Bert:
         return frozen.Bert(self._weights.smoke).to(self._device)
 
     @cached_property
+    @same_every_time()
     def _speaker_network(self) -> SpeakerNetwork:
         return frozen.load_speaker_network(self._weights.smoke).to(self._device)
 

@@ -42,7 +42,7 @@ def inspect(folder: Path) -> Model | None:
         return None
     version = files.version
     rank = files.stage2.content.lora_rank if files.stage2 else None
-    traits = SovitsTraits(smoke=files.is_smoke, has_stage2=files.stage2 is not None, lora_rank=rank or 0)
+    traits = SovitsTraits(smoke=files.has_smoke_sizes, has_stage2=files.stage2 is not None, lora_rank=rank or 0)
     named = {name: file for name, file in ((bases.GPT, files.stage1), (bases.SOVITS, files.stage2)) if file}
     details = {"stages": ", ".join(named), "symbols": version.symbols}
     for name, file in named.items():
@@ -51,7 +51,7 @@ def inspect(folder: Path) -> Model | None:
         details["lora_rank"] = str(traits.lora_rank)
     if not files.stage2 and version.symbols == "v2":
         details["fits"] = "v2 and every later version"
-    if files.is_smoke:
+    if files.has_smoke_sizes:
         details["size"] = SMOKE
     return Model(
         trainer="sovits",

@@ -21,7 +21,7 @@ class WeightFile:
         return cls(path, read_checkpoint(path))
 
     @property
-    def is_smoke(self) -> bool:
+    def has_smoke_sizes(self) -> bool:
         return FIXED_SIZES in self.content.config
 
 
@@ -38,8 +38,8 @@ class ModelFolder:
         return [file for file in (self.stage1, self.stage2) if file]
 
     @property
-    def is_smoke(self) -> bool:
-        return self.stages[0].is_smoke
+    def has_smoke_sizes(self) -> bool:
+        return self.stages[0].has_smoke_sizes
 
     @property
     def version(self) -> Version:
@@ -91,7 +91,7 @@ def check_pair(stage1: WeightFile, stage2: WeightFile, version: Version) -> None
             f"{stage1.path.name} is a stage 1 of {'v1' if stage1.content.symbols == 'v1' else 'v2 or later'}, but "
             f"{stage2.path.name} is a stage 2 of {version}, which has other phonemes. Use two files of one version."
         )
-    if stage1.is_smoke != stage2.is_smoke:
+    if stage1.has_smoke_sizes != stage2.has_smoke_sizes:
         raise InvalidInput(
             f"Only one of {stage1.path.name} and {stage2.path.name} comes from the smoke base, which has tokens of its "
             "own. Use two files from one base."

@@ -35,7 +35,7 @@ class Weights:
             files = read_folder(source.folder)
             if files is None:
                 raise InvalidInput(f"{source.name} has no GPT-SoVITS checkpoint. Give its .ckpt, its .pth or both.")
-            self.own, self.smoke, default = files, files.is_smoke, files.version.value
+            self.own, self.smoke, default = files, files.has_smoke_sizes, files.version.value
         else:
             base = next(base for base in bases.BASES if base.name.lower() == source.name.lower())
             self.smoke, default = is_smoke(base.name), base.version

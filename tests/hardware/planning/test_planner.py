@@ -30,7 +30,8 @@ from voxtune.v1 import settings_pb2 as pb
 from voxtune.v1.hardware_pb2 import DescribedGpu
 from voxtune_common.hardware.machine import GIB, MIB, Device, DeviceKind, System
 from voxtune_common.hardware.torch_build import PUBLISHED_BUILDS
-from voxtune_hardware.planning.planner import plan_for_described
+from voxtune_hardware.planning.planner import plan_for_described, plan_for_fleet
+from voxtune_hardware.planning.registry import Registry
 
 ADAMW, EIGHT_BIT = pb.OPTIMIZER_ADAMW, pb.OPTIMIZER_ADAMW_8BIT
 APPLE = Device("mps-box", DeviceKind.MPS, "Apple GPU", 32 * GIB, 32 * GIB, unified_memory=True)
@@ -329,3 +330,18 @@ def test_scoring_needs_only_the_weights_and_a_row():
     wanted.evaluation.append(DATA)
     (stage,) = plan(wanted, worker(gpu(T4))).stages
     assert (stage.kind, stage.estimated_peak_bytes) == (pb.STAGE_KIND_SCORE, pytest.approx(1.25 * 7 * GIB))
+
+
+def test_a_trainer_may_add_and_drop_sentences_anywhere_in_the_notes():
+    def annotate(planned, device):
+        planned.notes[:] = ["batch: my remark.", *planned.notes[1:]]
+
+    trainers = Registry(lambda: ["f5"], lambda name: replace(TRAINERS.named(name), annotate=annotate))
+    plain, annotated = (plan_for_fleet(demand(), [worker(gpu(T4))], each) for each in (TRAINERS, trainers))
+    assert annotated.typed_notes == [pb.PlanNote(reason="batch: my remark."), *plain.typed_notes[1:]]
+
+
+def test_a_trainer_that_cannot_be_loaded_fails_only_its_own_jobs():
+    trainers = Registry(lambda: ["broken", *TRAINERS.names()], TRAINERS.named)
+    wanted = demand(data=untranscribed(3))
+    assert plan_for_fleet(wanted, [], trainers) == plan(wanted)

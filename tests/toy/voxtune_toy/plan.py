@@ -1,4 +1,3 @@
-from voxtune.v1.models_pb2 import MODEL_USE_CONVERT
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Base, Choices, StageDraft, Trainer, Transcripts
 
@@ -52,5 +51,4 @@ TRAINER = Trainer(
     transcripts=Transcripts.UNUSED,
     draft=draft,
     may_own=lambda paths: any(path.endswith(".toy") for path in paths),
-    use=MODEL_USE_CONVERT,
 )

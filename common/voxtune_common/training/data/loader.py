@@ -78,10 +78,10 @@ class DeviceCache:
     def batches(self, step: int) -> list[Batch]:
         draw = self._stream.sampler.draw(step)
         members, table = self._stream.sampler.buckets[draw.bucket].members, self._tables[draw.bucket]
-        places = (torch.from_numpy(members.searchsorted(part.examples)) for part in self._stream.rows_of_rank(draw))
+        indices = (torch.from_numpy(members.searchsorted(part.examples)) for part in self._stream.rows_of_rank(draw))
         return [
             {name: column.index_select(0, rows) for name, column in table.items()}
-            for rows in (sent(each, self._device) for each in places)
+            for rows in (sent(each, self._device) for each in indices)
         ]
 
 

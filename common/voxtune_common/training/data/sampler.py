@@ -50,10 +50,10 @@ class Sampler:
         self.updates_per_epoch = len(self._epoch[1])
 
     def draw(self, step: int) -> Draw:
-        epoch, place = divmod(step, self.updates_per_epoch)
+        epoch, index = divmod(step, self.updates_per_epoch)
         if self._epoch[0] != epoch:
             self._epoch = (epoch, self._draw_epoch(epoch))
-        return self._epoch[1][place]
+        return self._epoch[1][index]
 
     def micro_rows(self, bucket: int, micro_batch_size: int) -> int:
         return self.rule.micro_rows(micro_batch_size, self.buckets[bucket].seconds, self.buckets[-1].seconds)
@@ -70,7 +70,7 @@ class Sampler:
                     # Repeats fill the last batch, so that its shape is the bucket's too.
                     batches = np.resize(pool, (math.ceil(len(pool) / bucket.rows), bucket.rows))
                     in_split += [Draw(epoch, split, number, batch) for batch in batches]
-            in_split = [in_split[place] for place in generator.permutation(len(in_split))]
+            in_split = [in_split[index] for index in generator.permutation(len(in_split))]
             draws += _largest_first(in_split) if epoch == split == 0 else in_split
         return draws
 
@@ -83,8 +83,8 @@ class Sampler:
 
 def _largest_first(draws: list[Draw]) -> list[Draw]:
     """If the largest batch does not fit, the run learns it at once and not hours in."""
-    first = sorted(range(len(draws)), key=lambda place: -draws[place].bucket)[:LARGEST_FIRST]
-    return [draws[place] for place in first] + [draw for place, draw in enumerate(draws) if place not in first]
+    first = sorted(range(len(draws)), key=lambda index: -draws[index].bucket)[:LARGEST_FIRST]
+    return [draws[index] for index in first] + [draw for index, draw in enumerate(draws) if index not in first]
 
 
 def make_buckets(seconds: NDArray[np.float64], rule: BatchRule) -> list[Bucket]:

@@ -50,13 +50,14 @@ class GraphCache:
     ) -> None:
         self._capture, self._update, self._tidy, self._device, self._notify = capture, update, tidy, device, notify
         self.graphs: dict[Hashable, Graph] = {}
-        self._failed = False
+        # Why a capture failed, after which no more are tried.
+        self.fault = ""
 
     def run(self, inputs: Inputs) -> None:
         if graph := self.graphs.get(inputs.shape):
             graph.inputs.refill(inputs)
             graph.replay([inputs.seed(*restart) for restart in graph.restarts])
-        elif self._failed or len(self.graphs) >= MOST_GRAPHS:
+        elif self.fault or len(self.graphs) >= MOST_GRAPHS:
             self._run_eagerly(inputs)
         else:
             with self._capture.warming_up():
@@ -85,7 +86,7 @@ class GraphCache:
         return ""
 
     def _give_up(self, fault: str) -> None:
-        self._failed = True
+        self.fault = fault
         self.graphs.clear()
         self._tidy()
         gc.collect()

@@ -11,7 +11,7 @@ from voxtune.v1.models_pb2 import MODEL_USE_TRANSCRIBE, Model
 from voxtune.v1.settings_pb2 import PRECISION_FP32, Optimizer, Placement, PlanNote, Precision, Settings, StagePlan
 from voxtune_common import stage_kinds
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind
-from voxtune_common.stage_kinds import StageKind
+from voxtune_common.stage_kinds import StageKindInfo
 from voxtune_common.trainer import Base, PlanInput, StageDraft, Trainer, Transcripts
 from voxtune_hardware.planning.registry import Registry
 
@@ -33,7 +33,7 @@ ANY_DEVICE = Device("", DeviceKind.CPU, "CPU", 1024 * GIB, 1024 * GIB)
 @dataclass(frozen=True)
 class Stage:
     name: str
-    kind: StageKind
+    kind: StageKindInfo
     trainer: Trainer
     base: Base
     model: Model | None
@@ -95,7 +95,7 @@ def read_demand(demand: Demand, trainers: Registry, *, transcribes: bool | None 
     settings = Settings()
     settings.CopyFrom(demand.settings)
     optimizer = settings.common.optimizer
-    owners = [each for each in trainers.all() if optimizer in each.own_optimizers] if optimizer else []
+    owners = [each for each in trainers.all if optimizer in each.own_optimizers] if optimizer else []
     if owners:  # It is one network's own, so it holds only where the trainer would choose it.
         settings.common.ClearField("optimizer")
     training = Stage("", stage_kinds.TRAIN, trainer, base, model, settings, data, demand.placement)
@@ -118,7 +118,7 @@ def read_demand(demand: Demand, trainers: Registry, *, transcribes: bool | None 
 def _speech_scoring(demand: Demand, clips: int, trainers: Registry) -> tuple[tuple[StagePlan, ...], PlanNote]:
     """A stage for each trainer that scores speech."""
     plans, purposes = [], []
-    for trainer in trainers.all():
+    for trainer in trainers.all:
         if (score := trainer.speech_score) is None:
             continue
         scorer, settings = score.scorer, Settings()

@@ -223,9 +223,9 @@ def _assembled(pipeline: Pipeline, fitted: Sequence[Fitted]) -> Plan:
 
 def _annotate(plan: Plan, stage: Stage, device: Device) -> None:
     if stage.trainer.annotate:
-        notes = list(plan.typed_notes)
+        typed = dict(zip(plan.notes, plan.typed_notes, strict=True))
         stage.trainer.annotate(plan, device)
-        set_notes(plan, [*notes, *(PlanNote(reason=remark) for remark in plan.notes[len(notes) :])])
+        set_notes(plan, [typed.get(each, PlanNote(reason=each)) for each in plan.notes])
 
 
 def _summarise(plan: Plan) -> None:

@@ -1,7 +1,8 @@
 """The trainers that the planner knows. It finds one by the name in a request, or by what it declares."""
 
+import logging
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, cached_property
 
 from voxtune.errors import InvalidInput
 from voxtune_common.trainer import Trainer, load_trainer, trainer_names
@@ -12,12 +13,20 @@ class Registry:
         # Finding an entry point reads every installed package's metadata.
         self.names, self.named = cache(lambda: sorted(names())), cache(load)
 
+    @cached_property
     def all(self) -> list[Trainer]:
-        return [self.named(name) for name in self.names()]
+        """One that cannot be loaded is left out, so that it fails only the jobs that name it."""
+        trainers = []
+        for name in self.names():
+            try:
+                trainers.append(self.named(name))
+            except Exception:
+                logging.getLogger(__name__).exception("The trainer %s cannot be loaded.", name)
+        return trainers
 
     def transcriber(self) -> Trainer:
         """The one that writes missing transcripts."""
-        if found := next((trainer for trainer in self.all() if trainer.default_transcriber), None):
+        if found := next((trainer for trainer in self.all if trainer.default_transcriber), None):
             return found
         raise InvalidInput("No installed trainer can write transcripts. Give the recordings their own.")
 

@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from voxtune.errors import error_for
+from voxtune.release_0_1_0 import queue_reason
 from voxtune.v1.common_pb2 import ErrorReason
-from voxtune.v1.jobs_pb2 import Job
+from voxtune.v1.jobs_pb2 import QUEUE_REASON_WAITING, Job
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.resources import Kind
 
@@ -16,7 +17,7 @@ async def updates_of(backend: Backend, kind: Kind, task_id: str) -> AsyncIterato
     async for event in backend.watchers.follow(task_id, 0):
         if event.HasField("progress"):
             yield {"progress": event.progress}
-        elif event.notice or event.state.HasField("wait"):
+        elif event.notice or queue_reason(event.state) == QUEUE_REASON_WAITING:
             yield {"notice": event.notice or f"The {kind.noun} is {event.state.detail}."}
 
 

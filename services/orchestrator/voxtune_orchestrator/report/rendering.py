@@ -20,7 +20,7 @@ from voxtune_common.stage_kinds import training_stages
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.report import charts, comparisons
 from voxtune_orchestrator.report.report_data import ReportData
-from voxtune_orchestrator.state.scores import higher_is_better
+from voxtune_orchestrator.state.scores import STAGE_TITLES, higher_is_better
 
 # Of sounds and pictures, before base64 makes them a third larger.
 MEDIA_BYTES = 6 * 2**20
@@ -131,6 +131,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"text": text, "plan_notes": plan_notes}
+    environment.globals |= {"text": text, "plan_notes": plan_notes, "stage_titles": STAGE_TITLES}
     environment.filters |= {"md": _markdown, "joined": _joined, "number": "{:,}".format}
     return environment

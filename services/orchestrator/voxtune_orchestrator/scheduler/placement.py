@@ -24,7 +24,7 @@ class Shape(NamedTuple):
     """What decides whether a candidate can be had: one worker's devices, or the places on every worker of a kind."""
 
     device_count: int
-    option: WorkerCandidate | None
+    worker: WorkerCandidate | None
     kind: str = ""
     places: tuple[int, ...] = ()
     ready_places: tuple[int, ...] = ()
@@ -66,7 +66,7 @@ class Candidates:
 
 class UnschedulableReason(NamedTuple):
     kept_for_another: bool
-    # The places among the candidates of those that only other jobs keep it from.
+    # The indices among the candidates of those that only other jobs keep it from.
     busy: tuple[int, ...]
     too_few_workers: bool
 
@@ -96,14 +96,14 @@ class Router:
         """Its seats, or what it waits for. That names no job, as it may be another project's."""
         key = job.shapes, job.gang_size
         if key not in self._unschedulable:
-            options = [self._options(shape) for shape in job.shapes]
-            if seats := _first_free(job, options, self._unavailable):
+            workers = [self._workers(shape) for shape in job.shapes]
+            if seats := _first_free(job, workers, self._unavailable):
                 for seat in seats:
                     self._taken.update(seat.device_ids)
                     self._unavailable.update(seat.device_ids)
                     self._count_as_busy(seat.worker_id)
                 return seats
-            self._unschedulable[key] = self._hold_back(job, options)
+            self._unschedulable[key] = self._hold_back(job, workers)
         if (unschedulable := self._unschedulable[key]) not in job.waits:
             job.waits[unschedulable] = _wait(job, unschedulable)
         return self._await_pool(job) or job.waits[unschedulable]
@@ -127,52 +127,52 @@ class Router:
                 return Wait(reason=starting, pool=pool.name, devices=names, worker_count=job.gang_size)
         return None
 
-    def _options(self, shape: Shape) -> list[WorkerCandidate]:
-        if shape.option:
-            return [shape.option] if shape.option.worker_id in self._devices else []
+    def _workers(self, shape: Shape) -> list[WorkerCandidate]:
+        if shape.worker:
+            return [shape.worker] if shape.worker.worker_id in self._devices else []
         alike = ((worker_id, self._devices[worker_id]) for worker_id in self._kinds[shape.kind])
         return [
             WorkerCandidate(worker_id, tuple(ids[n] for n in shape.places), tuple(ids[n] for n in shape.ready_places))
             for worker_id, ids in alike
         ]
 
-    def _hold_back(self, job: Candidates, options: Sequence[Sequence[WorkerCandidate]]) -> UnschedulableReason:
+    def _hold_back(self, job: Candidates, workers: Sequence[Sequence[WorkerCandidate]]) -> UnschedulableReason:
         """Without this, a stream of one-GPU jobs would starve a job that needs several at once.
 
         Jobs end. Another program's memory may never come back, so nothing is kept idle for it.
         """
-        kept_for_another = bool(_first_free(job, options, self._taken))
+        kept_for_another = bool(_first_free(job, workers, self._taken))
         in_reach = [
-            [option for option in each if self._only_jobs_are_in_the_way(option, shape.device_count)]
-            for shape, each in zip(job.shapes, options, strict=True)
+            [worker for worker in each if self._only_jobs_are_in_the_way(worker, shape.device_count)]
+            for shape, each in zip(job.shapes, workers, strict=True)
         ]
         if _machines(in_reach) < job.gang_size:
-            return UnschedulableReason(kept_for_another, (), _machines(options) < job.gang_size)
-        self._unavailable.update(device_id for each in in_reach for option in each for device_id in option.ready_ids)
-        return UnschedulableReason(kept_for_another, tuple(place for place, each in enumerate(in_reach) if each), False)
+            return UnschedulableReason(kept_for_another, (), _machines(workers) < job.gang_size)
+        self._unavailable.update(device_id for each in in_reach for worker in each for device_id in worker.ready_ids)
+        return UnschedulableReason(kept_for_another, tuple(index for index, each in enumerate(in_reach) if each), False)
 
-    def _only_jobs_are_in_the_way(self, option: WorkerCandidate, count: int) -> bool:
-        return sum(each in self._taken or each in option.ready_ids for each in option.device_ids) >= count
+    def _only_jobs_are_in_the_way(self, worker: WorkerCandidate, count: int) -> bool:
+        return sum(each in self._taken or each in worker.ready_ids for each in worker.device_ids) >= count
 
 
-def _machines(options: Iterable[Iterable[WorkerCandidate]]) -> int:
+def _machines(workers: Iterable[Iterable[WorkerCandidate]]) -> int:
     """Workers that share their devices count as one."""
-    return len(set({option.worker_id: option.device_ids for each in options for option in each}.values()))
+    return len(set({worker.worker_id: worker.device_ids for each in workers for worker in each}.values()))
 
 
 def _first_free(
-    job: Candidates, options: Sequence[Sequence[WorkerCandidate]], unavailable: Collection[str]
+    job: Candidates, workers: Sequence[Sequence[WorkerCandidate]], unavailable: Collection[str]
 ) -> list[Seat]:
     # The members of a gang have as many devices each.
     gangs: dict[int, dict[str, list[str]]] = defaultdict(dict)
-    for shape, each in zip(job.shapes, options, strict=True):
+    for shape, each in zip(job.shapes, workers, strict=True):
         gang = gangs[shape.device_count]
-        for option in each:
+        for worker in each:
             free = [
-                one for one in option.ready_ids if one not in unavailable and not any(one in s for s in gang.values())
+                one for one in worker.ready_ids if one not in unavailable and not any(one in s for s in gang.values())
             ]
-            if len(free) >= shape.device_count and option.worker_id not in gang:
-                gang[option.worker_id] = free[: shape.device_count]
+            if len(free) >= shape.device_count and worker.worker_id not in gang:
+                gang[worker.worker_id] = free[: shape.device_count]
                 if len(gang) == job.gang_size:
                     return [Seat(worker_id=worker_id, device_ids=ids) for worker_id, ids in gang.items()]
     return []
@@ -188,7 +188,7 @@ def _wait(job: Candidates, unschedulable: UnschedulableReason) -> Wait:
     if unschedulable.kept_for_another:
         return on(common_pb2.WAIT_REASON_DEVICES_RESERVED, job.live)
     if unschedulable.busy:
-        return on(common_pb2.WAIT_REASON_DEVICES_BUSY, [job.live[place] for place in unschedulable.busy])
+        return on(common_pb2.WAIT_REASON_DEVICES_BUSY, [job.live[index] for index in unschedulable.busy])
     if unschedulable.too_few_workers:
         return on(common_pb2.WAIT_REASON_TOO_FEW_WORKERS, job.candidates)
     least = min(job.live, key=lambda candidate: candidate.least_free_bytes)

@@ -70,7 +70,8 @@ def read_queue(connection: Connection, known: Mapping[str, Queued]) -> tuple[dic
         found = find_tasks(connection, these)
         for task_id in these:
             task = found.get(task_id)
-            queue[task_id] = Queued.of(task) if task and task.job.state == JOB_STATE_QUEUED else None
+            can_start = task and task.job.state == JOB_STATE_QUEUED and task.stage_kind.work
+            queue[task_id] = Queued.of(task) if task and can_start else None
     return {task_id: each for task_id, each in queue.items() if each}, now(connection)
 
 

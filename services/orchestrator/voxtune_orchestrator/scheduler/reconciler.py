@@ -90,8 +90,8 @@ class Reconciler:
 
         waits: list[tuple[Task, Wait]] = []
         deadline = time.monotonic() + ASKING_SECONDS
-        for place, (task_id, queued) in enumerate(self._queue.items()):
-            if place % TASKS_BETWEEN_CALLS == 0:
+        for index, (task_id, queued) in enumerate(self._queue.items()):
+            if index % TASKS_BETWEEN_CALLS == 0:
                 await asyncio.sleep(0)
             if task_id in starting:
                 continue

@@ -31,10 +31,12 @@ class Handlers(NamedTuple):
 
 def describe_work(task: Task, assignment: Assignment) -> None:
     field = task.stage_kind.work
+    assert field
     getattr(assignment, field).CopyFrom(HANDLERS[field].describe(task))
 
 
 def take_result(task: Task, result: StageResult) -> None:
+    assert task.stage_kind.work
     HANDLERS[task.stage_kind.work].take_result(task, result)
 
 

@@ -24,7 +24,7 @@ from voxtune.v1.jobs_pb2 import (
     StateChange,
 )
 from voxtune.v1.settings_pb2 import StagePlan
-from voxtune_common.stage_kinds import StageKind, kind_of
+from voxtune_common.stage_kinds import StageKindInfo, kind_of
 from voxtune_common.waits import waiting_for
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
@@ -54,6 +54,9 @@ class Task:
         self.updates_seen: int = row.updates_seen
         self.job, self.record = Job.FromString(row.job), TaskRecord.FromString(row.record)
         self._events: list[JobEvent] = []
+        # A replica of release 0.1.0 changes only the words.
+        if self.job.HasField("wait") and waiting_for(self.job.wait) != self.job.waiting_for:
+            self.job.ClearField("wait")
 
     @property
     def stages(self) -> list[StagePlan]:
@@ -64,7 +67,7 @@ class Task:
         return self.stages[self.record.stage]
 
     @property
-    def stage_kind(self) -> StageKind:
+    def stage_kind(self) -> StageKindInfo:
         return kind_of(self.stage)
 
     @property
