@@ -15,6 +15,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# Cases are listed while tests are collected, which is before the `reference` fixture can run.
+REFERENCE = Path(os.environ.get("VOXTUNE_REFERENCE") or Path(__file__).with_name("reference"))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,20 +26,18 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.xdist_group("-".join(item.path.relative_to(config.rootpath).parts[:2])))
 
 
-def existing(folder, what):
-    if not folder.is_dir():
-        pytest.skip(f"{what} are kept outside the repository, and {folder} is absent")
+@pytest.fixture(scope="session")
+def speech():
+    if not (folder := SHARED / "speech").is_dir():
+        pytest.skip(f"The public test recordings are kept outside the repository, and {folder} is absent")
     return folder
 
 
 @pytest.fixture(scope="session")
-def speech():
-    return existing(SHARED / "speech", "The public test recordings")
-
-
-@pytest.fixture(scope="session")
 def reference():
-    return existing(Path(os.environ.get("VOXTUNE_REFERENCE", SHARED / "reference")), "The original tools' numbers")
+    if not REFERENCE.is_dir():
+        pytest.fail(f"The original tools' numbers are not in {REFERENCE}. Correct or unset VOXTUNE_REFERENCE.")
+    return REFERENCE
 
 
 @pytest.fixture(scope="session")

@@ -3,18 +3,13 @@
 import gzip
 import json
 import math
-import os
 import zlib
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
 
-from tests.conftest import SHARED
-
-# Cases are listed while tests are collected, which is before the `reference` fixture can run.
-REFERENCE = Path(os.environ.get("VOXTUNE_REFERENCE", SHARED / "reference"))
+from tests.conftest import REFERENCE as REFERENCE
 
 
 def read_shapes(folder, name):
