@@ -5,6 +5,7 @@ import contextlib
 import os
 import shutil
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import grpc
@@ -32,14 +33,26 @@ REPORT_SECONDS = 0.25
 HEARTBEAT_SECONDS = 1.0
 UPDATES_PER_REPORT = 200
 MAX_LOG_LINES = 20_000
+# The container's own counters where it has them, and otherwise the whole machine's.
+OOM_COUNTERS = (Path("/sys/fs/cgroup/memory.events"), Path("/proc/vmstat"))
 
 log = structlog.get_logger()
 
 
 class Run:
     def __init__(
-        self, assignment: Assignment, module: str, worker_id: str, host: Host, config: Config, peers: Peers
+        self,
+        assignment: Assignment,
+        module: str,
+        worker_id: str,
+        host: Host,
+        config: Config,
+        peers: Peers,
+        *,
+        environment: Mapping[str, str] = os.environ,
+        oom_counters: Sequence[Path] = OOM_COUNTERS,
     ) -> None:
+        self._environment, self._oom_counters = environment, oom_counters
         self._assignment, self._module, self._host = assignment, module, host
         self.devices, self.gang = assignment.devices, assignment.team if assignment.HasField("team") else None
         self._follower = worker_id if assignment.team.place else ""
@@ -83,14 +96,14 @@ class Run:
         ranks = assignment.stage.device_count // max(1, assignment.team.size)
         self._child = await Child.start(
             child_command(self._module, scratch, ranks, host.system, self.gang),
-            child_environment(os.environ, assignment.devices, host.cpus, ranks, self.gang),
+            child_environment(self._environment, assignment.devices, host.cpus, ranks, self.gang),
             self._on_log,
         )
         self._log.info("attempt started", stage=assignment.stage.name, pid=self._child.pid)
         self._on_log(f"Process {self._child.pid} on {host.name} runs the stage {assignment.stage.name}.")
         if self._stopping:
             self._child.tell(pipes.STOP_LINE)
-        kills_before = _out_of_memory_kills()
+        kills_before = out_of_memory_kills(self._oom_counters)
         try:
             outcome = await self._pass_on_updates(self._child)
         except TimeoutError:
@@ -99,7 +112,7 @@ class Run:
         ending = await self._child.end()
         if outcome is None and self._follower and self._child.ended_well:
             return Outcome(stopped=True)
-        if outcome is None and _out_of_memory_kills() > kills_before:
+        if outcome is None and out_of_memory_kills(self._oom_counters) > kills_before:
             return Outcome(out_of_memory=True)
         return outcome or Outcome(died=ending)
 
@@ -163,9 +176,9 @@ class Run:
                 self.stop()
 
 
-def _out_of_memory_kills() -> int:
+def out_of_memory_kills(counter_files: Sequence[Path]) -> int:
     """Linux ends a process that outgrows its memory with a plain SIGKILL, and only this count tells why."""
-    for counters in (Path("/sys/fs/cgroup/memory.events"), Path("/proc/vmstat")):
+    for counters in counter_files:
         with contextlib.suppress(OSError, KeyError):
             return int(dict(line.split() for line in counters.read_text().splitlines())["oom_kill"])
     return 0
