@@ -1,18 +1,24 @@
-"""What can go wrong in a cluster. Each fault strikes while a job is training, and is mended before it returns."""
+"""What can go wrong in a cluster.
+
+Each fault strikes while a job is training, asserts that it had its effect, and is mended before it returns.
+"""
 
 import contextlib
-import os
+import json
 import re
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.cluster.toy_cluster import HARDWARE, HAS_SMALL_DISKS, ORCHESTRATOR, WORKER
-from tests.real_stack import wait_until
+from tests.cluster.toy_cluster import HARDWARE, HAS_SMALL_DISKS, LEASE_SECONDS, ORCHESTRATOR, WORKER
+from tests.real_stack import has_ended, wait_until
 from voxtune.errors import InvalidInput, Unavailable
-from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_RUNNING
+from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_QUEUED, JOB_STATE_RUNNING
 from voxtune_orchestrator.api.uploading import PART_BYTES
+
+KILLED, SILENT = "Its process was killed by SIGKILL.", "Its worker stopped answering."
 
 
 def patiently(call, *arguments, **options):
@@ -24,76 +30,124 @@ def patiently(call, *arguments, **options):
 
 
 class Strike:
-    """`job` is as it was when the fault began."""
+    """`job` is as it was when the fault began. `run` is its attempt's process, or None if that has ended."""
 
-    def __init__(self, cluster, client, job, random):
-        self.cluster, self.client, self.job, self.random = cluster, client, job, random
-        log = "\n".join(line.text for line in patiently(lambda: list(client.job_logs(job.id))))
-        pid, replica = re.findall(rf"Process (\d+) on {WORKER}-(\d)", log)[-1]
-        self.replica = int(replica)
-        self.worker = cluster.process(WORKER, self.replica)
-        self.run = next((each for each in psutil.Process(self.worker.pid).children() if each.pid == int(pid)), None)
+    def __init__(self, cluster, client, watched, random):
+        self.cluster, self.client, self.watched, self.random = cluster, client, watched, random
+        runs, self.job, self.run = self._runs(), client.get_job(watched.id), None
+        if self.job.state == JOB_STATE_RUNNING and self.job.attempt in runs:
+            pid, self.replica = runs[self.job.attempt]
+            self.worker = cluster.process(WORKER, self.replica)
+            self.run = next((each for each in psutil.Process(self.worker.pid).children() if each.pid == pid), None)
 
     def kill_the_run(self):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            self.run.kill()
+        self.run.kill()
+        self._assert_cut_short(KILLED)
 
     def kill_the_worker(self):
-        self.worker.kill()
+        self._kill(WORKER, self.replica)
+        wait_until(lambda: has_ended(self.run.pid))
         self.cluster.restart(WORKER, self.replica)
+        self._assert_cut_short(SILENT)
 
     def drain_the_worker(self):
         self.worker.terminate()
         assert self.worker.wait(120) == 0
         self.cluster.restart(WORKER, self.replica)
+        ending = wait_until(self._ending)
+        assert (ending.state, ending.detail) == (JOB_STATE_QUEUED, "its worker is shutting down")
+        last_step = max(event.step.step for event in self._events())
+        assert self._saved_steps()[-1] == last_step
 
     def pause_the_worker(self):
         """Its run goes on unheard, writing checkpoints, while the job is given to another."""
         self.worker.send_signal(signal.SIGSTOP)
         try:
-            wait_until(lambda: self.client.get_job(self.job.id).attempt > self.job.attempt or self._has_ended(), 600)
+            self._assert_cut_short(SILENT)
+            successors = wait_until(lambda: [run for n, run in self._runs().items() if n > self.job.attempt], 600)
         finally:
             self.worker.send_signal(signal.SIGCONT)
+        assert [replica for _, replica in successors] == [1 - self.replica]
+        wait_until(self._has_given_up)
 
     def kill_an_orchestrator(self):
-        self.cluster.process(ORCHESTRATOR, replica := self.random.randrange(2)).kill()
+        """The one that the job's worker reports to."""
+        # A run that stands still cannot finish meanwhile, and its worker goes on reporting.
+        self.run.suspend()
+        before = self._calls("ReportAttempt")
+        replica, *_ = wait_until(
+            lambda: [n for n, count in enumerate(self._calls("ReportAttempt")) if count > before[n]]
+        )
+        self.run.resume()
+        self._kill(ORCHESTRATOR, replica)
+        wait_until(lambda: self.cluster.calls(1 - replica, "ReportAttempt") > before[1 - replica])
         self.cluster.restart(ORCHESTRATOR, replica)
 
     def kill_the_hardware_service(self):
-        self.cluster.process(HARDWARE).kill()
-        self.cluster.restart(HARDWARE)
+        self._kill(HARDWARE)
+        with ThreadPoolExecutor() as threads:
+            asking = threads.submit(patiently, self.client.list_devices)
+            try:
+                self._assert_goes_on()
+                assert not asking.done()
+            finally:
+                self.cluster.restart(HARDWARE)
+            asking.result()
+        wait_until(lambda: sum(WORKER in each.id for each in patiently(self.client.list_devices).devices) == 2)
 
     def restart_postgres(self):
-        """Sometimes for longer than a lease."""
+        """Until a report of the job has been refused, and sometimes for longer than a lease."""
+        refused, seconds = sum(self._calls("ReportAttempt", "UNAVAILABLE")), self.random.choice([0, 2, 10])
         self.cluster.postgres.kill()
-        time.sleep(self.random.choice([0, 2, 10]))
-        self.cluster.postgres.start()
+        try:
+            time.sleep(seconds)
+            wait_until(lambda: sum(self._calls("ReportAttempt", "UNAVAILABLE")) > refused)
+            if seconds > LEASE_SECONDS:
+                wait_until(self._has_given_up)
+        finally:
+            self.cluster.postgres.start()
+        if seconds > LEASE_SECONDS:
+            self._assert_cut_short(SILENT)
 
     def cut_off_s3(self):
-        relay = self.cluster.s3.relay
-        relay.down = True
-        relay.cut()
-        time.sleep(self.random.uniform(1, 6))
-        relay.down = False
+        """Until the run itself has been turned away, and some seconds at least."""
+        relay, turned_away = self.cluster.s3.relay, []
+
+        def note(port):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                turned_away.extend(each for each in self.run.net_connections() if each.laddr.port == port)
+
+        relay.on_refusal, relay.down = note, True
+        try:
+            relay.cut()
+            time.sleep(self.random.uniform(1, 6))
+            wait_until(lambda: turned_away)
+        finally:
+            relay.down = False
+        self._assert_goes_on()
 
     def fill_the_disk(self):
         filler = self.cluster.disk(self.replica) / "filler"
         with filler.open("wb", buffering=0) as file:
-            while self._is_undisturbed():
+            while not self._ending():
                 # A checkpoint that has been uploaded gives its room back.
                 with contextlib.suppress(OSError):
                     while file.write(bytes(2**20)):
                         pass
+                time.sleep(0.005)
         filler.unlink()
+        self._assert_cut_short("The worker's disk is full.")
 
     def cut_an_upload(self):
         large, sent = self.cluster.containers.folder / "large.bin", []
         large.write_bytes(self.random.randbytes(PART_BYTES + 6 * 2**20))
+        calls = sum(self._calls("UploadFile"))
         self.cluster.service.cut_after_bytes = PART_BYTES + 5 * 2**20
         with self.cluster.client() as uploader, contextlib.suppress(InvalidInput):
             # That it is no model can be told only once it has arrived whole.
             sent.append(uploader.inspect_model(large))
         assert (sent, self.cluster.service.cut_after_bytes) == ([], None)
+        wait_until(lambda: sum(self._calls("UploadFile")) >= calls + 2)
         uploads = self.cluster.s3.store.entries("projects/default/uploads")
         assert large.read_bytes() in (self.cluster.s3.store.get(e.key) for e in uploads if e.size_bytes > PART_BYTES)
         for entry in list(self.cluster.s3.store.entries("projects/default/uploads")):
@@ -101,25 +155,71 @@ class Strike:
                 self.cluster.s3.store.delete(entry.key)
 
     def damage_the_newest_checkpoint(self):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            self.run.suspend()
-            # What it has said is on its way.
-            time.sleep(1)
-            kept = patiently(self.client.list_checkpoints, self.job.id)
-            newest = [each for each in kept if each.kind == CHECKPOINT_KIND_RESUME][-1]
-            store, folder = self.cluster.s3.store, f"projects/default/jobs/{self.job.id}/checkpoints/{newest.id}"
-            key = self.random.choice(sorted(entry.key for entry in store.entries(folder)))
-            content = bytearray(store.get(key))
-            content[self.random.randrange(len(content))] ^= 0xFF
-            store.put(key, bytes(content))
-            os.kill(self.run.pid, signal.SIGKILL)
+        self.run.suspend()
+        # One report may be on its way already, and what the run has said since is in the next two.
+        reports = sum(self._calls("ReportAttempt", "OK"))
+        wait_until(lambda: sum(self._calls("ReportAttempt", "OK")) >= reports + 3)
+        kept = patiently(self.client.list_checkpoints, self.job.id)
+        *_, sound, newest = (each for each in kept if each.kind == CHECKPOINT_KIND_RESUME)
+        store, folder = self.cluster.s3.store, f"projects/default/jobs/{self.job.id}/checkpoints/{newest.id}"
+        key = self.random.choice(sorted(entry.key for entry in store.entries(folder)))
+        content = bytearray(store.get(key))
+        content[self.random.randrange(len(content))] ^= 0xFF
+        store.put(key, bytes(content))
+        self.kill_the_run()
 
-    def _has_ended(self):
-        return bool((job := self.client.get_job(self.job.id)).model_id or job.failure.reason)
+        def notices():
+            return "\n".join(event.notice for event in self.watched.events if event.attempt > self.job.attempt)
 
-    def _is_undisturbed(self):
-        job = self.client.get_job(self.job.id)
-        return (job.state, job.attempt) == (JOB_STATE_RUNNING, self.job.attempt)
+        wait_until(lambda: "Going on from" in notices())
+        assert f"The checkpoint of step {newest.step} is passed over" in notices()
+        assert f"Going on from the checkpoint of step {sound.step}." in notices()
+
+    def _kill(self, name, replica=0):
+        process = self.cluster.process(name, replica)
+        process.kill()
+        assert process.wait(120) == -signal.SIGKILL, f"{name} had ended already"
+
+    def _assert_cut_short(self, cause):
+        wait_until(self._ending)
+        said = f"Attempt {self.job.attempt} was cut short. {cause}"
+        assert said in "\n".join(event.notice for event in self._events())
+
+    def _assert_goes_on(self):
+        """The attempt stores a checkpoint of a step that it has not reported yet."""
+        step = self.client.get_job(self.job.id).step
+        wait_until(lambda: self._saved_steps()[-1] > step or self._ending())
+        assert self._saved_steps()[-1] > step
+
+    def _events(self):
+        return [event for event in self.watched.events if event.attempt == self.job.attempt]
+
+    def _saved_steps(self):
+        return [event.checkpoint.step for event in self._events() if event.checkpoint.kind == CHECKPOINT_KIND_RESUME]
+
+    def _ending(self):
+        """The change of state that ended the attempt, once there is one."""
+        return next(
+            (e.state for e in self._events() if e.HasField("state") and e.state.state != JOB_STATE_RUNNING), None
+        )
+
+    def _runs(self):
+        """Each attempt's process id and worker."""
+        lines = patiently(lambda: list(self.client.job_logs(self.watched.id)))
+        found = {
+            line.attempt: run for line in lines if (run := re.match(rf"Process (\d+) on {WORKER}-(\d)", line.text))
+        }
+        return {attempt: (int(run[1]), int(run[2])) for attempt, run in found.items()}
+
+    def _calls(self, method, code=""):
+        return [self.cluster.calls(replica, method, code) for replica in (0, 1)]
+
+    def _has_given_up(self):
+        """Whether the worker has said that it gives the attempt up, and has ended its run."""
+        lines = self.cluster.containers.log(f"{WORKER}-{self.replica}").splitlines()
+        said = [json.loads(line) for line in lines if "the attempt is given up" in line]
+        given_up = [(entry["job_id"], entry["attempt"]) for entry in said]
+        return (self.job.id, self.job.attempt) in given_up and has_ended(self.run.pid)
 
 
 FAULTS = [

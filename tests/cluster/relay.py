@@ -16,6 +16,8 @@ class Relay:
         self.address = f"127.0.0.1:{port}"
         # The next connection to pass on this many bytes from its caller is cut there.
         self.cut_after_bytes = None
+        # Is given the port of each caller that comes while it is down, before that connection is closed.
+        self.on_refusal = lambda port: None
         self._targets, self._turn, self._open = [tuple(each.split(":")) for each in addresses], itertools.count(), set()
         self._listener = socket.create_server(("127.0.0.1", port))
         threading.Thread(target=self._accept, daemon=True).start()
@@ -37,7 +39,11 @@ class Relay:
     def _serve(self, caller):
         first = next(self._turn) % len(self._targets)
         with caller:
-            for target in () if self.down else self._targets[first:] + self._targets[:first]:
+            if self.down:
+                with contextlib.suppress(OSError):
+                    self.on_refusal(caller.getpeername()[1])
+                return
+            for target in self._targets[first:] + self._targets[:first]:
                 with contextlib.suppress(ConnectionRefusedError), socket.create_connection(target) as far:
                     self._open.add(caller)
                     answering = threading.Thread(target=self._pass_on, args=(far, caller, False), daemon=True)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 
 import httpx
@@ -17,7 +18,8 @@ from voxtune_common.storage.store import Store
 ORCHESTRATOR, HARDWARE, WORKER = "voxtune-orchestrator", "voxtune-hardware", "voxtune-toy"
 # Only root may mount a disk that is small enough to fill.
 HAS_SMALL_DISKS = os.geteuid() == 0
-VARIABLES = {"VOXTUNE_LEASE_SECONDS": "8", "VOXTUNE_MAX_SETBACKS": "12"}
+LEASE_SECONDS = 8
+VARIABLES = {"VOXTUNE_LEASE_SECONDS": str(LEASE_SECONDS), "VOXTUNE_MAX_SETBACKS": "12"}
 VALUES = LEAST | {
     "pools": {"toy": {"trainer": "rvc", "replicas": 2}},
     "env": [{"name": name, "value": value} for name, value in VARIABLES.items()],
@@ -67,6 +69,11 @@ class ToyCluster(Release):
         address = f"{self.containers.address_of(f'{name}-{replica}')}:{ports['metrics']}"
         lines = httpx.get(f"http://{address}/metrics", trust_env=False, timeout=30).text.splitlines()
         return {line.rpartition(" ")[0]: float(line.rpartition(" ")[2]) for line in lines if line[0] != "#"}
+
+    def calls(self, replica, method, code=""):
+        """How many such calls an orchestrator has ended since it started, with that status or with any."""
+        series = re.compile(rf'voxtune_calls_total{{code="{code or ".*"}",method="{method}"}}')
+        return sum(value for key, value in self.metrics(ORCHESTRATOR, replica).items() if series.fullmatch(key))
 
     def _behind(self, name, port):
         """A Service in front of the orchestrators sends each connection to one that is up."""
