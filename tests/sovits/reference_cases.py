@@ -44,7 +44,7 @@ def kind_of(name, spec):
 
 @cache
 def cases(kind):
-    """Without the folder there is one case, which the `reference` fixture skips."""
+    """Without the folder there is one case, which the `reference` fixture fails."""
     if not REFERENCE.is_dir():
         return [kind]
     is_large = {"flow", "gan", "stage1", "vocoder_v3"}
