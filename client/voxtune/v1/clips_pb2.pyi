@@ -28,6 +28,9 @@ class ProblemKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PROBLEM_KIND_OUT_OF_PHASE: _ClassVar[ProblemKind]
     PROBLEM_KIND_UNLISTED: _ClassVar[ProblemKind]
     PROBLEM_KIND_UNUSED: _ClassVar[ProblemKind]
+    PROBLEM_KIND_MARKUP: _ClassVar[ProblemKind]
+    PROBLEM_KIND_REPAIRED: _ClassVar[ProblemKind]
+    PROBLEM_KIND_UNKNOWN_LANGUAGE: _ClassVar[ProblemKind]
 
 class ProblemSeverity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -60,6 +63,9 @@ PROBLEM_KIND_CLIPPED: ProblemKind
 PROBLEM_KIND_OUT_OF_PHASE: ProblemKind
 PROBLEM_KIND_UNLISTED: ProblemKind
 PROBLEM_KIND_UNUSED: ProblemKind
+PROBLEM_KIND_MARKUP: ProblemKind
+PROBLEM_KIND_REPAIRED: ProblemKind
+PROBLEM_KIND_UNKNOWN_LANGUAGE: ProblemKind
 PROBLEM_SEVERITY_UNSPECIFIED: ProblemSeverity
 PROBLEM_SEVERITY_ERROR: ProblemSeverity
 PROBLEM_SEVERITY_WARNING: ProblemSeverity
@@ -121,20 +127,22 @@ class Problem(_message.Message):
     def __init__(self, kind: _Optional[_Union[ProblemKind, str]] = ..., file: _Optional[str] = ..., line: _Optional[int] = ..., message: _Optional[str] = ..., remedy: _Optional[str] = ..., severity: _Optional[_Union[ProblemSeverity, str]] = ...) -> None: ...
 
 class PreparationOptions(_message.Message):
-    __slots__ = ("language", "speaker", "cutter", "max_clip_seconds", "speakers_from_folders", "transcript_files")
+    __slots__ = ("language", "speaker", "cutter", "max_clip_seconds", "speakers_from_folders", "transcript_files", "keep_markup")
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     SPEAKER_FIELD_NUMBER: _ClassVar[int]
     CUTTER_FIELD_NUMBER: _ClassVar[int]
     MAX_CLIP_SECONDS_FIELD_NUMBER: _ClassVar[int]
     SPEAKERS_FROM_FOLDERS_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FILES_FIELD_NUMBER: _ClassVar[int]
+    KEEP_MARKUP_FIELD_NUMBER: _ClassVar[int]
     language: str
     speaker: str
     cutter: Cutter
     max_clip_seconds: float
     speakers_from_folders: bool
     transcript_files: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, language: _Optional[str] = ..., speaker: _Optional[str] = ..., cutter: _Optional[_Union[Cutter, str]] = ..., max_clip_seconds: _Optional[float] = ..., speakers_from_folders: bool = ..., transcript_files: _Optional[_Iterable[str]] = ...) -> None: ...
+    keep_markup: bool
+    def __init__(self, language: _Optional[str] = ..., speaker: _Optional[str] = ..., cutter: _Optional[_Union[Cutter, str]] = ..., max_clip_seconds: _Optional[float] = ..., speakers_from_folders: bool = ..., transcript_files: _Optional[_Iterable[str]] = ..., keep_markup: bool = ...) -> None: ...
 
 class DatasetSummary(_message.Message):
     __slots__ = ("clip_count", "seconds", "longest_seconds", "transcribed_count", "machine_transcribed_count", "held_out_count", "held_out_seconds", "speaker_count", "seconds_by_rate", "seconds_by_language", "bandwidth_hz", "discarded_seconds", "problem_count", "seconds_by_speaker")

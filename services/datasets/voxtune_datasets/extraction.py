@@ -110,9 +110,9 @@ class Extractor:
             yield from self._cut(path, track, first)
             return
         for entry in sorted(entries, key=lambda entry: (entry.span or WHOLE).start):
-            span = WHOLE if entry.span is None or (alone and _is_already_cut(entry.span, stream)) else entry.span
             try:
-                yield self._segment(path, track, entry, span)
+                span = (entry.span or WHOLE).in_seconds(stream.rate, stream.stated_seconds)
+                yield self._segment(path, track, entry, WHOLE if alone and _is_already_cut(span, stream) else span)
             except UnusableInput as reason:
                 self._problems.reject(entry.location, reason)
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED, PROBLEM_KIND_OVER_LIMIT
+from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MALFORMED, PROBLEM_KIND_OVER_LIMIT
 from voxtune_datasets.problems import Location, UnusableInput, shortened
 
 MAX_LABEL_CHARACTERS = 200
@@ -19,11 +19,22 @@ class Span:
     start: float
     # None is the end of the recording.
     end: float | None
+    # Whether the two count samples, and not seconds.
+    in_samples: bool = False
 
     def __post_init__(self) -> None:
         if self.end is not None and self.end <= self.start:
             message = f"The segment ends at {self.end:g} s, which is not after its start at {self.start:g} s."
             raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Correct the timings.")
+
+    def in_seconds(self, rate: int, recording_seconds: float | None) -> "Span":
+        if not self.in_samples or self.end is None:
+            return self
+        # Milliseconds look the same, and would cut off all but the first moment.
+        if recording_seconds and self.end / rate < recording_seconds / 4:
+            message = f"{self.start:.0f} and {self.end:.0f} are too small to count this recording's samples."
+            raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, message, "Give the times in seconds, such as 0.0 and 2.5.")
+        return Span(self.start / rate, self.end / rate)
 
 
 @dataclass(frozen=True, slots=True)
