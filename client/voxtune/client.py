@@ -28,6 +28,8 @@ Settable = Settings | Mapping[str, Any] | None
 
 FILES_PER_MESSAGE = 2000
 SOURCE_PREFIX = "source:"
+# Raised when preparation makes other clips of the same files, so that a dataset that was misread is not reused.
+READING_REVISION = "2"
 
 
 class Client:
@@ -124,7 +126,7 @@ class Client:
             first.options.transcript_files.extend(collection.manifests)
             files = transfer.upload(self._api, self._readable(collection.files), self._on_progress)
             if reuse:
-                first.request_id = _fingerprint(first, files)
+                first.request_id = _fingerprint(first, files, READING_REVISION)
         dataset = self._create_dataset(first, files)
         if dataset.state == datasets_pb2.DATASET_STATE_FAILED and reuse:
             self.delete_dataset(dataset.id)
@@ -388,8 +390,8 @@ def _several(paths: AnyPath | Sequence[AnyPath]) -> Sequence[AnyPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
-def _fingerprint(request: Any, files: Sequence[File]) -> str:
-    request.request_id = version("voxtune")
+def _fingerprint(request: Any, files: Sequence[File], revision: str = "") -> str:
+    request.request_id = version("voxtune") + revision
     return hashlib.sha256(
         b"".join(each.SerializeToString(deterministic=True) for each in (request, *files))
     ).hexdigest()

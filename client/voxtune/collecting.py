@@ -8,8 +8,11 @@ from pathlib import Path
 from voxtune.errors import InvalidInput
 
 # A file of these kinds lists recordings that lie around it, so its folder comes too.
-MANIFEST_SUFFIXES = (".csv", ".tsv", ".list", ".jsonl", ".json", ".scp")
-SIDECAR_SUFFIXES = (".txt", ".lab", ".srt", ".vtt")
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".list", ".jsonl", ".json", ".scp", ".xlsx", ".xlsm", ".xls")
+# Any other Parquet file has its recordings within it.
+MANIFEST_NAME = "metadata.parquet"
+SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc")
+SIDECAR_SUFFIXES = (*SUBTITLE_SUFFIXES, ".txt", ".lab", ".TextGrid", ".json", ".csv", ".tsv", ".xlsx")
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Collection:
 def collect_recordings(paths: Sequence[Path]) -> Collection:
     roots: dict[Path, dict[Path, bool]] = {}
     for path in map(existing, paths):
-        names_manifest = path.is_file() and path.suffix.lower() in MANIFEST_SUFFIXES
+        names_manifest = path.is_file() and _is_manifest(path.name.lower())
         root = path if path.is_dir() else path.parent
         found = list(_walk(root)) if path.is_dir() or names_manifest else [path, *_sidecars(path)]
         if not found:
@@ -59,6 +62,10 @@ def existing(path: Path) -> Path:
     return Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 - a link keeps the name that the user gave it
 
 
+def _is_manifest(name: str) -> bool:
+    return name == MANIFEST_NAME or name.removesuffix(".gz").endswith(MANIFEST_SUFFIXES)
+
+
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if (real := folder.resolve()) in above:
         return
@@ -72,10 +79,12 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def _sidecars(recording: Path) -> list[Path]:
-    suffixes = [*SIDECAR_SUFFIXES, *map(str.upper, SIDECAR_SUFFIXES)]
-    beside = [path for path in map(recording.with_suffix, suffixes) if path.is_file()]
+    suffixes = [spelling for suffix in SIDECAR_SUFFIXES for spelling in (suffix, suffix.lower(), suffix.upper())]
+    # whisper.cpp writes talk.wav.json.
+    names = [stem + suffix for stem in (recording.stem, recording.name) for suffix in suffixes]
+    beside = [path for path in map(recording.with_name, names) if os.path.isfile(path)]  # noqa: PTH113 - a name may be too long
     # On a file system that ignores case, both spellings are the same file.
-    return list({path.suffix.lower(): path for path in reversed(beside)}.values())
+    return list({path.name.lower(): path for path in reversed(beside)}.values())
 
 
 def _prefixes(roots: Sequence[Path]) -> list[str]:

@@ -26,6 +26,24 @@ def test_a_manifest_brings_its_folder_and_is_marked(tree):
     assert (len(collection.files), collection.manifests) == (4, ["train.jsonl"])
 
 
+@pytest.mark.parametrize("name", ["y.TextGrid", "y.textgrid", "y.ass", "y.SBV", "y.json", "y.wav.json", "y.xlsx"])
+def test_a_recording_brings_its_timings(tree, name):
+    (tree / "a" / name).touch()
+    assert set(collect_recordings([tree / "a/y.wav"]).files) == {name, "y.wav"}
+
+
+@pytest.mark.parametrize("name", ["clips.xlsx", "clips.XLS", "cuts.jsonl.gz", "metadata.parquet"])
+def test_workbooks_and_compressed_manifests_bring_their_folder(tree, name):
+    (tree / "a" / name).touch()
+    collection = collect_recordings([tree / "a" / name])
+    assert (len(collection.files), collection.manifests) == (5, [name])
+
+
+def test_a_parquet_file_of_recordings_comes_alone(tree):
+    (tree / "a/train-0.parquet").touch()
+    assert list(collect_recordings([tree / "a/train-0.parquet"]).files) == ["train-0.parquet"]
+
+
 def test_folders_with_one_name_are_kept_apart(tree):
     assert {"a-1/x.wav", "a-2/声 é.wav"} < collect_recordings([tree / "a", tree / "b/a"]).files.keys()
 
