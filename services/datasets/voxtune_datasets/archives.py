@@ -1,12 +1,15 @@
-"""Unpacks zip and tar files. Members are written under numbers, so no name in an archive decides where one lands."""
+"""Unpacks zip, tar and Parquet files. Members are written under numbers, so no name decides where one lands."""
 
 import errno
+import json
 import lzma
 import posixpath
 import re
 import shutil
 import stat
+import struct
 import tarfile
+import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,6 +23,7 @@ from voxtune.files import MAX_PATH_BYTES
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
 from voxtune_datasets.files import InputFile, is_junk
 from voxtune_datasets.limits import MIB, Limits, format_size
+from voxtune_datasets.parquet import parquet_rows
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
@@ -35,6 +39,7 @@ CORRUPTION_ERRORS = (
     RuntimeError,
 )
 ZIP_ENCRYPTED, ZIP_UTF8_NAME = 0x1, 0x800
+ZIP_UNICODE_PATH = 0x7075
 TAR_EXTENSION_TYPES = (tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK, tarfile.XHDTYPE, tarfile.XGLTYPE, b"X")
 
 
@@ -89,6 +94,28 @@ class Unpacker:
             )
         self._expanded += expanded
         return list(files.values())
+
+    def unpack_parquet(self, table: InputFile) -> list[InputFile]:
+        """Its embedded recordings, and under its own path their list in JSON Lines, with a line for each row."""
+        files: list[InputFile] = []
+        listing, expanded = self._scratch / f"rows-{uuid.uuid4().hex}", 0
+        try:
+            with table.open() as source, listing.open("wb") as rows:
+                for record, audio in parquet_rows(source, partial(self._check_size, table)):
+                    self._count_member()
+                    if audio:
+                        target = self._scratch / f"member-{self._member_count}"
+                        expanded += target.write_bytes(audio.content)
+                        path, opener = f"{table.path}/{audio.name}", partial(_open_unpacked, target)
+                        files.append(InputFile(path, len(audio.content), f"{table.version}/{audio.name}", opener))
+                        record = {"audio_filepath": f"{posixpath.basename(table.path)}/{audio.name}"} | record
+                    expanded += rows.write(json.dumps(record, default=str, ensure_ascii=False).encode() + b"\n")
+                    self._check_size(table, expanded)
+        except UnusableInput as reason:
+            self._problems.reject(Location(table.path), reason)
+            return []
+        self._expanded += expanded
+        return [*files, InputFile(table.path, listing.stat().st_size, table.version, partial(_open_unpacked, listing))]
 
     def _count_member(self) -> None:
         self._member_count += 1
@@ -160,9 +187,20 @@ def _zip_members(source: BinaryIO, check_size: Callable[[int], None]) -> Iterato
             name = info.orig_filename.partition("\0")[0]
             if not info.flag_bits & ZIP_UTF8_NAME:
                 # macOS and Linux write UTF-8 without saying so, which zipfile takes for the DOS code page.
-                name = name.encode("cp437").decode(errors="surrogateescape")
+                name = (_unicode_path(info) or name.encode("cp437")).decode(errors="surrogateescape")
             is_link = stat.S_ISLNK(info.external_attr >> 16)
             yield Member(name, info.file_size, None if is_link else partial(_open_zip_member, archive, info))
+
+
+def _unicode_path(info: zipfile.ZipInfo) -> bytes:
+    """The name in UTF-8 that WinRAR and 7-Zip add. A tool that renames the member leaves it with a stale checksum."""
+    extra, expected = info.extra, struct.pack("<BL", 1, zlib.crc32(info.orig_filename.encode("cp437")))
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        content, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == ZIP_UNICODE_PATH and content.startswith(expected):
+            return content.removeprefix(expected).partition(b"\0")[0]
+    return b""
 
 
 def _open_zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:

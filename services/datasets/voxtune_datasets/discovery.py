@@ -3,61 +3,53 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from enum import IntEnum
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
 
 from voxtune.errors import InvalidInput
-from voxtune.v1.clips_pb2 import (
-    PROBLEM_KIND_MALFORMED,
-    PROBLEM_KIND_MISSING,
-    PROBLEM_KIND_OVER_LIMIT,
-    PROBLEM_KIND_UNREADABLE,
-    PROBLEM_KIND_UNUSED,
-    PreparationOptions,
-)
-from voxtune_common.corpus.languages import language_code
-from voxtune_common.corpus.text import clean_text
+from voxtune.v1.clips_pb2 import PROBLEM_KIND_MISSING, PROBLEM_KIND_UNREADABLE, PROBLEM_KIND_UNUSED, PreparationOptions
 from voxtune_datasets.archives import is_archive
-from voxtune_datasets.files import InputFile, is_audio, suffix_of
+from voxtune_datasets.files import InputFile, is_audio, suffix_of, text_suffix_of
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.matching import AudioIndex
 from voxtune_datasets.problems import Location, Problems, UnusableInput
-from voxtune_datasets.transcripts.entry import Entry
-from voxtune_datasets.transcripts.jsonl import read_jsonl
+from voxtune_datasets.sidecars import SidecarReader, audio_of
+from voxtune_datasets.transcripts import lhotse
+from voxtune_datasets.transcripts.fields import START_FIELDS, TEXT_FIELDS, locate_fields
+from voxtune_datasets.transcripts.formats import Transcript, TranscriptFormat, timed_transcript
+from voxtune_datasets.transcripts.json_entries import has_segments, holds_text, read_json
+from voxtune_datasets.transcripts.json_records import json_records
 from voxtune_datasets.transcripts.kaldi import companions_of, is_wav_scp, read_kaldi
-from voxtune_datasets.transcripts.lines import Line, read_lines
-from voxtune_datasets.transcripts.subtitles import read_subtitles
-from voxtune_datasets.transcripts.tables import read_table
+from voxtune_datasets.transcripts.lines import Line, read_lines, read_whole
+from voxtune_datasets.transcripts.tables import read_sheet, read_table
+from voxtune_datasets.transcripts.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
-
-class TranscriptFormat(IntEnum):
-    """Where a recording has transcripts in several formats, the lowest is used."""
-
-    LIST = 0
-    SRT = 1
-    VTT = 2
-    LAB = 3
-    TXT = 4
-
-
-SIDECAR_FORMATS = {
-    ".srt": TranscriptFormat.SRT,
-    ".vtt": TranscriptFormat.VTT,
-    ".lab": TranscriptFormat.LAB,
-    ".txt": TranscriptFormat.TXT,
-}
-LIST_SUFFIXES = (".csv", ".tsv", ".psv", ".list", ".txt", ".jsonl", ".json")
+LIST_SUFFIXES = (".csv", ".tsv", ".psv", ".list", ".txt")
+JSON_SUFFIXES = (".json", ".jsonl", ".parquet")
+# Files that hold transcripts, in forms that are not read.
+UNREAD_SUFFIXES = (
+    ".ods",
+    ".numbers",
+    ".doc",
+    ".docx",
+    ".rtf",
+    ".eaf",
+    ".trs",
+    ".stm",
+    ".ctm",
+    ".ttml",
+    ".cha",
+    ".arrow",
+)
 # Beside Common Voice's validated.tsv: clips that listeners rejected or have not heard, and tables about other things.
 COMMON_VOICE_EXTRAS = re.compile(r"(invalidated|other|reported|clip_durations|(un)?validated_sentences)\.tsv")
-DOCUMENTATION_NAME = re.compile(r"readme|licen[cs]e|notes?\b|credits|copying", re.I)
-LANGUAGE_SUFFIX = re.compile(r"(.+)\.([a-z]{2,3}(?:[-_][a-z]{2,4})?)", re.I)
-TIMED_LABEL = re.compile(r"\s*[\d.]+\s+[\d.]+\s+\S")
-
-
-@dataclass(frozen=True)
-class Transcript:
-    format: TranscriptFormat
-    entries: list[Entry]
+DOCUMENTATION_NAME = re.compile(
+    r"readme|licen[cs]e|notes?\b|credits|copying|change|speaker|chapters|books|requirem", re.I
+)
+LHOTSE_RECORDINGS = re.compile(r"recordings[^/]*\.jsonl?(\.gz)?$", re.I)
+MATCHES_NO_AUDIO = "This may be a transcript, but it matches none of the audio."
 
 
 class TranscriptFinder:
@@ -72,8 +64,10 @@ class TranscriptFinder:
         self._files, self._index, self._options, self._limits, self._problems = files, index, options, limits, problems
         self._by_lower_case = {path.lower(): path for path in files if not is_audio(path)}
         self._folders_with_texts = {
-            posixpath.dirname(path) for path in files if suffix_of(path) == ".txt" and self._audio_of(path) in index
+            posixpath.dirname(path) for path in files if suffix_of(path) == ".txt" and audio_of(path) in index
         }
+        self._sidecars = SidecarReader(index, options, limits, problems)
+        self._said: set[str] = set()
 
     def transcripts(self, on_file: Callable[[int, int], None]) -> Iterator[Transcript]:
         paths = self._candidates()
@@ -101,45 +95,66 @@ class TranscriptFinder:
         return sorted(paths)
 
     def _read(self, path: str) -> Transcript | None:
-        suffix, location = suffix_of(path), Location(path)
+        suffix = text_suffix_of(path)
         if is_wav_scp(path):
             companions, _ = companions_of(path, self._by_lower_case)
             return Transcript(TranscriptFormat.LIST, read_kaldi(path, companions, self._kaldi_lines, self._problems))
-        if suffix in (".srt", ".vtt"):
-            return self._read_subtitles(path)
-        if suffix == ".lab" or (suffix == ".txt" and self._audio_of(path) in self._index):
-            return self._read_plain(path)
-        if self._is_common_voice_extra(path):
-            self._problems.unused(
-                location, "Only Common Voice's validated clips are used.", "Name this file to use it."
-            )
+        if why := self._why_not_needed(path):
+            if why not in self._said:
+                self._said.add(why)
+                self._problems.unused(Location(path), why, "Name such a file to use it.")
             return None
-        is_list = suffix in LIST_SUFFIXES or posixpath.basename(path) == "text"
-        if (is_list or self._options.transcript_files) and (entries := self._read_list(path)):
-            return Transcript(TranscriptFormat.LIST, entries)
+        if suffix in JSON_SUFFIXES:
+            return self._read_json(path)
+        if suffix in WORKBOOK_SUFFIXES:
+            return self._read_workbook(path)
+        if self._sidecars.is_sidecar(path):
+            return self._sidecars.read(self._files[path])
+        if suffix in LIST_SUFFIXES or posixpath.basename(path) == "text" or self._options.transcript_files:
+            lines = self._lines(path)
+            if timed := self._sidecars.read_table(path, lines):
+                return timed
+            if entries := read_table(path, lines, self._index, self._problems):
+                return Transcript(TranscriptFormat.LIST, entries)
         self._report_skipped(path)
         return None
 
+    def _why_not_needed(self, path: str) -> str:
+        """For the files that a corpus has beside its transcripts."""
+        folder, name = posixpath.split(lower := path.lower())
+        if self._options.transcript_files:
+            return ""
+        if COMMON_VOICE_EXTRAS.fullmatch(name) and posixpath.join(folder, "validated.tsv") in self._by_lower_case:
+            return "Only Common Voice's validated clips are used."
+        for extra, used in ((".original.txt", ".normalized.txt"), (".book.tsv", ".trans.tsv")):
+            if lower.endswith(extra) and lower.removesuffix(extra) + used in self._by_lower_case:
+                return f"Files that end in {extra} are passed over for those that end in {used}."
+        return ""
+
     def _report_skipped(self, path: str) -> None:
-        folder, name = posixpath.split(path)
-        if suffix_of(name) == ".txt" and folder in self._folders_with_texts and not DOCUMENTATION_NAME.match(name):
-            raise UnusableInput(
-                PROBLEM_KIND_MISSING, "No audio file has this name.", "Add the audio, or correct the name."
-            )
-        if is_archive(name) or suffix_of(name) in (".rar", ".7z"):
+        (folder, name), suffix = posixpath.split(path), text_suffix_of(path)
+        is_documentation = DOCUMENTATION_NAME.match(name)
+        if suffix == ".txt" and folder in self._folders_with_texts and not is_documentation:
+            remedy = "Add the audio, or correct the name."
+            raise UnusableInput(PROBLEM_KIND_MISSING, "No audio file has this name.", remedy)
+        if is_archive(name) or suffix in (".rar", ".7z"):
             message = "RAR and 7z archives, and archives within archives, are not opened."
             raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, "Unpack it and add the folder.")
-        if suffix_of(name) in (".xlsx", ".xls", ".ods", ".numbers"):
-            raise UnusableInput(PROBLEM_KIND_UNREADABLE, "Workbooks are not read.", 'Save the sheet as "CSV UTF-8".')
-        if suffix_of(name) in (".csv", ".list", ".jsonl") or path in self._options.transcript_files:
-            remedy = "If it is a transcript, give each line a file name and its text."
-            self._problems.warning(Location(path), PROBLEM_KIND_UNUSED, "No line of it gives a clip.", remedy)
+        if suffix in UNREAD_SUFFIXES and not is_documentation:
+            remedy = 'If it is a transcript, save it as "CSV UTF-8", as plain text or as SRT subtitles.'
+            raise UnusableInput(PROBLEM_KIND_UNREADABLE, f"Files that end in {suffix} are not read.", remedy)
+        if (suffix in LIST_SUFFIXES and not is_documentation) or path in self._options.transcript_files:
+            self._warn_of_no_match(path)
             return
         self._problems.unused(
             Location(path),
             "This is neither audio nor a transcript of any of the audio.",
             "If it is audio, give it its format's extension. If it is a transcript, start each line with a file name.",
         )
+
+    def _warn_of_no_match(self, path: str) -> None:
+        remedy = "Give it its recording's name, or start each line with a file's name."
+        self._problems.warning(Location(path), PROBLEM_KIND_UNUSED, MATCHES_NO_AUDIO, remedy)
 
     def _lines(self, path: str) -> list[Line]:
         return read_lines(self._files[path], self._limits)
@@ -151,48 +166,70 @@ class TranscriptFinder:
             self._problems.reject(Location(path), reason)
             return []
 
-    def _read_list(self, path: str) -> list[Entry] | None:
-        lines = self._lines(path)
-        if suffix_of(path) not in (".json", ".jsonl"):
-            return read_table(path, lines, self._index, self._problems)
-        found = Problems()
-        entries = read_jsonl(path, lines, found)
+    def _read_workbook(self, path: str) -> Transcript | None:
+        sheets, entries = read_workbook(read_whole(self._files[path], self._limits), self._limits), []
+        for name, rows in sheets.items():
+            label = f"{path} [{name.replace('/', ' ')}]" if len(sheets) > 1 else path
+            try:
+                if timed := self._sidecars.read_sheet(path, rows):
+                    return timed
+                if found := read_sheet(label, rows, self._index, self._problems):
+                    entries += found
+                else:
+                    self._warn_of_no_match(label)
+            except UnusableInput as reason:
+                self._problems.reject(Location(label), reason)
+        return Transcript(TranscriptFormat.LIST, entries)
+
+    def _read_json(self, path: str) -> Transcript | None:
+        records = self._json_records(path)
+        first, found = list(islice(records, 2)), Problems()
+        own_audio = audio_of(path) if audio_of(path) in self._index and _is_about_one_recording(first) else ""
+        entries = read_json(path, chain(first, records), own_audio, self._lhotse_recordings, found)
+        is_lhotses = any(isinstance(record, dict) and lhotse.is_recording(record) for _, record in first)
         # Most .json files hold some tool's settings or results.
-        if suffix_of(path) == ".json" and not any(e.audio in self._index or is_audio(e.audio) for e in entries):
+        if (
+            text_suffix_of(path) == ".json"
+            and not is_lhotses
+            and not any(self._index.names_audio(e.audio) for e in entries)
+        ):
+            if any(holds_text(record) for _, record in first):
+                self._warn_of_no_match(path)
+            else:
+                self._report_skipped(path)
             return None
         self._problems.extend(found)
-        return entries
+        if not first:
+            self._warn_of_no_match(path)
+        return (
+            timed_transcript(TranscriptFormat.JSON, entries)
+            if own_audio
+            else Transcript(TranscriptFormat.LIST, entries)
+        )
 
-    def _is_common_voice_extra(self, path: str) -> bool:
-        folder, name = posixpath.split(path.lower())
-        is_release = posixpath.join(folder, "validated.tsv") in self._by_lower_case
-        return is_release and bool(COMMON_VOICE_EXTRAS.fullmatch(name)) and not self._options.transcript_files
+    def _json_records(self, path: str) -> Iterator[tuple[int, Any]]:
+        return json_records(self._files[path], self._limits, may_be_one_value=text_suffix_of(path) == ".json")
 
-    @staticmethod
-    def _audio_of(path: str) -> str:
-        """The recording that a file of this name goes with, as a path from the top of the upload."""
-        return "/" + posixpath.splitext(path)[0].removesuffix(".normalized")
+    @cached_property
+    def _lhotse_recordings(self) -> dict[str, Any]:
+        """By id. A file that cannot be read is reported when its own turn comes."""
+        recordings: dict[str, Any] = {}
+        for path in filter(LHOTSE_RECORDINGS.search, sorted(self._files)):
+            with suppress(UnusableInput):
+                records = (record for _, record in self._json_records(path) if isinstance(record, dict))
+                recordings |= {str(record["id"]): record for record in records if lhotse.is_recording(record)}
+        return recordings
 
-    def _read_plain(self, path: str) -> Transcript:
-        lines = self._lines(path)
-        if len(lines) > 1 and all(TIMED_LABEL.match(line.text) for line in lines):
-            message = "The file holds timed labels, not a plain transcript."
-            raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Keep only the words, or save it as SRT subtitles.")
-        text = clean_text(" ".join(line.text for line in lines))
-        if len(text) > self._limits.line_characters:
-            message = f"The text is longer than the limit of {self._limits.line_characters:,} characters for a clip."
-            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Give it timings, as SRT subtitles.")
-        return Transcript(SIDECAR_FORMATS[suffix_of(path)], [Entry(Location(path), self._audio_of(path), text)])
 
-    def _read_subtitles(self, path: str) -> Transcript | None:
-        audio, language = self._audio_of(path), ""
-        if audio not in self._index and (named := LANGUAGE_SUFFIX.fullmatch(audio)):
-            audio, language = named[1], language_code(named[2])
-        if language and self._options.language not in ("", language):
-            message = f"These subtitles are in {language}, and the dataset is in {self._options.language}."
-            self._problems.unused(Location(path), message, "Leave the language option unset to use them.")
-            return None
-        # One message for the file, instead of one for each subtitle.
-        self._index.find(audio, posixpath.dirname(path))
-        entries = read_subtitles(path, self._lines(path), audio, language, self._problems)
-        return Transcript(SIDECAR_FORMATS[suffix_of(path)], entries)
+def _is_about_one_recording(first: list[tuple[int, Any]]) -> bool:
+    """Whether its first records are one recording's transcript, or segments that name no file."""
+    records = [record for _, record in first if isinstance(record, dict)]
+    if len(records) == 1 and has_segments(records[0]):
+        return True
+    fields = [locate_fields([key for key in record if key != "id"]) for record in records]
+    timed = all(not START_FIELDS.isdisjoint(each) for each in fields)
+    return (
+        bool(records)
+        and (timed or len(first) == 1)
+        and all("audio" not in each and TEXT_FIELDS & each.keys() for each in fields)
+    )

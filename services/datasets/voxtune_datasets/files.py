@@ -94,6 +94,11 @@ def suffix_of(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
 
 
+def text_suffix_of(path: str) -> str:
+    """That of the text within, if it is gzipped."""
+    return suffix_of(path.lower().removesuffix(".gz"))
+
+
 def is_audio(path: str) -> bool:
     return suffix_of(path) in AUDIO_SUFFIXES
 

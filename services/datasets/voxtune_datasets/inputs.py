@@ -14,6 +14,7 @@ from voxtune_common.storage.store import Store
 from voxtune_datasets.archives import Unpacker, is_archive
 from voxtune_datasets.files import InputFile, is_junk
 from voxtune_datasets.limits import MIB, Limits, format_size
+from voxtune_datasets.parquet import is_parquet
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 
 IN_MEMORY_BYTES = 16 * MIB
@@ -62,6 +63,9 @@ def expand_inputs(
     unpacker = Unpacker(scratch, limits, problems, on_member)
     for archive in sorted(archives, key=lambda file: file.path):
         files.update({file.path: file for file in unpacker.unpack(archive) if _is_within_limit(file, limits, problems)})
+    for table in sorted((file for path, file in files.items() if is_parquet(path)), key=lambda file: file.path):
+        del files[table.path]
+        files.update({file.path: file for file in unpacker.unpack_parquet(table)})
     return files
 
 

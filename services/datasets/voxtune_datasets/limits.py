@@ -18,6 +18,9 @@ class Limits:
     # A clip is held in memory whole.
     clip_seconds: float = 300
     transcript_bytes: int = 512 * MIB
+    transcript_lines: int = 4_000_000
+    # Of a workbook, a TextGrid or a file that is one JSON value. These take many times their size in memory.
+    document_bytes: int = 32 * MIB
     line_characters: int = 100_000
 
 

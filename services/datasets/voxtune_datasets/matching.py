@@ -1,7 +1,9 @@
 """Finds the uploaded audio that a transcript means. Only names are compared: no path is ever opened."""
 
 import posixpath
+import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,6 +15,7 @@ from voxtune_datasets.problems import UnusableInput, shortened
 PATH_PADDING = ' \t"\u00a0\u200b\u200e\u202a\u202c\ufeff'
 # Enough to choose between formats and letter cases of one name, and to show examples.
 MAX_CANDIDATES = 16
+MICROPHONE = re.compile(r"(.+)([_.-](?:mic|microphone|ch|channel)[_-]?\d{1,2})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +33,27 @@ class AudioIndex:
         self._by_ending = sorted((_key(_parts(path)), path) for path in self._paths)
         self._names = {key.partition("/")[0] for key, _ in self._by_ending}
         self._folders = {posixpath.dirname(fold_name(path)) for path in self._paths}
+        self._microphones: dict[str, list[str]] = defaultdict(list)
+        for named in filter(None, map(MICROPHONE.fullmatch, sorted(self._names))):
+            self._microphones[named[1]].append(named[2])
         self._groups: dict[str, list[str]] = {}
 
     def __contains__(self, reference: str) -> bool:
         """Whether any file has this name, in whatever folder."""
         parts = _parts(_cleaned(reference))
-        return bool(parts) and parts[-1] in self._names
+        return bool(parts) and (parts[-1] in self._names or parts[-1] in self._microphones)
+
+    def names_audio(self, cell: str) -> bool:
+        """Whether or not that file was uploaded."""
+        return cell in self or is_audio(cell.strip(PATH_PADDING))
+
+    def spellings(self, reference: str) -> list[str]:
+        """Itself, unless it has no file of its own but one for each microphone, as p225_001_mic1 in VCTK."""
+        cleaned = _cleaned(reference)
+        name = "".join(_parts(cleaned)[-1:]) if self._microphones else ""
+        if name in self._names or name not in self._microphones:
+            return [reference]
+        return [_without_suffix(cleaned) + ending for ending in self._microphones[name]]
 
     def find(self, reference: str, folder: str) -> Match:
         """The file whose path ends most like `reference`, which a transcript in `folder` holds."""

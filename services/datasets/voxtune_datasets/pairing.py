@@ -14,12 +14,14 @@ from voxtune.v1.clips_pb2 import (
     PreparationOptions,
 )
 from voxtune_common.corpus.text import clean_text
-from voxtune_datasets.discovery import TranscriptFinder, TranscriptFormat
+from voxtune_datasets.discovery import TranscriptFinder
 from voxtune_datasets.files import InputFile, is_audio
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.matching import AudioIndex
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_datasets.transcripts.cleaning import check_languages, cleaned
 from voxtune_datasets.transcripts.entry import MAX_LABEL_CHARACTERS, Entry, Span
+from voxtune_datasets.transcripts.formats import TranscriptFormat
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Pairing:
 
     entry: Entry
     format: TranscriptFormat
+    rank: tuple[bool, int]
     score: tuple[int, int]
 
 
@@ -50,13 +53,19 @@ def pair_files(
     pairings: dict[str, list[Pairing]] = defaultdict(list)
     lists_by_folder: dict[str, str] = {}
     for transcript in TranscriptFinder(files, index, options, limits, problems).transcripts(on_file):
-        for entry in transcript.entries:
+        check_languages(transcript.entries, problems)
+        read = (
+            transcript.entries
+            if options.keep_markup
+            else cleaned(transcript.entries, transcript.format.is_timed, problems)
+        )
+        for entry in (each for one in read for each in _for_each_microphone(one, index)):
             try:
                 match = index.find(entry.audio, posixpath.dirname(entry.location.file))
             except UnusableInput as reason:
                 problems.reject(entry.location, reason)
                 continue
-            pairings[match.path].append(Pairing(entry, transcript.format, match.score))
+            pairings[match.path].append(Pairing(entry, transcript.format, transcript.rank, match.score))
             if transcript.format is TranscriptFormat.LIST and entry.text is not None:
                 lists_by_folder.setdefault(posixpath.dirname(match.path), entry.location.file)
 
@@ -88,6 +97,13 @@ def pair_files(
     return recordings
 
 
+def _for_each_microphone(entry: Entry, index: AudioIndex) -> list[Entry]:
+    spellings = index.spellings(entry.audio)
+    if spellings == [entry.audio]:
+        return [entry]
+    return [replace(entry, audio=spelling, recording=entry.recording or entry.audio) for spelling in spellings]
+
+
 def _resolve(path: str, pairings: list[Pairing], problems: Problems) -> list[Entry]:
     """One entry for each part of the file that has any."""
     if len(pairings) == 1:
@@ -106,13 +122,15 @@ def _resolve(path: str, pairings: list[Pairing], problems: Problems) -> list[Ent
 
 
 def _in_best_format(path: str, pairings: list[Pairing], problems: Problems) -> list[Pairing]:
-    best = min(pairings, key=lambda pairing: (not pairing.entry.text, pairing.format))
-    for file in sorted({each.entry.location.file for each in pairings if each.format is not best.format}):
+    best = min(pairings, key=lambda pairing: (not pairing.entry.text, pairing.rank))
+    # Corpora repeat their texts in a list and beside each recording, which is worth no note.
+    repeats = best.entry.span is None and {each.entry.text for each in pairings} == {best.entry.text}
+    for file in sorted({each.entry.location.file for each in pairings if each.rank != best.rank and not repeats}):
         message = f"The transcript of {path} is taken from {best.entry.location.file} instead."
         problems.unused(Location(file), message, "Remove that one to use this one.")
-    pairings = [pairing for pairing in pairings if pairing.format is best.format]
+    pairings = [pairing for pairing in pairings if pairing.rank == best.rank]
     files = sorted({pairing.entry.location.file for pairing in pairings})
-    if best.format in (TranscriptFormat.SRT, TranscriptFormat.VTT) and len(files) > 1:
+    if best.format.is_timed and len(files) > 1:
         message = f"It has subtitles in both {files[0]} and {files[1]}, so it was left out."
         problems.error(Location(path), PROBLEM_KIND_AMBIGUOUS, message, "Keep one of them, or set the language option.")
         return []

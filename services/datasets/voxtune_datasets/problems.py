@@ -45,8 +45,11 @@ class Problems:
     def warning(self, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
         self._add(PROBLEM_SEVERITY_WARNING, location, kind, message, remedy)
 
+    def note(self, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
+        self._add(PROBLEM_SEVERITY_NOTE, location, kind, message, remedy)
+
     def unused(self, location: Location, message: str, remedy: str) -> None:
-        self._add(PROBLEM_SEVERITY_NOTE, location, PROBLEM_KIND_UNUSED, message, remedy)
+        self.note(location, PROBLEM_KIND_UNUSED, message, remedy)
 
     def reject(self, location: Location, reason: UnusableInput) -> None:
         self.error(location, reason.kind, reason.message, reason.remedy)
@@ -68,4 +71,6 @@ class Problems:
 
 def shortened(text: str) -> str:
     """A user's text, cut to a length that suits a message."""
+    # JSON can spell half of a surrogate pair, which no message can hold.
+    text = text[: QUOTE_CHARACTERS + 1].encode(errors="replace").decode()
     return text if len(text) <= QUOTE_CHARACTERS else text[: QUOTE_CHARACTERS - 1] + "…"

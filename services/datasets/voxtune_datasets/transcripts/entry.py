@@ -50,8 +50,9 @@ class Entry:
     language: str = ""
     tags: tuple[tuple[str, str], ...] = ()
     machine_transcribed: bool = False
-    # Set by an export, so that clips of one recording stay on one side of the held-out split.
+    # Clips with the same one stay on one side of the held-out split. An export sets it, and so do several microphones.
     recording: str = ""
+    from_export: bool = False
 
     def __post_init__(self) -> None:
         # Labels are repeated in the dataset's summary, which must stay small.

@@ -4,18 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import correlation
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MALFORMED
-from voxtune_common.corpus.languages import language_code
+from voxtune_common.corpus.languages import looks_like_language
+from voxtune_datasets.files import is_audio
 from voxtune_datasets.problems import UnusableInput
 from voxtune_datasets.transcripts.rows import Row
 
 SAMPLE_ROWS = 500
-LANGUAGES = frozenset({"zh", "en", "ja", "ko", "yue", "de", "es", "fr", "it", "pt", "ru"})
 NUMBER = re.compile(r"\d+[.,]\d+")
 IDENTIFIER = re.compile(r"[A-Za-z_-]*\d[\w.-]*", re.ASCII)
 # Each Chinese or Japanese character counts as a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+PATH_OR_TIME = re.compile(r"\S*[/\\]\S*\.\w{2,4}|\d+:\d\d(:\d\d)?[.,]\d+|\d\d:\d\d:\d\d")
+MOST_SPEAKERS_WITH_ONE_CLIP = 3
+FEWEST_TO_CORRELATE = 6
 ADD_A_HEADER = "Add a first line that names the columns, such as audio_file|speaker|text."
 
 
@@ -23,9 +27,12 @@ ADD_A_HEADER = "Add a first line that names the columns, such as audio_file|spea
 class Layout:
     columns: dict[str, int]
     width: int
+    # What the user should know of a guess.
+    doubt: str = ""
 
 
-def infer_layout(rows: list[Row], delimiter: str, names_audio: Callable[[str], bool]) -> Layout:
+def infer_layout(rows: list[Row], delimiter: str | None, names_audio: Callable[[str], bool]) -> Layout:
+    """`delimiter` is None for a workbook, where no cell can be a piece of another."""
     sample = [row.cells for row in rows[:: len(rows) // SAMPLE_ROWS + 1] if len(row.cells) > 1]
     sample = [_trimmed(cells) for cells in [cells for cells in sample if any(map(names_audio, cells))] or sample]
     hits = Counter(column for cells in sample for column, cell in enumerate(cells) if names_audio(cell))
@@ -35,11 +42,47 @@ def infer_layout(rows: list[Row], delimiter: str, names_audio: Callable[[str], b
         return Layout({"text": 0, "audio": 1}, 2)
     # Only a row number or an id may be passed over.
     if all(not cell.strip() or IDENTIFIER.fullmatch(cell.strip()) for cells in sample for cell in cells[:audio]):
-        fields = _fields_after_audio(rests, delimiter)
-        if fields:
-            columns = {field: column for column, field in enumerate(("audio", *fields), audio)}
-            return Layout(columns, audio + len(columns))
+        fields = _fields_after_audio(rests, delimiter or "\t")
+        fits = fields and (delimiter or all(len(rest) <= len(fields) for rest in rests))
+        if fields and fits and (layout := _checked(fields, rests, audio)):
+            return layout
     raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, "It is not clear which of the columns holds the text.", ADD_A_HEADER)
+
+
+def _checked(fields: tuple[str, ...], rests: list[list[str]], audio: int) -> Layout | None:
+    """A guessed column must look like what it is taken for. None if the text does not."""
+    columns = {field: column for column, field in enumerate(("audio", *fields), audio)}
+    width, rests = audio + len(columns), [rest for rest in rests if len(rest) >= len(fields)]
+
+    def cells(field: str) -> list[str]:
+        # The text may have come apart into several cells, which moves whatever follows it.
+        index = fields.index(field)
+        return [rest[-1 if index > fields.index("text") else index].strip() for rest in rests]
+
+    texts = [text for text in cells("text") if text]
+    if 2 * sum(is_audio(text) or bool(PATH_OR_TIME.fullmatch(text)) for text in texts) > len(texts):
+        return None
+    if "speaker" in fields and "language" not in fields and not _are_speakers(cells("speaker"), cells("text")):
+        doubt = f"Column {columns.pop('speaker') + 1} was not used: it looks like a length or an id, and not a speaker."
+        return Layout(columns, width, doubt)
+    if len(texts) > 2 and all(text.isdigit() for text in texts) and max(map(len, texts)) > 3:
+        return Layout(
+            columns, width, f"Column {columns['text'] + 1} was taken for the text, though it has only numbers."
+        )
+    return Layout(columns, width)
+
+
+def _are_speakers(labels: list[str], texts: list[str]) -> bool:
+    """Speakers come again, and their numbers are whole and have nothing to do with how much is said."""
+    distinct = set(labels)
+    if len(distinct) == len(labels) > MOST_SPEAKERS_WITH_ONE_CLIP or any(map(NUMBER.fullmatch, labels)):
+        return False
+    if not all(label.isascii() and label.isdigit() for label in labels):
+        return True
+    numbers, lengths = [int(label[:15]) for label in labels], [len(text) for text in texts]
+    if numbers == lengths:
+        return False
+    return len(distinct) < FEWEST_TO_CORRELATE or len(set(lengths)) == 1 or correlation(numbers, lengths) < 0.7
 
 
 def _fields_after_audio(rests: list[list[str]], delimiter: str) -> tuple[str, ...] | None:
@@ -47,11 +90,11 @@ def _fields_after_audio(rests: list[list[str]], delimiter: str) -> tuple[str, ..
         return sum(map(holds, rests)) > share * len(rests)
 
     def label(column: int) -> str:
-        return "language" if mostly(lambda rest: _is_language(rest[column])) else "speaker"
+        return "language" if mostly(lambda rest: looks_like_language(rest[column])) else "speaker"
 
     if not rests:
         return ("text",)
-    if mostly(lambda rest: len(rest) > 1 and _is_language(rest[1])):
+    if mostly(lambda rest: len(rest) > 1 and looks_like_language(rest[1])):
         # A fifth field on every line is another column, and not a delimiter within the text.
         if len(rests) > 2 and all(len(_rejoined(rest, delimiter)) > 3 for rest in rests):
             return None
@@ -72,10 +115,6 @@ def _fields_after_audio(rests: list[list[str]], delimiter: str) -> tuple[str, ..
     if first != last and mostly(lambda rest: len(_rejoined(rest, delimiter)) <= 2):
         return (label(0), "text") if first else ("text", label(-1))
     return None
-
-
-def _is_language(cell: str) -> bool:
-    return language_code(cell) in LANGUAGES or cell.strip().lower() == "auto"
 
 
 def _is_text_twice(cells: list[str]) -> bool:
@@ -118,11 +157,16 @@ def _rejoined(cells: list[str], delimiter: str) -> list[str]:
     return [delimiter.join(pieces) for pieces in joined]
 
 
-def fit_to_layout(cells: list[str], layout: Layout, delimiter: str) -> list[str]:
+def fit_to_layout(cells: list[str], layout: Layout, delimiter: str | None) -> list[str]:
     """Exactly the layout's cells. Any more than those are pieces of a text that holds the delimiter."""
     cells = _trimmed(cells, layout.width)
     extra = len(cells) - layout.width
     texts = sorted(column for field, column in layout.columns.items() if field in ("text", "normalised"))
+    if delimiter is None and extra > 0:
+        message = f"The row has {len(cells)} cells where the others have {layout.width}."
+        raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, message, "Give each column a name, or put the text in quotes.")
+    if delimiter is None:
+        return cells + [""] * -extra
     if extra < 0 and texts and layout.columns["audio"] + 1 < len(cells) <= texts[0]:
         message = f"The line has {len(cells)} fields where the others have {layout.width}."
         raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Add the missing fields, even if they are empty.")

@@ -1,16 +1,22 @@
-"""A transcript file as numbered lines."""
+"""A transcript file as numbered lines, or whole. It may be gzipped."""
 
+import gzip
 import io
 import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_UNREADABLE
 from voxtune_datasets.files import InputFile
-from voxtune_datasets.limits import Limits, format_size
+from voxtune_datasets.limits import MIB, Limits, format_size
 from voxtune_datasets.problems import UnusableInput
 
 NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
+# What a gzipped file may expand to, however small it is.
+GZIP_ALLOWANCE = MIB
 
 
 class Line(NamedTuple):
@@ -20,12 +26,15 @@ class Line(NamedTuple):
 
 def read_lines(file: InputFile, limits: Limits) -> list[Line]:
     """The lines that are not blank, without their endings."""
-    if file.size > limits.transcript_bytes:
-        message = f"The file is larger than the limit of {format_size(limits.transcript_bytes)} for transcripts."
-        raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
-    lines = []
-    with io.TextIOWrapper(file.open(), encoding="utf-8-sig", errors="surrogateescape") as reader:
+    most, lines, size = _most_bytes(file, limits), [], 0
+    with _text_of(file) as reader:
         for number, raw in enumerate(iter(partial(reader.readline, limits.line_characters + 1), ""), 1):
+            if (size := size + len(raw)) > most:
+                message = f"The file expands to more than its limit of {format_size(most)}."
+                raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Unpack it, or split it into several files.")
+            if number > limits.transcript_lines:
+                message = f"The file has more than the limit of {limits.transcript_lines:,} lines."
+                raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
             # Files that were joined keep their byte order marks, and DOS tools end theirs with Ctrl-Z.
             text = raw.rstrip("\n\x1a").lstrip("\ufeff")
             if NOT_UTF8.search(text):
@@ -37,3 +46,37 @@ def read_lines(file: InputFile, limits: Limits) -> list[Line]:
             if text.strip():
                 lines.append(Line(number, text))
     return lines
+
+
+def read_document(file: InputFile, limits: Limits) -> str | None:
+    """None if it is too large to hold whole, or is not UTF-8. `read_lines` then says what is wrong, if anything."""
+    with _text_of(file) as reader:
+        text = reader.read(limits.document_bytes + 1)
+    return None if len(text) > limits.document_bytes or NOT_UTF8.search(text) else text
+
+
+def read_whole(file: InputFile, limits: Limits) -> bytes:
+    """For a format whose library holds all of it in memory."""
+    if file.size > limits.document_bytes:
+        message = f"The file is larger than the limit of {format_size(limits.document_bytes)} for its format."
+        raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it, or save it as CSV.")
+    with file.open() as source:
+        return source.read()
+
+
+def _most_bytes(file: InputFile, limits: Limits) -> int:
+    if file.size > limits.transcript_bytes:
+        message = f"The file is larger than the limit of {format_size(limits.transcript_bytes)} for transcripts."
+        raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
+    return min(limits.transcript_bytes, max(GZIP_ALLOWANCE, file.size * limits.expansion_ratio))
+
+
+@contextmanager
+def _text_of(file: InputFile) -> Iterator[TextIO]:
+    with file.open() as stored:
+        source = gzip.GzipFile(fileobj=stored) if file.path.lower().endswith(".gz") else stored
+        try:
+            yield io.TextIOWrapper(source, encoding="utf-8-sig", errors="surrogateescape")
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            message = "The file is damaged, cut off or not packed with gzip, so none of it was read."
+            raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, "Copy or pack it again.") from error

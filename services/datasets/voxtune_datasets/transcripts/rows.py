@@ -1,6 +1,7 @@
 """Splits lines into cells. A quote may be CSV's or part of the text, and must never swallow the rows after it."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from voxtune_datasets.transcripts.lines import Line
 
 MAX_LINES_IN_A_CELL = 20
+COLON = re.compile("[:：]")
 
 
 class Row(NamedTuple):
@@ -15,9 +17,15 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class DateCell(str):
+    """A workbook's cell that holds a date. What was typed into it, such as 1/2, is lost."""
+
+
 def split_rows(lines: list[Line], delimiter: str, names_audio: Callable[[str], bool]) -> list[Row]:
     if delimiter == " ":
         return [Row(number, text.split(maxsplit=1)) for number, text in lines]
+    if delimiter == ":":
+        return [Row(number, COLON.split(text, maxsplit=1)) for number, text in lines]
     rows, quoted = [], delimiter in ",;"
     for row, needed_quotes in _csv_rows(lines, delimiter, names_audio):
         rows.append(row)

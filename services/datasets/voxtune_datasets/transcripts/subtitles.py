@@ -1,4 +1,8 @@
-"""SubRip and WebVTT: the timings and text of one long recording."""
+"""SubRip and WebVTT: the timings and text of one long recording.
+
+No library reads them here. pysubs2 takes a cue's name, a note or a mistyped timing for words of the cue before, and
+webvtt-py drops a cue with a mistyped timing without a word.
+"""
 
 import html
 import re
@@ -7,19 +11,19 @@ from collections.abc import Iterator
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, Problems, UnusableInput
+from voxtune_datasets.transcripts.cues import joined_lines
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 
 TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*-->\s*(\S*)")
+BARE_TIMING = re.compile(r"\s*\d[\d:.,]* *--> *\d[\d:.,]*(?: +[a-z]+:\S+)*\s*")
 MARKUP = re.compile(r"<rt>[^<]*</rt>|</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}", re.I)
 VOICE = re.compile(r"<v(?:\.[^ <>]*)? ([^<>]{1,100})>")
 WORD_TIME = re.compile(r"<\d[\d:.]+>")
 VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
-# Chinese and Japanese put no space where a line is broken.
-BREAK_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 
 
-def read_subtitles(path: str, lines: list[Line], audio: str, language: str, problems: Problems) -> list[Entry]:
+def read_subtitles(path: str, lines: list[Line], audio: str, problems: Problems) -> list[Entry]:
     # Automatic captions time each word, and scroll: every cue repeats the line before it.
     scrolling = any(WORD_TIME.search(line.text) for line in lines)
     entries, previous = [], ""
@@ -48,9 +52,14 @@ def read_subtitles(path: str, lines: list[Line], audio: str, language: str, prob
             continue
         voices = set(VOICE.findall(" ".join(body)))
         speaker = clean_text(html.unescape(voices.pop())) if len(voices) == 1 else ""
-        text = clean_text(BREAK_IN_CJK.sub("", "\n".join(texts)))
-        entries.append(Entry(location, audio, text, span, speaker=speaker, language=language))
+        text = joined_lines(texts)
+        entries.append(Entry(location, audio, text, span, speaker=speaker))
     return entries
+
+
+def holds_subtitles(lines: list[Line]) -> bool:
+    """Whether a line has timings and nothing else, as in subtitles that were saved as text."""
+    return any(BARE_TIMING.fullmatch(line.text) for line in lines[:20])
 
 
 def _cues(lines: list[Line]) -> Iterator[tuple[Line, list[str]]]:

@@ -1,0 +1,54 @@
+"""What all transcripts of one long recording share: cues of text with their times."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from statistics import median
+
+from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED
+from voxtune_common.corpus.text import clean_text
+from voxtune_datasets.problems import UnusableInput, shortened
+from voxtune_datasets.transcripts.entry import Entry, Span
+
+# Chinese and Japanese put no space where a line is broken.
+BREAK_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
+PHONE = re.compile(r"[^\u3000-\ud7ff]{1,3}")
+PAUSE_LABELS = frozenset({"sil", "pau", "sp", "SP", "AP", "h#"})
+LONGEST_PHONE_SECONDS = 0.13
+PAUSE_SECONDS = 0.3
+LONGEST_WORD_SECONDS = 1
+LONGEST_PHRASE_SECONDS = 15
+
+
+def joined_lines(lines: Iterable[str]) -> str:
+    return clean_text(BREAK_IN_CJK.sub("", "\n".join(filter(None, map(clean_text, lines)))))
+
+
+def with_words_joined(entries: list[Entry]) -> list[Entry]:
+    """An aligner times every word. Words with no pause between them make one clip."""
+    timed = [(each, each.span.start, each.span.end) for each in entries if each.span and each.span.end and each.text]
+    if len(timed) < max(2, len(entries)) or 10 * sum(" " in str(each.text) for each in entries) > len(entries):
+        return entries
+    labels, usual_seconds = [str(each.text) for each in entries], median(end - start for _, start, end in timed)
+    are_short = 10 * sum(map(bool, map(PHONE.fullmatch, labels))) >= 9 * len(labels)
+    if are_short and (usual_seconds < LONGEST_PHONE_SECONDS or not PAUSE_LABELS.isdisjoint(labels)):
+        message = f'The labels are phones, such as "{shortened(" ".join(labels[:8]))}", and not words.'
+        raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give the words, or remove the file.")
+    if usual_seconds >= LONGEST_WORD_SECONDS:
+        return entries
+    phrases: list[list[tuple[Entry, float, float]]] = []
+    for word, start, end in sorted(timed, key=lambda each: (each[0].speaker, each[1])):
+        last = phrases[-1] if phrases else None
+        follows = last and last[0][0].speaker == word.speaker and start - last[-1][2] < PAUSE_SECONDS
+        if last and follows and end - last[0][1] <= LONGEST_PHRASE_SECONDS:
+            last.append((word, start, end))
+        else:
+            phrases.append([(word, start, end)])
+    return [
+        replace(
+            words[0][0],
+            text=joined_lines(str(word.text) for word, _, _ in words),
+            span=Span(words[0][1], max(end for _, _, end in words)),
+        )
+        for words in phrases
+    ]

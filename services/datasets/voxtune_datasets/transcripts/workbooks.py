@@ -1,0 +1,112 @@
+"""Excel's workbooks as rows of text."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_UNREADABLE
+from voxtune_datasets.limits import Limits, format_size
+from voxtune_datasets.problems import UnusableInput
+from voxtune_datasets.transcripts.rows import DateCell, Row
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
+MOST_COLUMNS = 100
+# The XML within a workbook is about ten times the size of the file.
+EXPANSION = 8
+# A number that is shown as 007.
+PADDED = re.compile("0{2,20}")
+# How a workbook spells a control character.
+ESCAPE = re.compile("_x00[01][0-9A-F]_")
+
+
+def read_workbook(content: bytes, limits: Limits) -> dict[str, list[Row]]:
+    """The rows that are not blank, by the name of each sheet that has any and is not hidden."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            sheets = _xlsx_sheets(content, limits) if zipfile.is_zipfile(io.BytesIO(content)) else _xls_sheets(content)
+            return {name: rows for name, values in sheets if (rows := _rows(values, limits))}
+    except UnusableInput:
+        raise
+    # A foreign or cut file fails wherever the parser happens to be, with any type of error.
+    except Exception as error:
+        message = "The workbook is damaged, has a password, or is of another format."
+        raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, 'Save it again, or as "CSV UTF-8".') from error
+
+
+def _xlsx_sheets(content: bytes, limits: Limits) -> Iterator[tuple[str, Iterable[list[str]]]]:
+    import openpyxl
+
+    most = limits.document_bytes * EXPANSION
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        # zipfile expands other methods than Deflate without a bound on memory.
+        members = archive.infolist()
+        if sum(each.file_size for each in members) > most or any(
+            each.compress_type > zipfile.ZIP_DEFLATED for each in members
+        ):
+            message = f"The workbook expands to more than its limit of {format_size(most)}."
+            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, 'Save the sheet as "CSV UTF-8".')
+    for sheet in openpyxl.load_workbook(
+        io.BytesIO(content), read_only=True, data_only=True, keep_links=False
+    ).worksheets:
+        if sheet.sheet_state == "visible":
+            # Some writers state a wrong size, which would cut the sheet short.
+            sheet.reset_dimensions()
+            rows = sheet.iter_rows()
+            yield sheet.title, ([_text(cell.value, cell.number_format) for cell in row[:MOST_COLUMNS]] for row in rows)
+
+
+def _xls_sheets(content: bytes) -> Iterator[tuple[str, Iterable[list[str]]]]:
+    import xlrd
+
+    book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), formatting_info=True, ragged_rows=True)
+
+    def text(cell: Any) -> str:
+        value = cell.value
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            value = datetime.timedelta(days=value) if value < 1 else xlrd.xldate_as_datetime(value, book.datemode)
+        elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            value = bool(value)
+        elif cell.ctype == xlrd.XL_CELL_ERROR:
+            value = None
+        return _text(value, book.format_map[book.xf_list[cell.xf_index].format_key].format_str)
+
+    for sheet in book.sheets():
+        if not sheet.visibility:
+            yield sheet.name, ([text(cell) for cell in row[:MOST_COLUMNS]] for row in sheet.get_rows())
+
+
+def _rows(values: Iterable[list[str]], limits: Limits) -> list[Row]:
+    rows, size = [], 0
+    for number, cells in enumerate(values, 1):
+        # Cells can share one text, so a small workbook can hold very much of it.
+        size += sum(map(len, cells)) + len(cells)
+        if number > limits.transcript_lines or size > limits.document_bytes * EXPANSION:
+            raise UnusableInput(
+                PROBLEM_KIND_OVER_LIMIT, "The sheet holds too much text.", "Split it into several files."
+            )
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            rows.append(Row(number, cells))
+    return rows
+
+
+def _text(value: object, number_format: str | None) -> str:
+    match value:
+        case None:
+            return ""
+        case datetime.time():
+            return f"{value.hour}:{value.minute:02}:{value.second + value.microsecond / 1e6:06.3f}"
+        case datetime.timedelta():
+            return f"{value.total_seconds():.3f}"
+        case datetime.date():
+            return DateCell(value.isoformat())
+        case bool():
+            return str(value).upper()
+        case int() | float() if float(value).is_integer():
+            return str(int(value)).zfill(len(number_format or "") if PADDED.fullmatch(number_format or "") else 0)
+    return ESCAPE.sub(" ", str(value))
