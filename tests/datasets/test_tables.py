@@ -140,7 +140,8 @@ def test_common_voice_gives_its_validated_clips_once():
     tables = {"validated.tsv": header + a + b, "train.tsv": header + a, "invalidated.tsv": header + c}
     reading = Reading([f"clips/{name}.mp3" for name in "abc"], tables)
     assert reading.column("speaker", "language", "text") == [("f00d", "zh", '"a" it is'), ("f00d", "zh", '"b" it is')]
-    assert reading.brief == [("UNLISTED", "clips/c.mp3", 0), ("UNUSED", "invalidated.tsv", 0)]
+    passed_over = [("UNUSED", f"{name}.tsv", 0) for name in ("invalidated", "train", "validated")]
+    assert reading.brief == [("UNLISTED", "clips/c.mp3", 0), *passed_over]
 
 
 def test_a_table_without_text_says_so_and_keeps_its_speakers():
