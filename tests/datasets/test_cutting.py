@@ -20,7 +20,7 @@ def hush(seconds, rate=RATE):
 
 
 def spans(blocks, longest=15):
-    track = Track(AudioStream(RATE, 1, False, None, (block[:, None] for block in blocks)), None)
+    track = Track(AudioStream(RATE, 1, False, None, iter(blocks)))
     return [(start / RATE, end / RATE) for start, end in cut_at_pauses(track, EnergyDetector(RATE), longest)]
 
 

@@ -1,73 +1,31 @@
-"""Any common audio or video file as samples, whole or block by block. A file's name plays no part."""
+"""Any common audio or video file as channels of samples, block by block. A file's name plays no part."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import soundfile
 
-from voxtune.errors import InvalidInput
-from voxtune_common.audio.signal import Audio, Samples, mix_down
+from voxtune_common.audio.signal import Samples
+from voxtune_common.audio.stream import BLOCK_FRAMES, AudioStream, BadAudio, TooLong, damaged
 
-BLOCK_FRAMES = 1 << 18
 MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_CHANNELS = 64
+# Larger samples could not be added up.
+MAX_SAMPLE = 1e30
 
 # libsndfile also opens MP3 and Ogg, but it trusts an estimated length and stops at the end of the first chained stream.
 SNDFILE_SIGNATURES = {b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"NIST", b"fLaC"}
-HIGH_DEPTH_SUBTYPES = {"PCM_24", "PCM_32", "FLOAT", "DOUBLE"}
+FLOAT_SUBTYPES = {"FLOAT", "DOUBLE"}
+HIGH_DEPTH_SUBTYPES = {"PCM_24", "PCM_32", *FLOAT_SUBTYPES}
 UNKNOWN_LENGTH = 1 << 62
 # How libsndfile logs a data chunk that it has shortened. Sizes from about 2 GiB on stand for "unknown".
 SHORTENED_DATA = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.M)
 PLACEHOLDER_SIZE = 0x7FFF0000
-# Tags in the middle or at the end of an MP3 reach the decoder as packets that it rejects. More than this is damage.
-MAX_REJECTED_PACKETS = 16
-
-# Playlist and concat formats make FFmpeg open other files and URLs. Each of these options rules that out.
-FFMPEG_OPTIONS = {
-    "protocol_whitelist": "none",
-    "format_whitelist": "wav,w64,aiff,caf,flac,mp3,ogg,mov,matroska,aac,ac3,amr,asf,avi,flv,mpeg,mpegts,wv",
-}
-
-
-class BadAudio(InvalidInput):
-    """Audio that cannot be read. The cause and the remedy are whole sentences."""
-
-    def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(cause, remedy)
-        self.cause, self.remedy = cause, remedy
-
-    def __str__(self) -> str:
-        return f"{self.cause} {self.remedy}" if self.remedy else self.cause
-
-
-class TooLong(BadAudio):
-    """The audio is longer than the caller allows."""
-
-
-@dataclass(frozen=True)
-class AudioStream:
-    rate: int
-    channels: int
-    # Whether the source is lossless with more than 16 bits a sample.
-    high_bit_depth: bool
-    # What the header claims, if anything. Only the blocks tell the real length.
-    stated_seconds: float | None
-    # Each is [frames, channels]. They can be read once.
-    blocks: Iterator[Samples]
-    # Whether a WAV file ends sooner than its header says. What there is of it is read.
-    truncated: bool = False
-
-
-def decode(source: Path | BinaryIO, max_seconds: float | None = None) -> Audio:
-    """The whole of a file, with its channels mixed. Raises BadAudio."""
-    with open_audio(source, max_seconds) as stream:
-        return Audio(np.concatenate([mix_down(block) for block in stream.blocks]), stream.rate)
 
 
 @contextmanager
@@ -107,15 +65,11 @@ def _checked(stream: AudioStream, max_seconds: float | None) -> Iterator[Samples
     for block in stream.blocks:
         frames += len(block)
         _check_length(frames / stream.rate, max_seconds)
-        if not np.isfinite(block).all():
+        if not -MAX_SAMPLE < block.min() <= block.max() < MAX_SAMPLE:
             raise BadAudio("The audio holds samples that are not finite numbers.", "Export it again.")
         yield block
     if frames == 0:
         raise BadAudio("The audio file holds no samples.", "Copy or record it again.")
-
-
-def _damaged(frames: int, rate: int) -> BadAudio:
-    return BadAudio(f"The audio is damaged or cut off after {frames / rate:.1f} s.", "Copy or export it again.")
 
 
 def _open_with_sndfile(file: BinaryIO, stack: ExitStack) -> AudioStream | None:
@@ -135,7 +89,8 @@ def _open_with_sndfile(file: BinaryIO, stack: ExitStack) -> AudioStream | None:
     sizes = SHORTENED_DATA.search(sound.extra_info)
     truncated = sizes is not None and int(sizes[2]) < int(sizes[1]) < PLACEHOLDER_SIZE
     seconds, high_bit_depth = sound.frames / sound.samplerate, sound.subtype in HIGH_DEPTH_SUBTYPES
-    return AudioStream(sound.samplerate, sound.channels, high_bit_depth, seconds, _sndfile_blocks(sound), truncated)
+    blocks, any_scale = _sndfile_blocks(sound), sound.subtype in FLOAT_SUBTYPES
+    return AudioStream(sound.samplerate, sound.channels, high_bit_depth, seconds, blocks, truncated, any_scale)
 
 
 def _sndfile_blocks(sound: soundfile.SoundFile) -> Iterator[Samples]:
@@ -144,7 +99,7 @@ def _sndfile_blocks(sound: soundfile.SoundFile) -> Iterator[Samples]:
         try:
             block = sound.read(min(BLOCK_FRAMES, sound.frames - frames), dtype="float32", always_2d=True)
         except soundfile.LibsndfileError as error:
-            raise _damaged(frames, sound.samplerate) from error
+            raise damaged(frames, sound.samplerate) from error
         if len(block) == 0:
             return
         frames += len(block)
@@ -153,56 +108,6 @@ def _sndfile_blocks(sound: soundfile.SoundFile) -> Iterator[Samples]:
 
 def _open_with_ffmpeg(file: BinaryIO, stack: ExitStack) -> AudioStream:
     # Importing FFmpeg's libraries is slow, and WAV and FLAC do not need them.
-    import av
+    from voxtune_common.audio.ffmpeg import open_with_ffmpeg
 
-    file.seek(0)
-    try:
-        container = stack.enter_context(av.open(file, "r", container_options=FFMPEG_OPTIONS, metadata_errors="replace"))
-    except (av.FFmpegError, OSError) as error:
-        raise BadAudio("The file is not audio in a known format, or is damaged.", "Convert it to WAV.") from error
-    if not container.streams.audio:
-        raise BadAudio("The file has no sound track.")
-    track = container.streams.audio[0]
-    codec = track.codec_context
-    if codec is None or not codec.sample_rate or not codec.channels or codec.format is None:
-        raise BadAudio("The sound track is damaged, or its codec is unknown.", "Convert it to WAV.")
-    rate, layout = codec.sample_rate, codec.layout
-
-    def decoded() -> Iterator[av.AudioFrame]:
-        rejected = 0
-        for packet in container.demux(track):
-            try:
-                yield from codec.decode(packet)
-            except av.InvalidDataError:
-                rejected += 1
-                if rejected > MAX_REJECTED_PACKETS:
-                    raise
-
-    def converted() -> Iterator[av.AudioFrame]:
-        # Joined files change rate or layout part of the way through, and a resampler takes only one kind of frame.
-        resampler, kind = av.AudioResampler(), None
-        for frame in decoded():
-            if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                yield from resampler.resample(None)
-                resampler = av.AudioResampler("flt", layout, rate)
-            yield from resampler.resample(frame)
-        yield from resampler.resample(None)
-
-    def blocks() -> Iterator[Samples]:
-        pending: list[Samples] = []
-        frames = sent = 0
-        try:
-            for frame in converted():
-                pending.append(np.asarray(frame.to_ndarray(), dtype=np.float32).reshape(frame.samples, -1))
-                frames += frame.samples
-                if frames - sent >= BLOCK_FRAMES:
-                    yield np.concatenate(pending)
-                    pending, sent = [], frames
-        except (av.FFmpegError, OSError) as error:
-            raise _damaged(frames, rate) from error
-        if pending:
-            yield np.concatenate(pending)
-
-    high_bit_depth = codec.format.name.startswith("s32") or codec.name.startswith("pcm_f")
-    stated = container.duration / av.time_base if container.duration else None
-    return AudioStream(rate, codec.channels, high_bit_depth, stated, blocks())
+    return open_with_ffmpeg(file, stack)

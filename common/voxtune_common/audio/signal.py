@@ -21,19 +21,6 @@ class Audio:
         return len(self.samples) / self.rate
 
 
-def mix_down(block: Samples) -> Samples:
-    """The mean of the channels. block: [frames, channels]."""
-    channels = block.shape[1]
-    if channels == 1:
-        return block[:, 0]
-    # Column by column is many times faster than a mean along the short axis.
-    total = block[:, 0] + block[:, 1]
-    for channel in range(2, channels):
-        total += block[:, channel]
-    total /= channels
-    return total
-
-
 def resample(samples: Samples, from_rate: int, to_rate: int) -> Samples:
     if from_rate == to_rate:
         return samples

@@ -1,18 +1,23 @@
 """Which clips are left out, and which are kept with a warning."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from voxtune.internal.v1.manifest_pb2 import StoredClip
 from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_CLIP_LENGTH,
     PROBLEM_KIND_CLIPPED,
     PROBLEM_KIND_DUPLICATE,
+    PROBLEM_KIND_OUT_OF_PHASE,
+    PROBLEM_KIND_REPAIRED,
     PROBLEM_KIND_SILENT,
     PROBLEM_KIND_TEXT_LENGTH,
     PROBLEM_KIND_TOO_LITTLE_DATA,
+    PROBLEM_SEVERITY_NOTE,
+    PROBLEM_SEVERITY_WARNING,
     Clip,
+    Problem,
 )
-from voxtune_common.audio import Samples
+from voxtune_common.audio import Fault, Repair, Samples
 from voxtune_datasets.measures import SILENT_DB, Measures, measure, spoken_letters
 from voxtune_datasets.problems import Location, Problems
 
@@ -23,6 +28,8 @@ CLIPPED_SHARE = 0.001
 # Letters a second, three times and a tenth of ordinary speech. The slack allows for single words.
 FASTEST, SLOWEST, SLACK_LETTERS = 40, 1.3, 4
 LITTLE_DATA_SECONDS = 60
+# Nothing of the sound is lost in putting these right.
+HARMLESS = {Fault.LATE_START, Fault.SCALE}
 
 
 def check_clip(clip: Clip, samples: Samples, location: Location, problems: Problems) -> Measures | None:
@@ -52,6 +59,19 @@ def check_clip(clip: Clip, samples: Samples, location: Location, problems: Probl
         message = f"{len(clip.text)} characters are far too {fault} a text for {name}, of {clip.seconds:.1f} s."
         problems.warning(location, PROBLEM_KIND_TEXT_LENGTH, message, "Check that the text belongs to this audio.")
     return measures
+
+
+def report_repairs(repairs: Iterable[Repair], location: Location, problems: Problems) -> None:
+    problems.extend(
+        Problem(
+            kind=PROBLEM_KIND_OUT_OF_PHASE if repair.fault is Fault.CANCELLING else PROBLEM_KIND_REPAIRED,
+            severity=PROBLEM_SEVERITY_NOTE if repair.fault in HARMLESS else PROBLEM_SEVERITY_WARNING,
+            file=location.file,
+            message=repair.message,
+            remedy=repair.remedy,
+        )
+        for repair in repairs
+    )
 
 
 def without_duplicates(clips: Sequence[StoredClip], problems: Problems) -> list[StoredClip]:

@@ -10,17 +10,16 @@ from voxtune.internal.v1.manifest_pb2 import PreparedBatch, StoredClip
 from voxtune.v1.clips_pb2 import (
     CUTTER_NONE,
     CUTTER_VOICE_ACTIVITY,
-    PROBLEM_KIND_OUT_OF_PHASE,
     PROBLEM_KIND_OUTSIDE_AUDIO,
     PROBLEM_KIND_OVER_LIMIT,
     PROBLEM_KIND_SILENT,
     PROBLEM_KIND_UNREADABLE,
     PreparationOptions,
 )
-from voxtune_common.audio import AudioStream, BadAudio, Samples, TooLong, encode_flac, open_audio
+from voxtune_common.audio import AudioStream, BadAudio, NoSuchChannel, Repair, Samples, TooLong, encode_flac, open_mono
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.writer import ShardWriter
-from voxtune_datasets.checks import check_clip
+from voxtune_datasets.checks import check_clip, report_repairs
 from voxtune_datasets.cutting import Detector, EnergyDetector, cut_at_pauses
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.pairing import Recording
@@ -48,6 +47,8 @@ class Extractor:
         self._shards, self._problems = ShardWriter(folder), Problems()
         self._clips: list[StoredClip] = []
         self._discarded = 0.0
+        # Of the recording in hand, once each, however many of its channels are read.
+        self._repairs: dict[Repair, None] = {}
 
     def add(self, recording: Recording) -> None:
         by_channel: dict[int | None, list[Entry]] = defaultdict(list)
@@ -62,11 +63,18 @@ class Extractor:
         try:
             with file:
                 for channel, entries in by_channel.items():
-                    with open_audio(file, self._limits.recording_seconds) as stream:
-                        self._add_channel(path, stream, channel, entries)
+                    try:
+                        with open_mono(file, self._limits.recording_seconds, channel) as stream:
+                            self._add_channel(path, stream, entries)
+                    except NoSuchChannel as error:
+                        for entry in entries:
+                            message = f"{path}: {error.cause}"
+                            self._problems.error(entry.location, PROBLEM_KIND_OUTSIDE_AUDIO, message, error.remedy)
         except BadAudio as error:
             kind = PROBLEM_KIND_OVER_LIMIT if isinstance(error, TooLong) else PROBLEM_KIND_UNREADABLE
             self._problems.error(Location(path), kind, error.cause, error.remedy)
+        report_repairs(self._repairs, Location(path), self._problems)
+        self._repairs.clear()
         for stored in self._clips[first:]:
             stored.recording = stored.recording or f"rec-{self._clips[first].clip.id}"
 
@@ -76,13 +84,8 @@ class Extractor:
             shards=self._shards.shards, clips=self._clips, problems=self._problems, discarded_seconds=self._discarded
         )
 
-    def _add_channel(self, path: str, stream: AudioStream, channel: int | None, entries: list[Entry]) -> None:
-        if channel is not None and channel >= stream.channels:
-            message = f"{path} has no channel {channel}: it has {stream.channels}, counted from 0."
-            for entry in entries:
-                self._problems.error(entry.location, PROBLEM_KIND_OUTSIDE_AUDIO, message, "Correct the channel.")
-            return
-        track = Track(stream, channel)
+    def _add_channel(self, path: str, stream: AudioStream, entries: list[Entry]) -> None:
+        track = Track(stream)
         kept = kept_until = 0
         try:
             for segment in self._segments(path, stream, track, entries):
@@ -92,10 +95,8 @@ class Extractor:
                     kept_until = max(kept_until, end)
             track.finish()
         finally:
-            self._discarded += (track.length - kept) / track.rate
-        if track.out_of_phase:
-            message = "Its two channels cancel each other, so the first was used alone."
-            self._problems.warning(Location(path), PROBLEM_KIND_OUT_OF_PHASE, message, "Check the recording's wiring.")
+            self._discarded += max(track.length - kept - _first_sound(stream), 0) / track.rate
+            self._repairs.update(dict.fromkeys(stream.repairs))
         if stream.truncated:
             message = f"The file ends after {track.length / track.rate:.1f} s, sooner than its header says."
             self._problems.warning(
@@ -106,13 +107,19 @@ class Extractor:
         first, longest = entries[0], self._options.max_clip_seconds
         alone = len(entries) == 1
         may_cut = alone and not first.text and not first.span and self._options.cutter != CUTTER_NONE
-        if may_cut and track.decode_until(longest * track.rate + 1):
+        track.decode_until(1)
+        # A recording that is kept whole has no use for the silence before a late start.
+        whole = Span(_first_sound(stream) / track.rate, None)
+        if may_cut:
+            track.discard_before(_first_sound(stream))
+        if may_cut and track.decode_until((whole.start + longest) * track.rate + 1):
             yield from self._cut(path, track, first)
             return
         for entry in sorted(entries, key=lambda entry: (entry.span or WHOLE).start):
             try:
                 span = (entry.span or WHOLE).in_seconds(stream.rate, stream.stated_seconds)
-                yield self._segment(path, track, entry, WHOLE if alone and _is_already_cut(span, stream) else span)
+                is_whole = span == WHOLE or (alone and _is_already_cut(span, stream))
+                yield self._segment(path, track, entry, whole if is_whole else span)
             except UnusableInput as reason:
                 self._problems.reject(entry.location, reason)
 
@@ -161,13 +168,17 @@ class Extractor:
         if measures is None:
             return False
         stored.contour, stored.bandwidth_hz = measures.contour, measures.bandwidth_hz
-        # Floating-point and lossy audio may pass full scale, where integers would clip.
+        # Lossy audio may pass full scale, where integers would clip.
         if measures.peak > 1:
             samples /= measures.peak
         needs_24_bits = stream.high_bit_depth and bool(np.any(np.rint(samples * 32768) != samples * 32768))
         self._shards.add(stored, encode_flac(samples, stream.rate, 24 if needs_24_bits else 16))
         self._clips.append(stored)
         return True
+
+
+def _first_sound(stream: AudioStream) -> int:
+    return round(stream.repairs.late_seconds * stream.rate)
 
 
 def _is_already_cut(span: Span, stream: AudioStream) -> bool:

@@ -1,42 +1,40 @@
-"""One channel of a recording, decoded only as far as it is asked for and discarded once it has been passed."""
+"""A mono recording, decoded only as far as it is asked for and discarded once it has been passed."""
 
 from collections import deque
 from collections.abc import Callable
 
 import numpy as np
 
-from voxtune_common.audio import AudioStream, Samples, mix_down
-
-# A mix with less than this share of the first channel's energy has cancelled itself.
-CANCELLED = 0.02
+from voxtune_common.audio import AudioStream, Samples
 
 
 class Track:
-    def __init__(self, stream: AudioStream, channel: int | None) -> None:
+    def __init__(self, stream: AudioStream) -> None:
         self.rate = stream.rate
         # How many samples have been decoded.
         self.length = 0
         self.ended = False
-        self.out_of_phase = False
-        self._source, self._channel = stream.blocks, channel
+        self._source = stream.blocks
         self._blocks: deque[tuple[int, Samples]] = deque()
         self._discarded_before = 0
         self._on_block: Callable[[Samples], None] | None = None
 
     def subscribe(self, on_block: Callable[[Samples], None]) -> None:
-        """Calls it with every block from the first on. Nothing may have been discarded yet."""
+        """Calls it with every block from the first on, and with silence in place of those that were discarded."""
         self._on_block = on_block
+        discarded = self._blocks[0][0] if self._blocks else self.length
+        for done in range(0, discarded, self.rate):
+            on_block(np.zeros(min(discarded - done, self.rate), np.float32))
         for _, block in self._blocks:
             on_block(block)
 
     def decode_until(self, position: float) -> bool:
         """Decodes up to this sample, and tells whether the recording is that long."""
         while self.length < position and not self.ended:
-            block = next(self._source, None)
-            if block is None:
+            samples = next(self._source, None)
+            if samples is None:
                 self.ended = True
                 break
-            samples = self._mono(block)
             self._blocks.append((self.length, samples))
             self.length += len(samples)
             if self._on_block:
@@ -57,12 +55,3 @@ class Track:
         """Decodes the rest, so that `length` is the recording's."""
         self.discard_before(1 << 62)
         self.decode_until(np.inf)
-
-    def _mono(self, block: Samples) -> Samples:
-        if self._channel is not None or block.shape[1] == 1:
-            return np.ascontiguousarray(block[:, self._channel or 0])
-        mixed, first = mix_down(block), block[:, 0]
-        if block.shape[1] == 2 and np.square(mixed[::7]).sum() < CANCELLED * np.square(first[::7]).sum():
-            self.out_of_phase = True
-            return first.copy()
-        return mixed

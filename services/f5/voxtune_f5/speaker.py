@@ -8,7 +8,7 @@ import torch
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import SynthesizeRequest
-from voxtune_common.audio import Audio, decode
+from voxtune_common.audio import Audio, decode_voice
 from voxtune_f5.export import VOICE_FILE, VOICE_TEXT_FILE
 from voxtune_f5.features import tidy, tokenize
 from voxtune_f5.frozen import load_vocoder
@@ -28,7 +28,8 @@ def own_voice(folder: Path) -> Reference | None:
         return None
     if not (words := recording.with_name(VOICE_TEXT_FILE)).is_file():
         raise InvalidInput(f"{VOICE_FILE} needs its words in a {VOICE_TEXT_FILE} beside it.")
-    return prepare_voice(decode(recording, LONGEST_RECORDING_SECONDS), tidy(read_text(words)))
+    audio, _ = decode_voice(recording, LONGEST_RECORDING_SECONDS)
+    return prepare_voice(audio, tidy(read_text(words)))
 
 
 class F5Speaker:
@@ -42,30 +43,32 @@ class F5Speaker:
     def synthesize(self, voice: Path | None, request: SynthesizeRequest) -> Iterator[Audio | str]:
         text = tidy(request.text)
         unknown = self._unknown_tokens(text)
-        reference = self._reference(voice, tidy(request.voice_text))
+        reference, notices = self._reference(voice, tidy(request.voice_text))
         given = {field.name: value for field, value in request.f5.ListFields()}
         name = given.pop("vocoder", "")
         options = replace(SynthesisOptions(request.speed or 1.0), **given)
         if name not in self._synthesizers:
             vocoder = load_vocoder(self._architecture, self._device, name)
             self._synthesizers[name] = SpeechGenerator(self._network, self._vocabulary, vocoder)
+        yield from notices
         if unknown:
             yield f"The model reads these as spaces, since they are not in its vocabulary: {listed(unknown)}"
         if voice is None and self._voice is None:
             yield "This model has no reference voice, so it imitates F5-TTS's example. Give one with --voice."
         yield from self._synthesizers[name].speak(reference, text, options)
 
-    def _reference(self, recording: Path | None, words: str) -> Reference:
+    def _reference(self, recording: Path | None, words: str) -> tuple[Reference, list[str]]:
         if recording is None:
             if words:
                 raise InvalidInput("voice_text is the transcript of a voice recording, and none was given.")
-            return self._voice or example_voice()
+            return self._voice or example_voice(), []
         if not words:
             raise InvalidInput(
                 "F5-TTS needs the words of the voice recording. Give them as voice_text (--voice-text); "
                 "`voxtune transcribe` can write them down."
             )
-        return prepare_voice(decode(recording, LONGEST_RECORDING_SECONDS), words)
+        audio, notices = decode_voice(recording, LONGEST_RECORDING_SECONDS)
+        return prepare_voice(audio, words), notices
 
     def _unknown_tokens(self, text: str) -> list[str]:
         """A stray symbol can be passed over, but not a script that the model never saw."""

@@ -1,12 +1,11 @@
 """Cuts a recording of any length into stretches that a recogniser can take, at its pauses and in bounded memory."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import soxr
 
-from voxtune_common.audio import Samples, mix_down, open_audio
+from voxtune_common.audio import AudioStream, Samples, from_first_sound
 
 SAMPLE_RATE = 16_000
 FRAME = SAMPLE_RATE // 100
@@ -15,18 +14,18 @@ PAUSE_FRAMES = 20
 SILENT_PEAK = 3e-4
 
 
-def windows(path: Path, max_seconds: float) -> Iterator[tuple[float, Samples]]:
+def windows(stream: AudioStream, max_seconds: float) -> Iterator[tuple[float, Samples]]:
     """Each stretch's start in seconds, and its samples at 16 kHz. Silent stretches are left out."""
     start = 0
-    for samples in _stretches(path, int(max_seconds * SAMPLE_RATE)):
+    for samples in _stretches(stream, int(max_seconds * SAMPLE_RATE)):
         if np.abs(samples).max(initial=0) > SILENT_PEAK:
-            yield start / SAMPLE_RATE, samples
+            yield stream.repairs.late_seconds + start / SAMPLE_RATE, samples
         start += len(samples)
 
 
-def _stretches(path: Path, limit: int) -> Iterator[Samples]:
+def _stretches(stream: AudioStream, limit: int) -> Iterator[Samples]:
     pending = np.zeros(0, np.float32)
-    for block in _blocks(path):
+    for block in _blocks(stream):
         pending = np.concatenate([pending, block])
         while len(pending) > limit:
             # A scrap of a word, left over at the end, would be heard as some other word.
@@ -37,12 +36,11 @@ def _stretches(path: Path, limit: int) -> Iterator[Samples]:
     yield pending
 
 
-def _blocks(path: Path) -> Iterator[Samples]:
-    with open_audio(path) as stream:
-        resampler = soxr.ResampleStream(stream.rate, SAMPLE_RATE, num_channels=1)
-        for block in stream.blocks:
-            yield resampler.resample_chunk(np.ascontiguousarray(mix_down(block)))
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+def _blocks(stream: AudioStream) -> Iterator[Samples]:
+    resampler = soxr.ResampleStream(stream.rate, SAMPLE_RATE, num_channels=1)
+    for block in from_first_sound(stream):
+        yield resampler.resample_chunk(block)
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def _quietest(samples: Samples) -> int:

@@ -15,7 +15,7 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import ConvertRequest, Model
 from voxtune.v1.rvc_pb2 import RvcConversionOptions
 from voxtune.v1.settings_pb2 import PRECISION_FP32
-from voxtune_common.audio import Audio, mix_down, open_audio
+from voxtune_common.audio import Audio, AudioStream, open_mono
 from voxtune_common.hardware.machine import Device, DeviceKind, Version
 from voxtune_common.hardware.precision import choose_precision
 from voxtune_common.trainer import SMOKE, is_smoke
@@ -122,7 +122,9 @@ class RvcConverter:
                 f"{self._name} was trained without pitch, so it cannot shift it. Leave pitch_shift at 0."
             )
         with disk_buffer() as buffer:
-            seconds = _decode_into(recording, buffer)
+            with open_mono(recording, MAX_SECONDS) as stream:
+                seconds = _decode_into(stream, buffer)
+            yield from stream.repairs.notices()
             yield from self._notices(given)
             for block in self._pipeline(given, variant).convert(buffer, round(seconds * variant.sample_rate), options):
                 yield Audio(block, variant.sample_rate)
@@ -166,15 +168,14 @@ def _describe(device: torch.device) -> Device:
     return Device(str(device), DeviceKind.CUDA, card.name, card.total_memory, card.total_memory, capability)
 
 
-def _decode_into(recording: Path, buffer: DiskBuffer) -> float:
-    """Put the recording in the buffer as mono at 16 kHz, and return its length in seconds."""
+def _decode_into(stream: AudioStream, buffer: DiskBuffer) -> float:
+    """Put the recording in the buffer at 16 kHz, and return its length in seconds."""
     frames = 0
-    with open_audio(recording, MAX_SECONDS) as stream:
-        resampler = soxr.ResampleStream(stream.rate, CONTENT_RATE, 1, quality="VHQ")
-        for block in stream.blocks:
-            frames += len(block)
-            buffer.append(resampler.resample_chunk(np.ascontiguousarray(mix_down(block))))
-        buffer.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+    resampler = soxr.ResampleStream(stream.rate, CONTENT_RATE, 1, quality="VHQ")
+    for block in stream.blocks:
+        frames += len(block)
+        buffer.append(resampler.resample_chunk(block))
+    buffer.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
     if not len(buffer):
         raise InvalidInput("The recording is too short to convert.")
     return frames / stream.rate

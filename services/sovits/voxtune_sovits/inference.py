@@ -102,6 +102,7 @@ class SovitsSpeaker:
         decode = self._decoder.conditioned_on(wave, prompt, prompt_ids, request)
         pause = round(rate * (options.pause_seconds if options.HasField("pause_seconds") else PAUSE_SECONDS))
 
+        yield from reference.notices
         if voice and not SHORTEST_SECONDS <= reference.audio.seconds <= LONGEST_SECONDS:
             yield f"The voice's recording lasts {reference.audio.seconds:.1f} s. GPT-SoVITS does best with 3 to 10 s."
         for index, piece in enumerate(pieces):

@@ -9,7 +9,7 @@ import numpy as np
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
-from voxtune_common.audio import Audio, decode, encode_wav
+from voxtune_common.audio import Audio, decode_voice, encode_wav
 from voxtune_common.training.reference_clips import machine_transcribed, main_speaker, rank_references, unusual_length
 
 AUDIO_FILE, TEXT_FILE = "reference.wav", "reference.json"
@@ -23,10 +23,13 @@ class Reference:
     audio: Audio
     text: str
     language: str
+    # What was put right as its recording was read.
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def from_recording(cls, path: Path, text: str, language: str) -> "Reference":
-        return cls(decode(path, LONGEST_ACCEPTED_SECONDS), text.strip(), language)
+        audio, notices = decode_voice(path, LONGEST_ACCEPTED_SECONDS)
+        return cls(audio, text.strip(), language, tuple(notices))
 
     @classmethod
     def find(cls, folder: Path) -> "Reference | None":

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.common.audio.media import encoded, tone
 from voxtune.errors import InvalidInput
-from voxtune_common.audio import decode, encode_flac, encode_wav, open_audio, resample
+from voxtune_common.audio import decode, encode_flac, encode_wav, open_mono, resample
 
 
 def pitch(audio):
@@ -21,7 +21,7 @@ def test_public_format_samples_decode_to_their_stated_lengths(speech):
         rows = list(csv.DictReader(table, delimiter="|"))
     assert len(rows) == 13
     for row in rows:
-        with open_audio(speech / "formats" / row["file"]) as stream:
+        with open_mono(speech / "formats" / row["file"]) as stream:
             found = (stream.rate, stream.channels, sum(map(len, stream.blocks)))
         assert found == (int(row["rate"]), int(row["channels"]), int(row["frames"])), row["file"]
 
@@ -128,7 +128,7 @@ def test_the_message_is_the_cause_and_then_the_remedy():
 
 
 def test_audio_past_the_limit_is_refused_before_it_is_decoded():
-    with pytest.raises(InvalidInput, match="limit of 2 s"), open_audio(io.BytesIO(encode_wav(tone(3, 8000), 8000)), 2):
+    with pytest.raises(InvalidInput, match="limit of 2 s"), open_mono(io.BytesIO(encode_wav(tone(3, 8000), 8000)), 2):
         pass
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from voxtune.v1.models_pb2 import Model, TranscribeRequest, TranscriptSegment
+from voxtune_common.audio import AudioStream, open_mono
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Example, Source
@@ -27,10 +28,15 @@ class ToolkitRecogniser:
         self._network = self._family.load_network().to(device).eval()
 
     def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
+        with open_mono(recording) as stream:
+            yield from self._segments(stream, request)
+        yield from (TranscriptSegment(notice=notice) for notice in stream.repairs.notices())
+
+    def _segments(self, stream: AudioStream, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
         family, style = self._family, self._family.default_style()
         if request.language:
             style = replace(style, language=language_code(request.language))
-        for start, samples in windows(recording, min(request.max_segment_seconds or WINDOW_SECONDS, WINDOW_SECONDS)):
+        for start, samples in windows(stream, min(request.max_segment_seconds or WINDOW_SECONDS, WINDOW_SECONDS)):
             if (seconds := len(samples) / SAMPLE_RATE) < MIN_CLIP_SECONDS:
                 continue
             speech = family.frontend(samples)

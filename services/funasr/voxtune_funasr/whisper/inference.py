@@ -7,6 +7,7 @@ import torch
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import Model, TranscribeRequest, TranscriptSegment
+from voxtune_common.audio import AudioStream, open_mono
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.traits import whisper_traits
@@ -25,9 +26,14 @@ class WhisperRecogniser:
         self._network = pretrained.network(device)
 
     def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
+        with open_mono(recording) as stream:
+            yield from self._segments(stream, request)
+        yield from (TranscriptSegment(notice=notice) for notice in stream.repairs.notices())
+
+    def _segments(self, stream: AudioStream, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
         vocabulary, decoder = self._vocabulary, self._network.decoder
         language = self._language(request.language)
-        for start, samples in windows(recording, request.max_segment_seconds or WINDOW_SECONDS):
+        for start, samples in windows(stream, request.max_segment_seconds or WINDOW_SECONDS):
             seconds = len(samples) / SAMPLE_RATE
             audio = encode(self._network, torch.from_numpy(samples))
             # Detected once, since a recording's last stretch can be too short to tell a language by.
