@@ -3,6 +3,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from tests.common.audio.media import written
 from tests.f5 import official
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import SynthesizeRequest
@@ -80,6 +81,13 @@ def test_each_option_reaches_the_solver(speaker, voice, option):
     assert not np.allclose(
         say(speaker, voice, "Hello again", f5={"steps": 2} | option), say(speaker, voice, "Hello again")
     )
+
+
+def test_a_voice_whose_channels_cancel_is_heard_all_the_same(speaker, voice, tmp_path):
+    (inverted := tmp_path / "inverted.wav").write_bytes(written([tone(1.5), -tone(1.5)], 24000, "FLOAT"))
+    notice, *sounds = stream(speaker, inverted, "Hello")
+    assert "cancel" in notice
+    np.testing.assert_array_equal(np.concatenate([part.samples for part in sounds]), say(speaker, voice, "Hello"))
 
 
 def test_a_long_text_without_punctuation_streams_in_chunks(speaker, voice):

@@ -164,3 +164,10 @@ def test_conversion_follows_precision_and_memory(
     device = Device("0", DeviceKind.CUDA, name, gib * GIB, gib * GIB, Version(*capability))
     chosen, windows = conversion_precision(device, trained_in)
     assert (chosen, (windows.pad, windows.max)) == (dtype, pad_and_max)
+
+
+def test_a_recording_whose_channels_cancel_is_converted_all_the_same(voice, run):
+    sound = vowel(0.5, 16000)
+    plain = run(voice, sound)
+    np.testing.assert_array_equal(run(voice, np.stack([sound, -sound], axis=1)), plain)
+    assert ["cancel" in notice for notice in run.notices] == [True]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.common.audio.media import written
 from tests.sovits.models import CPU, WORDS, voice, write_smoke_model
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import SynthesizeRequest
@@ -161,6 +162,16 @@ def test_an_unusable_voice_is_refused_with_the_cause(narrator, tmp_path, audio, 
 def test_a_text_that_cannot_be_spoken_is_refused(narrator, request_, message):
     with pytest.raises(InvalidInput, match=message):
         say(narrator, **request_)
+
+
+def test_a_voice_whose_channels_cancel_is_heard_all_the_same(narrator, tmp_path):
+    sound, heard = voice(), []
+    for channels in ([sound.samples], [sound.samples, -sound.samples]):
+        (tmp_path / "voice.wav").write_bytes(written(channels, sound.rate, "FLOAT"))
+        (audio,), notices = say(narrator, recording=tmp_path / "voice.wav", voice_text=WORDS)
+        heard.append(audio.samples)
+    np.testing.assert_array_equal(*heard)
+    assert "cancel" in notices[0]
 
 
 def test_a_model_without_a_reference_asks_for_a_voice():

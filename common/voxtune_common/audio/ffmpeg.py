@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from voxtune_common.audio.clock import Clock, Piece, Timeline
+from voxtune_common.audio.clock import LONGEST_GAP_SECONDS, Clock, Piece, Timeline
 from voxtune_common.audio.repairs import Repairs
 from voxtune_common.audio.signal import Samples
 from voxtune_common.audio.stream import BLOCK_FRAMES, AudioStream, BadAudio, damaged
@@ -21,6 +21,8 @@ OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": "wav,w64,aiff,caf,flac,mp3,ogg,mov,matroska,aac,ac3,amr,asf,avi,flv,mpeg,mpegts,wv",
 }
+# FFmpeg learns what an MPEG or FLV file holds from its first seconds, and keeps what it reads for that in memory.
+LOOK_FURTHER = {"analyzeduration": str(LONGEST_GAP_SECONDS * av.time_base), "probesize": str(64 << 20)}
 # The other formats store no times. FFmpeg makes some up, which go astray at tags and where files were joined.
 WITH_CLOCK = {"mov", "matroska", "asf", "avi", "flv", "ogg", "mpeg", "mpegts"}
 # Those that FFmpeg marks AVFMT_TS_DISCONT.
@@ -28,20 +30,19 @@ MAY_RESTART = {"ogg", "mpeg", "mpegts"}
 
 
 def open_with_ffmpeg(file: BinaryIO, stack: ExitStack) -> AudioStream:
-    file.seek(0)
-    try:
-        container = stack.enter_context(av.open(file, "r", container_options=OPTIONS, metadata_errors="replace"))
-    except (av.FFmpegError, OSError) as error:
-        raise BadAudio("The file is not audio in a known format, or is damaged.", "Convert it to WAV.") from error
+    container = _open(file, stack, OPTIONS)
+    if not _has_known_sound(container):
+        container.close()
+        container = _open(file, stack, OPTIONS | LOOK_FURTHER)
     if not container.streams.audio:
         raise BadAudio("The file has no sound track.")
+    if not _has_known_sound(container):
+        raise BadAudio("The sound track is damaged, or its codec is unknown.", "Convert it to WAV.")
     track = container.streams.audio[0]
     codec = track.codec_context
-    if codec is None or not codec.sample_rate or not codec.channels or codec.format is None:
-        raise BadAudio("The sound track is damaged, or its codec is unknown.", "Convert it to WAV.")
     rate, repairs = codec.sample_rate, Repairs()
     pieces = _converted(_decoded(container, track), codec.layout, rate, float(track.time_base or 0))
-    timeline = _timeline(container)
+    timeline = _timeline(container, track)
     placed = Clock(timeline, rate, repairs).follow(pieces) if timeline else (piece.samples for piece in pieces)
     return AudioStream(
         rate,
@@ -54,13 +55,27 @@ def open_with_ffmpeg(file: BinaryIO, stack: ExitStack) -> AudioStream:
     )
 
 
-def _timeline(container: InputContainer) -> Timeline | None:
+def _open(file: BinaryIO, stack: ExitStack, options: dict[str, str]) -> InputContainer:
+    file.seek(0)
+    try:
+        return stack.enter_context(av.open(file, "r", container_options=options, metadata_errors="replace"))
+    except (av.FFmpegError, OSError) as error:
+        raise BadAudio("The file is not audio in a known format, or is damaged.", "Convert it to WAV.") from error
+
+
+def _has_known_sound(container: InputContainer) -> bool:
+    codec = container.streams.audio[0].codec_context if container.streams.audio else None
+    return codec is not None and bool(codec.sample_rate and codec.channels) and codec.format is not None
+
+
+def _timeline(container: InputContainer, track: av.AudioStream) -> Timeline | None:
     name = container.format.name.partition(",")[0]
     if name not in WITH_CLOCK:
         return None
     start = (container.start_time or 0) / av.time_base
-    # The length of a format that may restart is a guess from its last packets.
-    end = max(start, 0) + container.duration / av.time_base if container.duration and name not in MAY_RESTART else None
+    # Elsewhere the length may be a guess. Matroska states none for a track, so there it is one if the track has it.
+    is_stated = name == "mov" or (name == "matroska" and track.duration is None)
+    end = max(start, 0) + container.duration / av.time_base if container.duration and is_stated else None
     # Sound can be late only beside another track.
     return Timeline(start if len(container.streams) > 1 else None, end, name in MAY_RESTART)
 
@@ -74,6 +89,9 @@ def _decoded(container: InputContainer, track: av.AudioStream) -> Iterator[av.Au
             rejected += 1
             if rejected > MAX_REJECTED_PACKETS:
                 raise
+        # This one flushed the decoder. After it, PyAV trips over any stream that appeared part of the way through.
+        if not packet.size and packet.dts is None and packet.pos is None:
+            return
 
 
 def _converted(frames: Iterator[av.AudioFrame], layout: av.AudioLayout, rate: int, tick: float) -> Iterator[Piece]:

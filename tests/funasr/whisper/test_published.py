@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.common.audio.media import written
 from voxtune_common.audio import decode, resample
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
@@ -29,3 +30,11 @@ def test_tuning_on_digits_halves_the_error_rate_and_keeps_ordinary_speech(stack,
     audio = decode(seven)
     stock = pipeline("automatic-speech-recognition", model=str(out), device="cpu")
     assert stock(resample(audio.samples, audio.rate, 16000))["text"].strip() == "seven"
+
+
+def test_speech_whose_channels_cancel_is_understood(stack, speech, tmp_path):
+    audio = decode(speech / "ljspeech" / "wavs" / "LJ001-0008.wav")
+    (tmp_path / "inverted.wav").write_bytes(written([audio.samples, -audio.samples], audio.rate))
+    assert (
+        stack.run("transcribe", "whisper-tiny", tmp_path / "inverted.wav").stdout.strip() == "has never been surpassed."
+    )

@@ -7,6 +7,7 @@ import pytest
 import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor, pipeline
 
+from tests.common.audio.media import filmed, written
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune_common.audio import encode_wav
@@ -184,6 +185,22 @@ def test_a_long_recording_is_transcribed_in_adjoining_segments(folder, tmp_path)
     assert (second.end_seconds, second.language) == (pytest.approx(31), "fr")
     with pytest.raises(InvalidInput, match="does not know the language 'tlh'"):
         next(recogniser.transcribe(tmp_path / "long.wav", TranscribeRequest(language="tlh")))
+
+
+def test_a_recording_whose_channels_cancel_is_transcribed_all_the_same(folder, tmp_path):
+    sound, recogniser = noise(1).numpy(), WhisperRecogniser(Source("tuned", folder=folder), CPU)
+    (tmp_path / "plain.wav").write_bytes(written(sound, 16000))
+    (tmp_path / "inverted.wav").write_bytes(written([sound, -sound], 16000))
+    *segments, last = recogniser.transcribe(tmp_path / "inverted.wav", TranscribeRequest())
+    assert segments == list(recogniser.transcribe(tmp_path / "plain.wav", TranscribeRequest())) != []
+    assert "cancel" in last.notice
+
+
+def test_segments_are_on_the_clock_of_a_video_whose_sound_starts_late(folder, tmp_path):
+    (tmp_path / "talk.mkv").write_bytes(filmed([(2, noise(1).numpy())], 16000))
+    recogniser = WhisperRecogniser(Source("tuned", folder=folder), CPU)
+    segment, _ = recogniser.transcribe(tmp_path / "talk.mkv", TranscribeRequest())
+    assert (segment.start_seconds, segment.end_seconds) == (2, 3)
 
 
 def test_subtitles_get_short_segments_and_no_scrap_at_the_end(folder, tmp_path):
