@@ -96,6 +96,20 @@ def test_spans_and_channels_give_exactly_their_samples(tmp_path):
     assert result.summary.discarded_seconds == pytest.approx(140 - 15)
 
 
+def test_the_first_of_several_segments_may_not_take_a_recording_that_is_too_short_for_it(tmp_path):
+    rows = "file,start,end,text\ntalk.wav,0,9,A long first sentence\ntalk.wav,9,12,And a second\n"
+    result = prepared(
+        tmp_path,
+        {
+            "talk.wav": written(babble(2), "PCM_16"),
+            "ok.wav": written(babble(2, seed=5), "PCM_16"),
+            "m.csv": rows + "ok.wav,0,9,Fine\n",
+        },
+    )
+    assert [clip.text for clip in result.clips] == ["Fine"]
+    assert result.brief == [("OUTSIDE_AUDIO", "m.csv", 2), ("OUTSIDE_AUDIO", "m.csv", 3)]
+
+
 def test_stated_lengths_give_way_to_measured_ones(tmp_path):
     table = "file,start,end,text\na,0,9,Claims too much\nb,0.5,1.5,Was cut from elsewhere\n"
     assert [clip.seconds for clip in prepared(tmp_path, wavs("a.wav", "b.wav") | {"m.csv": table}).clips] == [1, 1]

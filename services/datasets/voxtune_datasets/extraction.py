@@ -119,7 +119,7 @@ class Extractor:
             try:
                 span = (entry.span or WHOLE).in_seconds(stream.rate, stream.stated_seconds)
                 is_whole = span == WHOLE or (alone and _is_already_cut(span, stream))
-                yield self._segment(path, track, entry, whole if is_whole else span)
+                yield self._segment(path, track, entry, whole if is_whole else span, alone)
             except UnusableInput as reason:
                 self._problems.reject(entry.location, reason)
 
@@ -135,7 +135,7 @@ class Extractor:
             remedy = "Cut singing and unusual voices by energy." if by_voice else "Record or export it again."
             self._problems.error(entry.location, PROBLEM_KIND_SILENT, message, remedy)
 
-    def _segment(self, path: str, track: Track, entry: Entry, span: Span) -> Segment:
+    def _segment(self, path: str, track: Track, entry: Entry, span: Span, alone: bool) -> Segment:
         start = round(span.start * track.rate)
         past_limit = start + int(self._limits.clip_seconds * track.rate) + 1
         end = past_limit if span.end is None else min(round(span.end * track.rate), past_limit)
@@ -147,8 +147,9 @@ class Extractor:
                 PROBLEM_KIND_OVER_LIMIT, message, remedy if entry.text else "Use a cutter, or shorter spans."
             )
         seconds = track.length / track.rate
-        # From the very start, an end past the recording's is only a wrong statement of its length.
-        if start >= track.length or (start and span.end and track.ended and span.end > seconds + OVERSHOOT_SECONDS):
+        overshoots = span.end and track.ended and span.end > seconds + OVERSHOOT_SECONDS
+        # For a recording's only entry, from the very start, that is just a wrong statement of its length.
+        if start >= track.length or (overshoots and (start or not alone)):
             message = f"{path} ends at {seconds:.2f} s, before the segment from {span.start:.2f} s does."
             raise UnusableInput(PROBLEM_KIND_OUTSIDE_AUDIO, message, "Check that the timings belong to this recording.")
         return Segment(entry, start, track.read(start, end))
