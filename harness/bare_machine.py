@@ -6,7 +6,7 @@ from pathlib import Path
 
 ABSENT = [
     *("av", "soundfile", "soxr", "faiss", "jiwer", "bitsandbytes", "f5_tts", "funasr"),
-    *("grpc", "obstore", "pydantic_settings", "sqlalchemy", "structlog"),
+    *("grpc", "obstore", "pydantic_settings", "sqlalchemy", "structlog", "langcodes", "language_data"),
 ]
 
 

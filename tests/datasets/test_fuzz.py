@@ -2,14 +2,15 @@
 
 import os
 import random
+import re
 
 import pytest
 
 from tests.datasets.forms import TIMED_FORMS, Said
 from tests.datasets.reading import Reading
-from voxtune_datasets.transcripts.markup import TIME
 
 ROUNDS = int(os.environ.get("VOXTUNE_FUZZ_ROUNDS", 40))
+TIME = re.compile(r"\d:\d\d[.,]\d{3} ?--> ?\d+:\d\d|\b\d\d?:\d\d:\d\d[.,]\d{3}\b")
 SAID = [
     Said(0.5, 2.25, "ann", "The [door] <i>is</i> open."),
     Said(3.0, 5.0, "bob", "今 jin1 天 tian1 #1, (so) it rained."),

@@ -128,7 +128,7 @@ def test_a_textgrid_that_is_cut_off_says_so():
 def test_substations_comments_and_drawings_are_no_speech_and_a_bad_line_costs_only_itself():
     lines = [
         "Comment: 0,0:00:05.00,0:00:06.00,Default,,0,0,0,,Check this",
-        "Dialogue: 0,0:00:05.00,0:00:06.00,Sign,,0,0,0,,{\\p1}m 0 0 l 10 10",
+        "Dialogue: 0,0:00:05.00,0:00:06.00,Default,,0,0,0,,{\\p1}m 0 0 l 10 10",
         "Dialogue: 0,soon,0:00:06.00,Default,,0,0,0,,Lost",
         "Dialogue: Marked=0,0:00:07.00,0:00:08.00,Default,,0,0,0,,Two\\Nlines, here",
     ]

@@ -207,7 +207,7 @@ def test_libritts_gives_its_normalised_texts_and_no_error():
     assert (list(reading.texts.values()), only_notes(reading), len(reading.problems)) == ([spoken] * 3, True, 2)
 
 
-@pytest.mark.parametrize(("renamed", "source"), [(False, "v.zip/语音一.wav"), (True, "v.zip/%D3%EF%D2%F4%D2%BB.wav")])
+@pytest.mark.parametrize(("renamed", "source"), [(False, "v.zip/语音一.wav"), (True, "v.zip/%D3%EF%D2%F4һ.wav")])
 def test_a_zips_unicode_path_field_gives_the_name_unless_it_is_stale(tmp_path, renamed, source):
     stored, packed = "语音一.wav".encode("gbk"), io.BytesIO()
     field = struct.pack("<BL", 1, zlib.crc32(b"other" if renamed else stored)) + "语音一.wav".encode()

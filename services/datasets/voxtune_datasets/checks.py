@@ -12,10 +12,7 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_SILENT,
     PROBLEM_KIND_TEXT_LENGTH,
     PROBLEM_KIND_TOO_LITTLE_DATA,
-    PROBLEM_SEVERITY_NOTE,
-    PROBLEM_SEVERITY_WARNING,
     Clip,
-    Problem,
 )
 from voxtune_common.audio import Fault, Repair, Samples
 from voxtune_datasets.measures import SILENT_DB, Measures, measure, spoken_letters
@@ -62,16 +59,10 @@ def check_clip(clip: Clip, samples: Samples, location: Location, problems: Probl
 
 
 def report_repairs(repairs: Iterable[Repair], location: Location, problems: Problems) -> None:
-    problems.extend(
-        Problem(
-            kind=PROBLEM_KIND_OUT_OF_PHASE if repair.fault is Fault.CANCELLING else PROBLEM_KIND_REPAIRED,
-            severity=PROBLEM_SEVERITY_NOTE if repair.fault in HARMLESS else PROBLEM_SEVERITY_WARNING,
-            file=location.file,
-            message=repair.message,
-            remedy=repair.remedy,
-        )
-        for repair in repairs
-    )
+    for repair in repairs:
+        report = problems.note if repair.fault in HARMLESS else problems.warning
+        kind = PROBLEM_KIND_OUT_OF_PHASE if repair.fault is Fault.CANCELLING else PROBLEM_KIND_REPAIRED
+        report(location, kind, repair.message, repair.remedy)
 
 
 def without_duplicates(clips: Sequence[StoredClip], problems: Problems) -> list[StoredClip]:

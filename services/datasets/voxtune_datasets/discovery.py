@@ -17,6 +17,7 @@ from voxtune_datasets.matching import AudioIndex
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.sidecars import SidecarReader, audio_of
 from voxtune_datasets.transcripts import lhotse
+from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import START_FIELDS, TEXT_FIELDS, locate_fields
 from voxtune_datasets.transcripts.formats import Transcript, TranscriptFormat, timed_transcript
 from voxtune_datasets.transcripts.json_entries import has_segments, holds_text, read_json
@@ -168,18 +169,21 @@ class TranscriptFinder:
 
     def _read_workbook(self, path: str) -> Transcript | None:
         sheets, entries = read_workbook(read_whole(self._files[path], self._limits), self._limits), []
+        timed: list[Entry] = []
         for name, rows in sheets.items():
             label = f"{path} [{name.replace('/', ' ')}]" if len(sheets) > 1 else path
             try:
-                if timed := self._sidecars.read_sheet(path, rows):
-                    return timed
-                if found := read_sheet(label, rows, self._index, self._problems):
+                if sheet := self._sidecars.read_sheet(path, rows):
+                    timed += sheet.entries
+                elif found := read_sheet(label, rows, self._index, self._problems):
                     entries += found
                 else:
                     self._warn_of_no_match(label)
             except UnusableInput as reason:
                 self._problems.reject(Location(label), reason)
-        return Transcript(TranscriptFormat.LIST, entries)
+        if timed and not entries:
+            return timed_transcript(TranscriptFormat.TIMED_TABLE, timed)
+        return Transcript(TranscriptFormat.LIST, entries + timed)
 
     def _read_json(self, path: str) -> Transcript | None:
         records = self._json_records(path)

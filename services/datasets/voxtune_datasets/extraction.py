@@ -31,6 +31,8 @@ from voxtune_datasets.voice_activity import VoiceDetector
 # Timings are rounded, and subtitles linger.
 OVERSHOOT_SECONDS = 0.5
 ROUNDING_SECONDS = 0.05
+# What a tool may have kept around a span when it cut it out.
+PADDING_SECONDS = 1
 WHOLE = Span(0, None)
 
 
@@ -186,4 +188,6 @@ def _is_already_cut(span: Span, stream: AudioStream) -> bool:
     """Whether the file is just as long as the span, which then tells where in some other recording it came from."""
     if span.end is None or stream.stated_seconds is None:
         return False
-    return abs(span.end - span.start - stream.stated_seconds) <= ROUNDING_SECONDS
+    padding = stream.stated_seconds - (span.end - span.start)
+    cannot_lie_within = span.end > stream.stated_seconds + OVERSHOOT_SECONDS
+    return -ROUNDING_SECONDS <= padding <= (PADDING_SECONDS if cannot_lie_within else ROUNDING_SECONDS)

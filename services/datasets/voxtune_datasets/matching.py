@@ -15,7 +15,7 @@ from voxtune_datasets.problems import UnusableInput, shortened
 PATH_PADDING = ' \t"\u00a0\u200b\u200e\u202a\u202c\ufeff'
 # Enough to choose between formats and letter cases of one name, and to show examples.
 MAX_CANDIDATES = 16
-MICROPHONE = re.compile(r"(.+)([_.-](?:mic|microphone|ch|channel)[_-]?\d{1,2})")
+MICROPHONE = re.compile(r"(.+)([_.-](?:mic|microphone)[_-]?\d{1,2})")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,16 +8,22 @@ from voxtune.v1.clips_pb2 import PROBLEM_KIND_MARKUP, PROBLEM_KIND_UNKNOWN_LANGU
 from voxtune_common.corpus.languages import is_known_language
 from voxtune_datasets.problems import Location, Problems, shortened
 from voxtune_datasets.transcripts.entry import Entry
-from voxtune_datasets.transcripts.markup import CAPTIONS, spoken_words
+from voxtune_datasets.transcripts.markup import CAPTIONS, SECOND_SPEAKER, spoken_words
 
 # "Ann Lee: ", and WhisperX's "[SPEAKER_00]: ".
 SPEAKER_LABEL = re.compile(
-    r"(?:\[(SPEAKER[ _]\d{1,3})\]:?|([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2})(?:: |：)) ?(?=\S)"
+    r"(?:(?:>>|[-–]) ?)?(?:\[\[?(SPEAKER[ _]\d{1,3})\]\]?:?|([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2})(?:: |：)) ?(?=\S)"
 )
+# "He said: ", and "他说：", introduce what somebody says.
+CLAUSE = re.compile(
+    r"[A-Z]\S* (?:\S+ )?(?!(?:van|von|de[nlr]?|da|di|la|bin)\b)[a-z].*|.*[说說道问問答曰]|[\u3040-\u9fff]{7,}"
+)
+# A list's rows may have their start and end after the file's name, with only spaces between.
+LEADING_TIMES = re.compile(r"(\d{1,6}\.\d+) (\d{1,6}\.\d+) ")
 # With labels on this share of the subtitles, they tell who speaks. Fewer mark only some changes of speaker.
 LABELLED_SHARE = 0.8
 KEEP_IT = "To train on them on purpose, set keep_markup."
-DOUBTFUL, PHONETIC = "doubtful", "phonetic"
+DOUBTFUL, PHONETIC, UNREAD_TIMES = "doubtful", "phonetic", "unread times"
 
 
 @dataclass
@@ -35,9 +41,14 @@ class Findings(dict[str, Finding]):
 def cleaned(entries: list[Entry], in_subtitles: bool, problems: Problems) -> list[Entry]:
     """A timed entry that has no words left is dropped. An export's texts are final, and stay as they are."""
     findings, kept = Findings(), []
+    have_times = sum(map(_begins_with_times, entries)) > max(1, len(entries) / 2)
     for entry in _without_speaker_labels(entries, findings) if in_subtitles else entries:
         if not entry.text or entry.from_export:
             kept.append(entry)
+            continue
+        if have_times and _begins_with_times(entry):
+            findings.add(UNREAD_TIMES, entry, entry.text)
+            kept.append(replace(entry, text=""))
             continue
         spoken = spoken_words(entry.text, in_subtitles)
         for sort, example in spoken.removed.items():
@@ -62,17 +73,24 @@ def check_languages(entries: list[Entry], problems: Problems) -> None:
             problems.warning(location, PROBLEM_KIND_UNKNOWN_LANGUAGE, message, "Give a code such as en, or a name.")
 
 
+def _begins_with_times(entry: Entry) -> bool:
+    times = LEADING_TIMES.match(entry.text or "")
+    return times is not None and float(times[1]) < float(times[2])
+
+
 def _without_speaker_labels(entries: list[Entry], findings: Findings) -> list[Entry]:
     """A name counts as a label if it comes again, is in capitals, or nearly every subtitle has one."""
-    matches = [SPEAKER_LABEL.match(entry.text or "") for entry in entries]
+    labels = (SPEAKER_LABEL.match(entry.text or "") for entry in entries)
+    matches = [None if match and CLAUSE.fullmatch(match[2] or "") else match for match in labels]
     names = Counter(match[1] or match[2] for match in matches if match)
     throughout = names.total() >= max(2, LABELLED_SHARE * len(entries))
     result = []
     for entry, match in zip(entries, matches, strict=True):
         name = (match[1] or match[2]) if match else ""
-        if match and (throughout or names[name] > 1 or name.isupper()):
+        if match and (throughout or names[name] > 1 or (name.isupper() and len(name) > 2)):
             findings.add(CAPTIONS, entry, match[0].strip())
-            speaker = entry.speaker or (name if throughout or match[1] else "")
+            is_alone = not SECOND_SPEAKER.search(match.string, match.end())
+            speaker = entry.speaker or (name if is_alone and (throughout or match[1]) else "")
             entry = replace(entry, text=match.string[match.end() :], speaker=speaker)
         result.append(entry)
     return result
@@ -83,6 +101,10 @@ def _report(sort: str, finding: Finding, problems: Problems) -> None:
     if sort == PHONETIC:
         message = f'{texts} spelled sounds instead of words, as in "{finding.example}", and went unused.'
         problems.error(finding.first, PROBLEM_KIND_MARKUP, message, "Give the words, or set keep_markup.")
+    elif sort == UNREAD_TIMES:
+        message = f'{texts} began with times, as in "{finding.example}", and went unused.'
+        remedy = "Separate the fields with tabs, under the header file, start, end, text."
+        problems.error(finding.first, PROBLEM_KIND_MARKUP, message, remedy)
     elif sort == DOUBTFUL:
         message = f'{texts} had words in brackets, such as "{finding.example}", which were kept.'
         problems.warning(finding.first, PROBLEM_KIND_MARKUP, message, "Remove them if they are not spoken.")

@@ -14,6 +14,7 @@ from voxtune_datasets.transcripts.entry import Entry, Span
 BREAK_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 PHONE = re.compile(r"[^\u3000-\ud7ff]{1,3}")
 PAUSE_LABELS = frozenset({"sil", "pau", "sp", "SP", "AP", "h#"})
+SENTENCE_ENDS = tuple(".?!。？！")
 LONGEST_PHONE_SECONDS = 0.13
 PAUSE_SECONDS = 0.3
 LONGEST_WORD_SECONDS = 1
@@ -34,7 +35,7 @@ def with_words_joined(entries: list[Entry]) -> list[Entry]:
     if are_short and (usual_seconds < LONGEST_PHONE_SECONDS or not PAUSE_LABELS.isdisjoint(labels)):
         message = f'The labels are phones, such as "{shortened(" ".join(labels[:8]))}", and not words.'
         raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give the words, or remove the file.")
-    if usual_seconds >= LONGEST_WORD_SECONDS:
+    if usual_seconds >= LONGEST_WORD_SECONDS or all(label.endswith(SENTENCE_ENDS) for label in labels):
         return entries
     phrases: list[list[tuple[Entry, float, float]]] = []
     for word, start, end in sorted(timed, key=lambda each: (each[0].speaker, each[1])):

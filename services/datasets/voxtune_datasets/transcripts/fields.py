@@ -20,8 +20,8 @@ UNITS = {"": " _s _sec _secs _seconds _in_seconds", "_ms": "_ms _msec _millis _m
 # Where a file has several names of one field, the earliest here is taken.
 NAMES = {
     "audio": "audio_filepath audio_file audio_path audio_filename file_name filename file_path filepath wav_filename "
-    "wav_path wav_file vocal_path path audio wav file source clip recording_id audio_id file_id utterance_id utt_id "
-    "id key name 音频 文件 文件名 路径",
+    "wav_path wav_file vocal_path path audio wav file source clip audio_id file_id utterance_id utt_id "
+    "id key name 音频 文件 文件名 路径 recording_id",
     "normalised": "normalized_text normalised_text normalized_transcription normalised_transcription "
     "normalized_transcript normalised_transcript text_normalized normalized normalised",
     "text": "text transcription transcript sentence target raw_text txt utterance caption words content "
@@ -45,6 +45,8 @@ FIELD_AND_RANK = {
 }
 TAGS = ("emotion", "event", "style")
 TEXT_FIELDS, START_FIELDS = frozenset({"text", "normalised"}), frozenset({"start", "start_ms"})
+# Beside timings and a recording_id, these name the segment.
+SEGMENT_IDS = frozenset({"id", "uttid", "utteranceid", "key", "name"})
 # An export has it for people to read.
 IGNORED = "takenfrom"
 SEPARATORS = re.compile(r"[\s_\-\"#()\[\]]+")
@@ -53,11 +55,16 @@ SEPARATORS = re.compile(r"[\s_\-\"#()\[\]]+")
 def locate_fields(names: Sequence[str]) -> dict[str, int]:
     """The position of each field among these column names or keys."""
     plain = [SEPARATORS.sub("", name.lower()) for name in names]
+    # Beside a question, an answer is no transcript.
+    if "question" in plain:
+        plain = [name * (name != "answer") for name in plain]
     known = [(*FIELD_AND_RANK[name], position) for position, name in enumerate(plain) if name in FIELD_AND_RANK]
     fields = {field: position for field, _, position in sorted(known, reverse=True)}
     if START_FIELDS.isdisjoint(fields):
         fields.pop("end", None)
         fields.pop("end_ms", None)
+    elif "recordingid" in plain and plain[fields["audio"]] in SEGMENT_IDS:
+        fields["audio"] = plain.index("recordingid")
     # Beside an onset, the offset is the end.
     if "end" not in fields and {"onset", "offset"} <= set(plain):
         fields["start"], fields["end"] = plain.index("onset"), plain.index("offset")

@@ -89,13 +89,27 @@ def _clips(record: Any, recordings: Mapping[str, Record]) -> Iterator[Record]:
     if not (key := _segments_key(record)) or not START_FIELDS.isdisjoint(fields):
         yield record
         return
-    names = list(record)
+    names, segments = list(record), [_flattened(segment) for segment in record[key]]
+    whole, in_parts = _letters(record), "".join(map(_letters, segments))
+    # A list's own text is the one that people correct. In a recogniser's file, they correct the segments.
+    if whole and whole != in_parts and ("audio" in fields or not in_parts):
+        yield record
+        return
     inherited = {names[fields[field]]: record[names[fields[field]]] for field in INHERITED_FIELDS if field in fields}
     if isinstance(result := record.get("result"), dict) and "language" in result:
         inherited["language"] = result["language"]
-    for segment in record[key]:
+    if whole and whole != in_parts:
+        inherited["the text of the whole recording"] = whole
+    for segment in segments:
         # A segment's id is its number, and no file's name.
-        yield inherited | {name: value for name, value in _flattened(segment).items() if name != "id"}
+        yield inherited | {name: value for name, value in segment.items() if name != "id"}
+
+
+def _letters(record: Record) -> str:
+    fields = _locate_keys(tuple(record))
+    position = fields.get("normalised", fields.get("text"))
+    text = None if position is None else list(record.values())[position]
+    return "".join(filter(str.isalnum, text.casefold())) if isinstance(text, str) else ""
 
 
 def _segments_key(record: Record) -> str:

@@ -18,6 +18,7 @@ IDENTIFIER = re.compile(r"[A-Za-z_-]*\d[\w.-]*", re.ASCII)
 # Each Chinese or Japanese character counts as a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 PATH_OR_TIME = re.compile(r"\S*[/\\]\S*\.\w{2,4}|\d+:\d\d(:\d\d)?[.,]\d+|\d\d:\d\d:\d\d")
+SPEAKER_ID = re.compile(r"(?:spk|speaker|voice)[ _-]?\d+$", re.I)
 MOST_SPEAKERS_WITH_ONE_CLIP = 3
 FEWEST_TO_CORRELATE = 6
 ADD_A_HEADER = "Add a first line that names the columns, such as audio_file|speaker|text."
@@ -74,15 +75,16 @@ def _checked(fields: tuple[str, ...], rests: list[list[str]], audio: int) -> Lay
 
 def _are_speakers(labels: list[str], texts: list[str]) -> bool:
     """Speakers come again, and their numbers are whole and have nothing to do with how much is said."""
-    distinct = set(labels)
-    if len(distinct) == len(labels) > MOST_SPEAKERS_WITH_ONE_CLIP or any(map(NUMBER.fullmatch, labels)):
+    if all(map(SPEAKER_ID.match, labels)):
+        return True
+    if len(set(labels)) == len(labels) > MOST_SPEAKERS_WITH_ONE_CLIP or any(map(NUMBER.fullmatch, labels)):
         return False
     if not all(label.isascii() and label.isdigit() for label in labels):
         return True
     numbers, lengths = [int(label[:15]) for label in labels], [len(text) for text in texts]
     if numbers == lengths:
         return False
-    return len(distinct) < FEWEST_TO_CORRELATE or len(set(lengths)) == 1 or correlation(numbers, lengths) < 0.7
+    return len(set(numbers)) < FEWEST_TO_CORRELATE or len(set(lengths)) == 1 or correlation(numbers, lengths) < 0.7
 
 
 def _fields_after_audio(rests: list[list[str]], delimiter: str) -> tuple[str, ...] | None:

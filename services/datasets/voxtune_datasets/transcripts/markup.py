@@ -16,8 +16,10 @@ CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?"
 MOMENT = rf"(?:{CLOCK}|\d{{1,6}}\.\d{{1,6}}s?)"
 # A clock time alone may be spoken, so it counts only in brackets, with a fraction, or at one end of an arrow.
 TIME = re.compile(
-    rf"[\[(]? ?{MOMENT} ?--?> ?{MOMENT} ?[\])]?|[\[(<]{CLOCK}(?: ?[-–] ?{CLOCK})?[\])>]|<\|\d{{1,6}}\.\d+\|>"
-    r"|\b\d\d:\d\d(?::\d\d)?[.,]\d{3}\b"
+    rf"(?:^|[\[(] ?){MOMENT} ?--?> ?{MOMENT} ?[\])]?|(?:{MOMENT} ?--> ?{MOMENT}|{CLOCK} ?-> ?{CLOCK})"
+    # Within a sentence, "(3:16)" may be a verse or a score.
+    rf"|(?:[\[<]|^\(|\((?=0)){CLOCK}(?: ?[-–] ?{CLOCK})?[\])>]|<\|\d{{1,6}}\.\d+\|>"
+    r"|(?<![\w:])\d{1,2}:\d\d(?::\d\d)?[.,]\d{3}\b|(?<![\w:])00:\d\d:\d\d(?![\w:])"
 )
 ELEMENTS = "b|i|u|s|p|br|em|strong|span|div|font|sub|sup|ruby|speak|voice|break|prosody|emphasis|say-as|phoneme|lang"
 TAG = re.compile(
@@ -44,6 +46,11 @@ SOUND = re.compile(
 MOST_WORDS_IN_A_CAPTION = 3
 MUSIC = re.compile("[♪♫♬]+")
 CHANGE_OF_SPEAKER = re.compile(r">>+|(?:^|(?<=[.?!…。？！] ))[-–] ?(?=[^\W\d]|[\[(])")
+SECOND_DASH = re.compile(r"(?<= )[-–] ?(?=[A-Z])")
+SECOND_SPEAKER = re.compile(r"(?<=[.?!…>-] )(?:[A-Z]{3,20}(?: [A-Z\d]{1,20})?): ")
+# "(the music)" is part of its sentence.
+SPOKEN_ASIDE = re.compile(r".(?:the|a|an|of|and|or|my|his|her|its|their|that|this|with|no|not) ", re.I)
+SENTENCE_END = re.compile(rf"(?:^|[.?!…\"”\]>)]|[{CJK}]) ?$")
 
 PROSODY = re.compile(rf"(?<=[{CJK}”’…])#[1-4](?!\d)")
 PINYIN = re.compile(r"(?<![a-zA-Z\d])(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?)?r?[1-5](?![a-zA-Z\d])")
@@ -87,6 +94,9 @@ def spoken_words(text: str, in_subtitles: bool) -> Spoken:
     _remove_pronunciation(spoken)
     if in_subtitles:
         spoken.replace(CAPTIONS, MUSIC)
+        spoken.replace(CAPTIONS, SECOND_SPEAKER)
+        if spoken.text.startswith(("-", "–")):
+            spoken.replace(CAPTIONS, SECOND_DASH)
         spoken.replace(CAPTIONS, CHANGE_OF_SPEAKER)
     spoken.replace(CAPTIONS, BRACKETED, lambda match: _bracketed(spoken, match, in_subtitles))
     if spoken.removed:
@@ -102,8 +112,10 @@ def is_pinyin(text: str) -> bool:
 
 
 def _remove_pronunciation(spoken: Spoken) -> None:
-    for pattern in (PROSODY, FURIGANA, KATAKANA_READING):
+    for pattern in (PROSODY, FURIGANA):
         spoken.replace(PRONUNCIATION, pattern, lambda _: "")
+    # A reading is hardly shorter than the sentence that it spells.
+    spoken.replace(PRONUNCIATION, KATAKANA_READING, lambda match: match[0] * (len(match[0]) < 0.9 * match.start()))
     # A syllable for each character, or nearly. One alone among many is a name, such as that of a car.
     if 0 < 2 * len(HAN_CHARACTER.findall(spoken.text)) <= 3 * len(PINYIN.findall(spoken.text)):
         spoken.replace(PRONUNCIATION, PINYIN)
@@ -113,11 +125,15 @@ def _remove_pronunciation(spoken: Spoken) -> None:
 
 def _bracketed(spoken: Spoken, match: re.Match[str], in_subtitles: bool) -> str:
     found, leads, ends = match[0], match.start() == 0, match.end() == len(match.string)
+    before, after = match.string[max(0, match.start() - 2) : match.start()], match.string[match.end() :][:2]
     names_a_sound = bool(SOUND.search(found)) and len(found.split()) <= MOST_WORDS_IN_A_CAPTION
     if found[0] in "(（*":
-        is_caption = names_a_sound or (in_subtitles and found[0] != "*" and (leads or (found.isupper() and ends)))
-        return " " if is_caption else found
-    if names_a_sound or in_subtitles or ((leads or ends) and found[0] in "[<"):
+        is_caption = in_subtitles and found[0] != "*" and (leads or (found.isupper() and ends))
+        return " " if is_caption or (names_a_sound and not SPOKEN_ASIDE.match(found)) else found
+    begins_a_word = found[0] == "[" and len(found) <= 4 and after[:1].islower()
+    outside_the_sentence = (leads and not after.strip()[:1].islower()) or (ends and SENTENCE_END.search(before))
+    is_tag = (found[0] == "<" and (leads or ends)) or (found[0] == "[" and outside_the_sentence)
+    if names_a_sound or is_tag or (in_subtitles and not begins_a_word):
         return " "
     spoken.doubtful = spoken.doubtful or found
     return found

@@ -17,8 +17,8 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class DateCell(str):
-    """A workbook's cell that holds a date. What was typed into it, such as 1/2, is lost."""
+class SpoiledCell(str):
+    """A workbook's cell that holds a date or an error. What was typed into it, such as 1/2, is lost."""
 
 
 def split_rows(lines: list[Line], delimiter: str, names_audio: Callable[[str], bool]) -> list[Row]:

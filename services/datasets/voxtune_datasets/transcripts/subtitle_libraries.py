@@ -13,6 +13,9 @@ from voxtune_datasets.transcripts.cues import joined_lines
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 
+# Even if it is mistyped, so that it is reported and not taken for words.
+ANY_SBV_TIMING = re.compile(r"\s*\d+:\d+:[\d.,]+\W+\d+:")
+SIGN_STYLE = re.compile(r"(?<![a-z])(?:signs?|titles?|typeset\w*|screen|notes?)(?![a-z])|屏字|注释|标题", re.I)
 SBV_TIMING = re.compile(r"\s*\d+:\d+:[\d.]+\s*,\s*\d+:")
 # The library's search for tags takes time in the square of a line's length.
 LONGEST_SUBSTATION_LINE = 10_000
@@ -24,7 +27,7 @@ def read_substation(path: str, lines: list[Line], audio: str, problems: Problems
     dialogue = [line for line in lines if line.text.lstrip().startswith("Dialogue:")]
     if not dialogue:
         raise UnusableInput(PROBLEM_KIND_MALFORMED, "The file holds no subtitles.", "Export it again as ASS or SRT.")
-    entries = []
+    entries, signs = [], []
     for number, text in dialogue:
         location = Location(path, number)
         try:
@@ -32,8 +35,10 @@ def read_substation(path: str, lines: list[Line], audio: str, problems: Problems
                 raise ValueError
             with warnings.catch_warnings(action="ignore"):
                 (event,) = SSAFile.from_string(text, format_="ass").events
+            if SIGN_STYLE.search(event.style):
+                signs.append(location)
             # Shapes and empty lines are typesetting.
-            if not event.is_drawing and (words := joined_lines(event.plaintext.split("\n"))):
+            elif not event.is_drawing and (words := joined_lines(event.plaintext.split("\n"))):
                 span = Span(max(0, event.start) / 1000, event.end / 1000)
                 entries.append(Entry(location, audio, words, span, speaker=clean_text(event.name)))
         except ValueError:
@@ -41,6 +46,9 @@ def read_substation(path: str, lines: list[Line], audio: str, problems: Problems
             problems.error(location, PROBLEM_KIND_MALFORMED, "The subtitle cannot be read.", remedy)
         except UnusableInput as reason:
             problems.reject(location, reason)
+    if signs:
+        message = f"Subtitles in a style for signs or titles were passed over: {len(signs):,} in all."
+        problems.unused(signs[0], message, "Give another style to any that are spoken.")
     return entries
 
 
@@ -58,7 +66,7 @@ def read_sbv(path: str, lines: list[Line], audio: str, problems: Problems) -> li
 
 
 def _sbv_blocks(lines: list[Line]) -> Iterator[list[Line]]:
-    starts = [position for position, line in enumerate(lines) if SBV_TIMING.match(line.text)]
+    starts = [position for position, line in enumerate(lines) if ANY_SBV_TIMING.match(line.text)]
     return (lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=False))
 
 

@@ -1,9 +1,12 @@
 """Transcripts with a row for each clip: the formats of LJSpeech, F5-TTS, GPT-SoVITS, Common Voice and the like."""
 
+import re
 from collections.abc import Callable, Iterator
+from statistics import median
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED, PROBLEM_KIND_MARKUP, PROBLEM_KIND_UNUSED
 from voxtune_datasets.files import is_audio, suffix_of
+from voxtune_datasets.limits import LIMITS
 from voxtune_datasets.matching import AudioIndex
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.columns import report_unused
@@ -12,11 +15,12 @@ from voxtune_datasets.transcripts.fields import START_FIELDS, TEXT_FIELDS, entry
 from voxtune_datasets.transcripts.layout import ADD_A_HEADER, SAMPLE_ROWS, Layout, fit_to_layout, infer_layout
 from voxtune_datasets.transcripts.lines import Line
 from voxtune_datasets.transcripts.markup import is_pinyin
-from voxtune_datasets.transcripts.rows import DateCell, Row, split_rows
+from voxtune_datasets.transcripts.rows import Row, SpoiledCell, split_rows
 
 # The last two stand for "id, then the rest of the line", as in JSUT, LibriSpeech and AISHELL.
 DELIMITERS = ("|", "\t", ";", ",", ":", " ")
 MOST_TITLE_ROWS = 20
+WHOLE_NUMBER = re.compile("[0-9]{1,12}")
 # A wide table of numbers, such as saved embeddings, is not worth searching for file names.
 SAMPLE_CELLS = 40
 
@@ -55,18 +59,24 @@ def read_timed_table(path: str, rows: list[Row], audio: str, problems: Problems)
         cell.strip().isdigit() for row in body for cell in row.cells[fields["audio"] :][:1]
     ):
         return None
-    # Whisper's own table counts milliseconds, and does not say so.
-    if (
-        names == ["start", "end", "text"]
-        and suffix_of(path) == ".tsv"
-        and all("".join(r.cells[:2]).isdigit() for r in body)
-    ):
-        fields = {"start_ms": 0, "end_ms": 1, "text": 2}
+    if _counts_milliseconds(path, names, fields, body):
+        fields = {f"{field}_ms" if field in ("start", "end") else field: column for field, column in fields.items()}
     layout = Layout({field: column + 1 for field, column in fields.items()} | {"audio": 0}, len(names) + 1)
     with_audio = [Row(number, [audio, *cells]) for number, cells in body]
     entries = list(_entries(path, with_audio, layout, "\t" if suffix_of(path) == ".tsv" else None, bool, problems))
     report_unused(path, "column", unused_names(names), entries, problems)
     return entries
+
+
+def _counts_milliseconds(path: str, names: list[str], fields: dict[str, int], rows: list[Row]) -> bool:
+    """The tables of Whisper and whisper.cpp do, and do not say so."""
+    if "start" not in fields or "end" not in fields:
+        return False
+    times = [["".join(row.cells[fields[field] :][:1]).strip() for field in ("start", "end")] for row in rows]
+    if not times or not all(WHOLE_NUMBER.fullmatch(time) for pair in times for time in pair):
+        return False
+    is_whispers = names == ["start", "end", "text"] and suffix_of(path) == ".tsv"
+    return is_whispers or median(int(end) - int(start) for start, end in times) > LIMITS.clip_seconds
 
 
 def _read_rows(path: str, rows: list[Row], delimiter: str | None, index: AudioIndex, problems: Problems) -> list[Entry]:
@@ -126,8 +136,8 @@ def _entries(
                     PROBLEM_KIND_MALFORMED, message, "Keep each clip on one line, with the same separator."
                 )
             cells = fit_to_layout(cells, layout, delimiter)
-            if any(isinstance(cells[column], DateCell) for column in layout.columns.values()):
-                message = "The spreadsheet has turned one of the row's cells into a date."
+            if any(isinstance(cells[column], SpoiledCell) for column in layout.columns.values()):
+                message = "The spreadsheet has turned one of the row's cells into a date or an error."
                 raise UnusableInput(PROBLEM_KIND_MALFORMED, message, 'Format the column as "Text", and type it again.')
             yield entry_from(location, {field: cells[column] for field, column in layout.columns.items()})
         except UnusableInput as reason:

@@ -2,13 +2,16 @@
 
 import re
 import tempfile
+from bisect import bisect_right
 from pathlib import Path
 from typing import Any
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_UNREADABLE
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_datasets.transcripts.cues import with_words_joined
 from voxtune_datasets.transcripts.entry import Entry, Span
+from voxtune_datasets.transcripts.fields import TEXT_FIELDS, locate_fields
 
 # Aligners name a speaker's tiers "ann - words" and "ann - phones".
 TIER_NAME = re.compile(r"(?:(.+?) ?[-_/] ?)?([a-z]+?)s?(?:[ _-]?mau)?", re.I | re.S)
@@ -20,6 +23,8 @@ OTHER = frozenset(
 )
 # What a tier is called until somebody names it.
 UNNAMED = re.compile(r"(tier|default|interval(tier)?)?[ _]?\d*|.*\.wav", re.I | re.S)
+VOICE_ACTIVITY = frozenset({"silent", "sounding", "silence", "speech", "nonspeech", "non-speech"})
+SEVERAL_WORDS = re.compile(r"\w\W* \W*\w|[\u3040-\u9fff]{4}|[.?!。？！]$")
 SILENCES = frozenset({"", "sil", "sp", "<eps>", "<p:>", "<sil>", "_", "#"})
 
 
@@ -37,9 +42,10 @@ def read_textgrid(path: str, content: bytes, audio: str, problems: Problems) -> 
         if tier.entries[-1].end < tier.maxTimestamp - 1e-3:
             message = f"The tier {shortened(tier.name)} has nothing after {tier.entries[-1].end:g} s."
             problems.warning(Location(path), PROBLEM_KIND_UNREADABLE, message, "If the file is cut off, save it again.")
-        for start, end, label in _labelled(tier):
-            span = Span(round(max(0, start), 6), round(end, 6))
-            entries.append(Entry(Location(path), audio, clean_text(label), span, speaker=speaker))
+        spans = [(Span(round(max(0, start), 6), round(end, 6)), label) for start, end, label in _labelled(tier)]
+        entries += with_words_joined(
+            [Entry(Location(path), audio, clean_text(label), span, speaker=speaker) for span, label in spans]
+        )
     return entries
 
 
@@ -74,18 +80,39 @@ def _spoken_tiers(tiers: list[Any]) -> list[tuple[Any, str]]:
         name = clean_text(tier.name)
         parts = TIER_NAME.fullmatch(name[:300])
         speaker, content = (parts[1] or "", parts[2].lower()) if parts else ("", "")
-        if content in PHRASES:
-            phrases.append((tier, speaker))
-        elif content in WORDS:
+        if content in WORDS:
             words.append((tier, speaker))
+        elif content in PHRASES or TEXT_FIELDS & locate_fields([name]).keys():
+            phrases.append((tier, speaker))
         elif content not in OTHER:
             named.append((tier, "" if UNNAMED.fullmatch(name) else name))
+    phrases, named = ([each for each in found if not _marks_sound(each[0])] for found in (phrases, named))
+    # Beside words, a tier of single labels says something about them, such as their parts of speech.
+    named = [each for each in named if not words or _holds_phrases(each[0])]
     chosen: list[tuple[Any, str]] = []
     taken: set[tuple[float, float]] = set()
-    for tier, speaker in phrases or named or words:
+    for tier, speaker in phrases or named:
         # A tier with an earlier one's intervals says something about them, as a translation does.
         spans = {(interval.start, interval.end) for interval in _labelled(tier)}
         if 2 * len(spans & taken) <= len(spans):
             chosen.append((tier, speaker))
             taken |= spans
-    return chosen
+    if not chosen:
+        return words
+    # Some speakers may have only their words.
+    return chosen + [(tier, speaker) for tier, speaker in words if speaker and not _lies_within(tier, sorted(taken))]
+
+
+def _marks_sound(tier: Any) -> bool:
+    return {interval.label.strip().lower() for interval in _labelled(tier)} <= VOICE_ACTIVITY
+
+
+def _holds_phrases(tier: Any) -> bool:
+    labels = [interval.label.strip() for interval in _labelled(tier)]
+    return 3 * sum(bool(SEVERAL_WORDS.search(label)) for label in labels) >= len(labels)
+
+
+def _lies_within(tier: Any, spans: list[tuple[float, float]]) -> bool:
+    middles = [(interval.start + interval.end) / 2 for interval in _labelled(tier)]
+    within = sum((at := bisect_right(spans, (middle, 0))) > 0 and middle < spans[at - 1][1] for middle in middles)
+    return 2 * within > len(middles)

@@ -2,12 +2,20 @@
 
 import re
 
-from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED, PROBLEM_KIND_MARKUP
+from voxtune.v1.clips_pb2 import (
+    PROBLEM_KIND_AMBIGUOUS,
+    PROBLEM_KIND_MALFORMED,
+    PROBLEM_KIND_MARKUP,
+    PROBLEM_KIND_UNUSED,
+)
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 from voxtune_datasets.transcripts.markup import CLOCK, MOMENT
+
+# A line's start, end and text, as they are written.
+Timed = tuple[str, str, str]
 
 NUMBER = r"\d{1,9}(?:[.,]\d{1,9})?"
 DECIMAL = r"\d{1,9}\.\d{1,9}"
@@ -19,7 +27,7 @@ RANGES = [
         rf"\s*[\[(]? ?({MOMENT}) ?--?> ?({MOMENT}) ?[\])]?:?(.*)",
         rf"\s*[\[(]({MOMENT}) ?[-–,] ?({MOMENT})[\])]:?(.*)",
         # With fractions of a second, so that "2.5 3.5 percent" and "9:00 - 9:30 suits me" stay words.
-        rf"\s*(\d{{1,9}}\.\d{{2,9}}|{CLOCK}(?<=\.\d\d\d))[\s|;,-]+({DECIMAL}|{CLOCK})(?:[\s|;,]+(.*)|$)",
+        rf"\s*(\d{{1,9}}\.\d{{2,9}}|{CLOCK}(?<=\.\d\d\d))(?:[\s|;-]+|,(?! ))({DECIMAL}|{CLOCK})(?:[\s|;,]+(.*)|$)",
     )
 ]
 # One line alone may be words that happen to begin so, but several are not.
@@ -30,6 +38,8 @@ WHOLE_NUMBERS = re.compile(r"\s*(\d{1,12}) +(\d{1,12}) +(\S.*)", re.S)
 # TIMIT's one line is the first and the last sample, and the sentence.
 FEWEST_SAMPLES = 1000
 LYRIC = re.compile(r"\s*\[(\d{1,3}:\d\d[.,]\d{1,3})\](.*)", re.S)
+BARE_START = re.compile(rf"\s*({DECIMAL})\s+(\D.*)", re.S)
+TIMES_IN_COLUMNS = re.compile(rf"\t(?:{DECIMAL}|{CLOCK})\t+(?:{DECIMAL}|{CLOCK})(?:\t|$)")
 LYRICS_HEADER = re.compile(r"\s*\[[a-z]{2,6}:[^\]]*\]\s*$")
 # As in a transcript that was copied from a video's page: "1:02 words", or "Ann  1:02" above her words.
 COARSE_TIME = re.compile(rf"\s*[\[(]?{CLOCK}[\])]?(?:\s+|$)|[^\W\d][\w .'-]{{0,40}}?(?:  |\t| \()\s*{CLOCK}\)?:?\s*$")
@@ -42,10 +52,17 @@ def read_timed_lines(path: str, lines: list[Line], audio: str, problems: Problem
     ranges = [next(filter(None, (pattern.match(line.text) for pattern in patterns)), None) for line in lines]
     if lines and 2 * sum(map(bool, ranges)) >= len(lines):
         times = [(match[1], match[2], match[3] or "") if match else None for match in ranges]
-        return _entries(path, lines, times, audio, problems)
+        return _entries(path, lines, _with_only_the_text(path, times, problems), audio, problems)
     lyrics = [line for line in lines if not LYRICS_HEADER.match(line.text)]
     if lyrics and all(starts := [LYRIC.match(line.text) for line in lyrics]):
         return _from_starts(path, lyrics, list(filter(None, starts)), audio, problems)
+    if len(lines) > 1 and all(starts := [BARE_START.match(line.text) for line in lines]):
+        seconds = [float(match[1]) for match in filter(None, starts)]
+        if seconds == sorted(set(seconds)):
+            return _from_starts(path, lines, list(filter(None, starts)), audio, problems)
+    if 2 * sum(bool(TIMES_IN_COLUMNS.search(line.text)) for line in lines) > len(lines):
+        remedy = "Add a first line that names the columns, such as speaker, start, end and text."
+        raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, "The file has times in columns that have no names.", remedy)
     return _from_whole_numbers(path, lines, audio)
 
 
@@ -53,16 +70,29 @@ def plain_text(path: str, lines: list[Line], problems: Problems) -> str:
     """Times in whole seconds fall within words, so they are taken out and not cut by."""
     times = [COARSE_TIME.match(line.text) for line in lines]
     found = [(line, match) for line, match in zip(lines, times, strict=True) if match]
-    if len(found) < 2 and not any(match.end() == len(line.text) and len(lines) > 1 for line, match in found):
+    stands_alone = len(lines) > 1 and any(match.end() == len(line.text) for line, match in found)
+    # Sentences may begin with a time of day, but a recording's times begin near 0.
+    if not stands_alone and (len(found) < 2 or found[0][1][0].lstrip()[0] in "123456789"):
         return clean_text(" ".join(line.text for line in lines))
     message = f'Times such as "{shortened(found[0][1][0].strip())}" are too coarse to cut by, and were taken out.'
     problems.note(Location(path, found[0][0].number), PROBLEM_KIND_MARKUP, message, "To cut, give SRT subtitles.")
     return clean_text(" ".join(line.text[m.end() if m else 0 :] for line, m in zip(lines, times, strict=True)))
 
 
-def _entries(
-    path: str, lines: list[Line], times: list[tuple[str, str, str] | None], audio: str, problems: Problems
-) -> list[Entry]:
+def _with_only_the_text(path: str, times: list[Timed | None], problems: Problems) -> list[Timed | None]:
+    """Some corpora have further columns, such as the speaker's number and sex."""
+    rows = [each[2].strip().split("\t") for each in times if each and each[2].strip()]
+    width = min(map(len, rows), default=1)
+    if width == 1:
+        return times
+    column = max(range(width), key=lambda at: (len({row[at] for row in rows}), at == width - 1, len(rows[0][at])))
+    others = shortened(", ".join(cell for at, cell in enumerate(rows[0]) if at != column))
+    message = f'"{shortened(rows[0][column])}" was taken for a text. The columns of "{others}" were not used.'
+    problems.warning(Location(path), PROBLEM_KIND_UNUSED, message, "Add a first line that names the columns.")
+    return [(*t[:2], t[2].strip().split("\t")[column]) if t and t[2].strip() else t for t in times]
+
+
+def _entries(path: str, lines: list[Line], times: list[Timed | None], audio: str, problems: Problems) -> list[Entry]:
     entries = []
     for line, parts in zip(lines, times, strict=True):
         location = Location(path, line.number)

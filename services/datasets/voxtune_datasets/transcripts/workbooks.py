@@ -11,7 +11,7 @@ from typing import Any
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_UNREADABLE
 from voxtune_datasets.limits import Limits, format_size
 from voxtune_datasets.problems import UnusableInput
-from voxtune_datasets.transcripts.rows import DateCell, Row
+from voxtune_datasets.transcripts.rows import Row, SpoiledCell
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 MOST_COLUMNS = 100
@@ -55,8 +55,11 @@ def _xlsx_sheets(content: bytes, limits: Limits) -> Iterator[tuple[str, Iterable
         if sheet.sheet_state == "visible":
             # Some writers state a wrong size, which would cut the sheet short.
             sheet.reset_dimensions()
-            rows = sheet.iter_rows()
-            yield sheet.title, ([_text(cell.value, cell.number_format) for cell in row[:MOST_COLUMNS]] for row in rows)
+            yield sheet.title, (list(map(_xlsx_text, row[:MOST_COLUMNS])) for row in sheet.iter_rows())
+
+
+def _xlsx_text(cell: Any) -> str:
+    return SpoiledCell(cell.value) if cell.data_type == "e" else _text(cell.value, cell.number_format or "")
 
 
 def _xls_sheets(content: bytes) -> Iterator[tuple[str, Iterable[list[str]]]]:
@@ -71,7 +74,7 @@ def _xls_sheets(content: bytes) -> Iterator[tuple[str, Iterable[list[str]]]]:
         elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
             value = bool(value)
         elif cell.ctype == xlrd.XL_CELL_ERROR:
-            value = None
+            return SpoiledCell(xlrd.error_text_from_code.get(value, "#N/A"))
         return _text(value, book.format_map[book.xf_list[cell.xf_index].format_key].format_str)
 
     for sheet in book.sheets():
@@ -95,18 +98,29 @@ def _rows(values: Iterable[list[str]], limits: Limits) -> list[Row]:
     return rows
 
 
-def _text(value: object, number_format: str | None) -> str:
+def _text(value: object, number_format: str) -> str:
     match value:
         case None:
             return ""
         case datetime.time():
-            return f"{value.hour}:{value.minute:02}:{value.second + value.microsecond / 1e6:06.3f}"
+            return _clock(value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6, number_format)
         case datetime.timedelta():
-            return f"{value.total_seconds():.3f}"
+            return _clock(value.total_seconds(), number_format)
         case datetime.date():
-            return DateCell(value.isoformat())
+            return SpoiledCell(value.isoformat())
         case bool():
             return str(value).upper()
+        case int() | float() if number_format.endswith("%"):
+            return f"{value * 100:g}%"
         case int() | float() if float(value).is_integer():
-            return str(int(value)).zfill(len(number_format or "") if PADDED.fullmatch(number_format or "") else 0)
+            return str(int(value)).zfill(len(number_format) if PADDED.fullmatch(number_format) else 0)
     return ESCAPE.sub(" ", str(value))
+
+
+def _clock(seconds: float, number_format: str) -> str:
+    """Excel takes a typed 1:02 for hours and minutes, and shows it as it was typed."""
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    shown = f"{minutes // 60}:{minutes % 60:02}"
+    if "s" not in number_format.lower() and not milliseconds:
+        return shown
+    return f"{shown}:{milliseconds / 1000:06.3f}".removesuffix(".000")
