@@ -161,6 +161,12 @@ def test_a_mistyped_sbv_timing_adds_nothing_to_the_caption_before():
     assert (clips, reading.brief) == ([((1, 2), "Hi there", "")], [("MALFORMED", "talk.sbv", 4)])
 
 
+@pytest.mark.parametrize("timing", ["00:00:03,000 -> 00:00:04,000", "00:00:03 – 00:00:04", "00:00:00:03,250"])
+def test_a_mistyped_srt_timing_adds_nothing_to_the_subtitle_before(timing):
+    clips, reading = timed({"talk.srt": f"1\n00:00:01,000 --> 00:00:02,000\nAt\n9:30\n\n2\n{timing}\nand more"})
+    assert (clips, reading.brief) == ([((1, 2), "At 9:30", "")], [("MALFORMED", "talk.srt", 7)])
+
+
 def test_signs_are_not_spoken():
     line = "Dialogue: 0,0:00:0{0}.00,0:00:0{0}.90,{1},,0,0,0,,{2}\n"
     clips, reading = timed({"talk.ass": line.format(1, "Sign", "BAKERY") + line.format(2, "Default", "Hello.")})

@@ -12,7 +12,8 @@ from voxtune_datasets.transcripts.markup import CAPTIONS, SECOND_SPEAKER, spoken
 
 # "Ann Lee: ", and WhisperX's "[SPEAKER_00]: ".
 SPEAKER_LABEL = re.compile(
-    r"(?:(?:>>|[-–]) ?)?(?:\[\[?(SPEAKER[ _]\d{1,3})\]\]?:?|([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2})(?:: |：)) ?(?=\S)"
+    r"(?:(?:>>|[-–]) ?)?(?:\[\[?(SPEAKER[ _]\d{1,3})\]\]?:?"
+    r"|([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2})(?:: |：)) ?(?=\S)"
 )
 # "He said: ", and "他说：", introduce what somebody says.
 CLAUSE = re.compile(

@@ -12,6 +12,8 @@ from voxtune_datasets.transcripts.entry import Entry, Span
 
 # Chinese and Japanese put no space where a line is broken.
 BREAK_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
+# No words, and a time with its fraction or its hours: a cue's timings, even if they are mistyped.
+ONLY_TIMES = re.compile(r"(?=.*\d:\d\d(?:[.,]\d|:\d\d\W+\d+:))[\W\d]*")
 PHONE = re.compile(r"[^\u3000-\ud7ff]{1,3}")
 PAUSE_LABELS = frozenset({"sil", "pau", "sp", "SP", "AP", "h#"})
 SENTENCE_ENDS = tuple(".?!。？！")

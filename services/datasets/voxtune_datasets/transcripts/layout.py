@@ -17,7 +17,7 @@ NUMBER = re.compile(r"\d+[.,]\d+")
 IDENTIFIER = re.compile(r"[A-Za-z_-]*\d[\w.-]*", re.ASCII)
 # Each Chinese or Japanese character counts as a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
-PATH_OR_TIME = re.compile(r"\S*[/\\]\S*\.\w{2,4}|\d+:\d\d(:\d\d)?[.,]\d+|\d\d:\d\d:\d\d")
+PATH_OR_TIME = re.compile(r"[^\s/\\]*[/\\]\S*\.\w{2,4}|\d+:\d\d(:\d\d)?[.,]\d+|\d\d:\d\d:\d\d")
 SPEAKER_ID = re.compile(r"(?:spk|speaker|voice)[ _-]?\d+$", re.I)
 MOST_SPEAKERS_WITH_ONE_CLIP = 3
 FEWEST_TO_CORRELATE = 6

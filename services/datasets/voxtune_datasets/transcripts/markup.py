@@ -19,8 +19,8 @@ TIME = re.compile(
     rf"(?:^|[\[(] ?){MOMENT} ?--?> ?{MOMENT} ?[\])]?|(?:{MOMENT} ?--> ?{MOMENT}|{CLOCK} ?-> ?{CLOCK})"
     # Within a sentence, "(3:16)" may be a verse or a score.
     rf"|(?:[\[<]|^\(|\((?=0)){CLOCK}(?: ?[-–] ?{CLOCK})?[\])>]|<\|\d{{1,6}}\.\d+\|>"
-    r"|(?<![\w:])\d{1,2}:\d\d(?::\d\d)?[.,]\d{3}\b|(?<![\w:])00:\d\d:\d\d(?![\w:])"
 )
+BARE_TIME = re.compile(r"(?<![\d:])[\d:]*\d:\d\d[.,]\d{3}\b|(?<![\w:])00:\d\d:\d\d(?![\w:])")
 ELEMENTS = "b|i|u|s|p|br|em|strong|span|div|font|sub|sup|ruby|speak|voice|break|prosody|emphasis|say-as|phoneme|lang"
 TAG = re.compile(
     rf"<rt>[^<]{{0,100}}</rt>|</?(?:{ELEMENTS})(?: +[\w:-]+=[^<>]{{0,300}})? ?/?>"
@@ -89,6 +89,7 @@ def spoken_words(text: str, in_subtitles: bool) -> Spoken:
     spoken = Spoken(text)
     spoken.replace(TAGS, ENTITY, lambda match: html.unescape(match[0]))
     spoken.replace(TIMES, TIME)
+    spoken.replace(TIMES, BARE_TIME)
     spoken.replace(TAGS, SPELLED_PUNCTUATION, lambda match: PUNCTUATION[match[1]])
     spoken.replace(TAGS, TAG, lambda match: " " * match[0].lower().startswith(("<br", "<p>", "</p>", "<|")))
     _remove_pronunciation(spoken)

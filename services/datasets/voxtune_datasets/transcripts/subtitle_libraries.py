@@ -9,12 +9,10 @@ from collections.abc import Iterator
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, Problems, UnusableInput
-from voxtune_datasets.transcripts.cues import joined_lines
+from voxtune_datasets.transcripts.cues import ONLY_TIMES, joined_lines
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 
-# Even if it is mistyped, so that it is reported and not taken for words.
-ANY_SBV_TIMING = re.compile(r"\s*\d+:\d+:[\d.,]+\W+\d+:")
 SIGN_STYLE = re.compile(r"(?<![a-z])(?:signs?|titles?|typeset\w*|screen|notes?)(?![a-z])|屏字|注释|标题", re.I)
 SBV_TIMING = re.compile(r"\s*\d+:\d+:[\d.]+\s*,\s*\d+:")
 # The library's search for tags takes time in the square of a line's length.
@@ -66,7 +64,7 @@ def read_sbv(path: str, lines: list[Line], audio: str, problems: Problems) -> li
 
 
 def _sbv_blocks(lines: list[Line]) -> Iterator[list[Line]]:
-    starts = [position for position, line in enumerate(lines) if ANY_SBV_TIMING.match(line.text)]
+    starts = [at for at, line in enumerate(lines) if SBV_TIMING.match(line.text) or ONLY_TIMES.fullmatch(line.text)]
     return (lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=False))
 
 

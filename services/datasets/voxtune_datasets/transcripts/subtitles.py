@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_MALFORMED
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, Problems, UnusableInput
-from voxtune_datasets.transcripts.cues import joined_lines
+from voxtune_datasets.transcripts.cues import ONLY_TIMES, joined_lines
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 
 TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*-->\s*(\S*)")
+ARROW = re.compile(r"[\s\d:.,-]*-->")
 BARE_TIMING = re.compile(r"\s*\d[\d:.,]* *--> *\d[\d:.,]*(?: +[a-z]+:\S+)*\s*")
 MARKUP = re.compile(r"<rt>[^<]*</rt>|</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}", re.I)
 VOICE = re.compile(r"<v(?:\.[^ <>]*)? ([^<>]{1,100})>")
@@ -63,7 +64,7 @@ def holds_subtitles(lines: list[Line]) -> bool:
 
 
 def _cues(lines: list[Line]) -> Iterator[tuple[Line, list[str]]]:
-    starts = [position for position, line in enumerate(lines) if re.match(r"[\s\d:.,-]*-->", line.text)]
+    starts = [at for at, line in enumerate(lines) if ARROW.match(line.text) or ONLY_TIMES.fullmatch(line.text)]
     for start, following in zip(starts, [*starts[1:], len(lines)], strict=False):
         body = lines[start + 1 : following]
         if body and following < len(lines) and _is_label(lines, following - 1):
