@@ -110,6 +110,16 @@ def test_labels_and_times_on_a_timed_line_are_no_words(text, speaker, warned):
     assert any(problem.severity == PROBLEM_SEVERITY_WARNING for problem in reading.problems) == warned
 
 
+@pytest.mark.parametrize("line", ['"0.5"\t"2.25"\t"Well, yes."', '0.5,2.25,"Well, yes."', "5.0E-01\t2.25\tWell, yes."])
+def test_labels_that_a_spreadsheet_saved_are_the_same(line):
+    assert timed({"talk.txt": line})[0] == [((0.5, 2.25), "Well, yes.", "")]
+
+
+def test_a_recordings_json_that_was_broken_in_editing_says_so():
+    _, reading = timed({"talk.json": '{"segments": [{"start": 0, "end": 1, "text": "Hello."},]}'})
+    assert reading.brief == [("MALFORMED", "talk.json", 0)]
+
+
 def test_times_in_columns_without_names_ask_for_a_header():
     clips, reading = timed({"talk.txt": "ann\t\t0.5\t2.25\tThe kettle is on.\nbob\t\t3.0\t4.0\tIs it?"})
     assert (clips, reading.brief) == ([(None, None, "")], [("AMBIGUOUS", "talk.txt", 0)])

@@ -9,7 +9,13 @@ from itertools import chain, islice
 from typing import Any
 
 from voxtune.errors import InvalidInput
-from voxtune.v1.clips_pb2 import PROBLEM_KIND_MISSING, PROBLEM_KIND_UNREADABLE, PROBLEM_KIND_UNUSED, PreparationOptions
+from voxtune.v1.clips_pb2 import (
+    PROBLEM_KIND_MALFORMED,
+    PROBLEM_KIND_MISSING,
+    PROBLEM_KIND_UNREADABLE,
+    PROBLEM_KIND_UNUSED,
+    PreparationOptions,
+)
 from voxtune_datasets.archives import is_archive
 from voxtune_datasets.files import InputFile, is_audio, suffix_of, text_suffix_of
 from voxtune_datasets.limits import Limits
@@ -197,6 +203,8 @@ class TranscriptFinder:
             and not is_lhotses
             and not any(self._index.names_audio(e.audio) for e in entries)
         ):
+            if audio_of(path) in self._index and any(record is None for _, record in first):
+                raise UnusableInput(PROBLEM_KIND_MALFORMED, "The file is not valid JSON.", "Save it again, or mend it.")
             if any(holds_text(record) for _, record in first):
                 self._warn_of_no_match(path)
             else:

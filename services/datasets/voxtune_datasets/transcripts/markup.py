@@ -61,6 +61,8 @@ IPA = re.compile("[ˈˌ]")
 HAN_CHARACTER = re.compile(f"[{HAN}]")
 SPACE_IN_CJK = re.compile(rf"(?<=[{CJK}]) +(?=[{CJK}])")
 SPACE_BEFORE_PUNCTUATION = re.compile(r" +(?=[,.](?: |$))")
+# Most texts are like this, and need none of the other patterns.
+PLAIN = re.compile(r"[A-Za-z ,.!?'\"]*")
 WORD_CHARACTER = re.compile(r"\w")
 
 
@@ -87,6 +89,8 @@ class Spoken:
 def spoken_words(text: str, in_subtitles: bool) -> Spoken:
     """Subtitles put much in brackets that nobody says. In other transcripts, such words are often an editor's."""
     spoken = Spoken(text)
+    if PLAIN.fullmatch(text):
+        return spoken
     spoken.replace(TAGS, ENTITY, lambda match: html.unescape(match[0]))
     spoken.replace(TIMES, TIME)
     spoken.replace(TIMES, BARE_TIME)

@@ -17,7 +17,7 @@ from voxtune_datasets.transcripts.markup import CLOCK, MOMENT
 # A line's start, end and text, as they are written.
 Timed = tuple[str, str, str]
 
-NUMBER = r"\d{1,9}(?:[.,]\d{1,9})?"
+NUMBER = r"\d{1,9}(?:[.,]\d{1,9})?(?:[eE][-+]\d\d)?"
 DECIMAL = r"\d{1,9}\.\d{1,9}"
 RANGES = [
     re.compile(pattern, re.S)
@@ -30,6 +30,7 @@ RANGES = [
         rf"\s*(\d{{1,9}}\.\d{{2,9}}|{CLOCK}(?<=\.\d\d\d))(?:[\s|;-]+|,(?! ))({DECIMAL}|{CLOCK})(?:[\s|;,]+(.*)|$)",
     )
 ]
+QUOTED = re.compile(rf'("?)({NUMBER})\1([\t,;])\1({NUMBER})\1\3"(.*)"\s*', re.S)
 # One line alone may be words that happen to begin so, but several are not.
 LOOSE_RANGE = re.compile(rf"\s*({DECIMAL}|{CLOCK})[\s|;,-]+({DECIMAL}|{CLOCK})(?:[\s|;,]+(.*)|$)", re.S)
 # Audacity puts a label's frequencies on a line of their own.
@@ -47,7 +48,7 @@ COARSE_TIME = re.compile(rf"\s*[\[(]?{CLOCK}[\])]?(?:\s+|$)|[^\W\d][\w .'-]{{0,4
 
 def read_timed_lines(path: str, lines: list[Line], audio: str, problems: Problems) -> list[Entry] | None:
     """None if the lines have no timings to cut by."""
-    lines = [line for line in lines if not FREQUENCIES.match(line.text)]
+    lines = [_unquoted(line) for line in lines if not FREQUENCIES.match(line.text)]
     patterns = [*RANGES, LOOSE_RANGE] if len(lines) > 1 else RANGES
     ranges = [next(filter(None, (pattern.match(line.text) for pattern in patterns)), None) for line in lines]
     if lines and 2 * sum(map(bool, ranges)) >= len(lines):
@@ -77,6 +78,14 @@ def plain_text(path: str, lines: list[Line], problems: Problems) -> str:
     message = f'Times such as "{shortened(found[0][1][0].strip())}" are too coarse to cut by, and were taken out.'
     problems.note(Location(path, found[0][0].number), PROBLEM_KIND_MARKUP, message, "To cut, give SRT subtitles.")
     return clean_text(" ".join(line.text[m.end() if m else 0 :] for line, m in zip(lines, times, strict=True)))
+
+
+def _unquoted(line: Line) -> Line:
+    """A spreadsheet quotes every cell, or those that hold a quote or the separator."""
+    cells = QUOTED.fullmatch(line.text)
+    if not cells or not (cells[1] or cells[3] in cells[5] or '""' in cells[5]):
+        return line
+    return Line(line.number, "\t".join((cells[2], cells[4], clean_text(cells[5].replace('""', '"')))))
 
 
 def _with_only_the_text(path: str, times: list[Timed | None], problems: Problems) -> list[Timed | None]:
