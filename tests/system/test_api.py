@@ -183,7 +183,8 @@ def test_what_a_job_uses_cannot_be_deleted_and_deleting_frees_the_space(stack, t
         client.resume_job(job.id)
     client.delete_job(job.id)
     names = (job.id, dataset.id, sha256_of(tmp_path / "only.wav"))
-    wait_until(lambda: not [path for name in names for path in (stack.home / "store").rglob(name)])
+    # Unlike rglob, os.walk survives a folder that is deleted under it.
+    wait_until(lambda: not any(set(names) & {*folders, *files} for _, folders, files in os.walk(stack.home / "store")))
 
 
 def test_a_cut_upload_goes_on_and_a_known_file_is_not_sent_again(stack, api, tmp_path):

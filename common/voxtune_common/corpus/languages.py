@@ -67,8 +67,8 @@ def _code(plain: str) -> str:
     if not first or (len(first) == 2 and CODE.fullmatch(first)):
         return first
     is_code = CODE.fullmatch(first) is not None and _is_valid(first)
-    tag = first if is_code and first == plain else _named(plain, "en", "und") or (first if is_code else "")
-    tag = tag or _named(first, "en", "und")
+    tag = first if is_code and first == plain else _with_name(plain) or (first if is_code else "")
+    tag = tag or _with_name(first)
     return _standard(tag) if tag else plain.split("-")[0]
 
 
@@ -82,6 +82,15 @@ def _standard(tag: str) -> str:
     if len(code) > 2:
         code = Language.get(code).prefer_macrolanguage().language or ""
     return ALIASES.get(code, code)
+
+
+def _with_name(plain: str) -> str:
+    """A rare language goes by its English, Chinese or own name. In some third one, "Sichuan" is the name of Yi."""
+    if tag := _named(plain, "en", "zh"):
+        return tag
+    tag = _named(plain, "und")
+    code = tag.split("-")[0]
+    return tag if tag and (code in USUAL or _named(plain, code)) else ""
 
 
 def _named(plain: str, *written_in: str) -> str:

@@ -40,7 +40,9 @@ def test_whispers_codes_stay_as_they_are():
     assert all(language_code(f"<|{code}|>") == code and is_known_language(code) for code in WHISPER_CODES)
 
 
-@pytest.mark.parametrize("written", ["Germany", "English teacher", "xx", "n/a", "12", "\ud800", "a\0b", "x" * 100_000])
+@pytest.mark.parametrize(
+    "written", ["Germany", "Sichuan", "English teacher", "xx", "n/a", "12", "\ud800", "a\0b", "x" * 100_000]
+)
 def test_what_names_no_language_is_not_taken_for_one(written):
     assert not is_known_language(language_code(written))
     assert not looks_like_language(written)
