@@ -29,7 +29,7 @@ def browser():
 def awkward(rig):
     files = {f"{LONG_NAME}{number}.wav": wav(f"awkward {number}") for number in range(4)}
     files |= {f"{LONG_NAME}{number}.txt": MARKUP for number in range(4)}
-    data = rig.dataset(files | {"<i>broken.wav": b"not sound"})
+    data = rig.dataset(files | {"<i>broken.wav": b"not sound"}, keep_markup=True)
     data.name = MARKUP
     return data
 
