@@ -194,7 +194,8 @@ class TranscriptFinder:
     def _read_json(self, path: str) -> Transcript | None:
         records = self._json_records(path)
         first, found = list(islice(records, 2)), Problems()
-        own_audio = audio_of(path) if audio_of(path) in self._index and _is_about_one_recording(first) else ""
+        is_named_for_audio = audio_of(path) in self._index
+        own_audio = audio_of(path) if is_named_for_audio and _is_about_one_recording(first) else ""
         entries = read_json(path, chain(first, records), own_audio, self._lhotse_recordings, found)
         is_lhotses = any(isinstance(record, dict) and lhotse.is_recording(record) for _, record in first)
         # Most .json files hold some tool's settings or results.
@@ -203,7 +204,7 @@ class TranscriptFinder:
             and not is_lhotses
             and not any(self._index.names_audio(e.audio) for e in entries)
         ):
-            if audio_of(path) in self._index and any(record is None for _, record in first):
+            if is_named_for_audio and any(record is None for _, record in first):
                 raise UnusableInput(PROBLEM_KIND_MALFORMED, "The file is not valid JSON.", "Save it again, or mend it.")
             if any(holds_text(record) for _, record in first):
                 self._warn_of_no_match(path)

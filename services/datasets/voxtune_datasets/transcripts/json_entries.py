@@ -91,14 +91,15 @@ def _clips(record: Any, recordings: Mapping[str, Record]) -> Iterator[Record]:
         return
     names, segments = list(record), [_flattened(segment) for segment in record[key]]
     whole, in_parts = _letters(record), "".join(map(_letters, segments))
+    disagree = bool(whole) and whole != in_parts
     # A list's own text is the one that people correct. In a recogniser's file, they correct the segments.
-    if whole and whole != in_parts and ("audio" in fields or not in_parts):
+    if disagree and ("audio" in fields or not in_parts):
         yield record
         return
     inherited = {names[fields[field]]: record[names[fields[field]]] for field in INHERITED_FIELDS if field in fields}
     if isinstance(result := record.get("result"), dict) and "language" in result:
         inherited["language"] = result["language"]
-    if whole and whole != in_parts:
+    if disagree:
         inherited["the text of the whole recording"] = whole
     for segment in segments:
         # A segment's id is its number, and no file's name.

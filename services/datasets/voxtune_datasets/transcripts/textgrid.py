@@ -100,7 +100,8 @@ def _spoken_tiers(tiers: list[Any]) -> list[tuple[Any, str]]:
     if not chosen:
         return words
     # Some speakers may have only their words.
-    return chosen + [(tier, speaker) for tier, speaker in words if speaker and not _lies_within(tier, sorted(taken))]
+    spoken = sorted(taken)
+    return chosen + [(tier, speaker) for tier, speaker in words if speaker and not _lies_within(tier, spoken)]
 
 
 def _marks_sound(tier: Any) -> bool:
