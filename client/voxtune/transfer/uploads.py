@@ -1,38 +1,22 @@
-"""Uploads that skip what the server has and go on where they were cut, and downloads that are checked."""
+"""Uploads that skip what the server has and go on where they were cut."""
 
-import hashlib
 import itertools
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from voxtune.connection import Connection
-from voxtune.errors import Damaged, InvalidInput, Unavailable
-from voxtune.files import CHUNK_BYTES, describe_file, inside
-from voxtune.v1.common_pb2 import File, FileChunk, Progress
+from voxtune.errors import InvalidInput, Unavailable
+from voxtune.files import CHUNK_BYTES, describe_file
+from voxtune.transfer.progress import OnProgress, Tally
+from voxtune.v1.common_pb2 import File
 from voxtune.v1.datasets_pb2 import FindMissingFilesRequest, UploadFileRequest
-
-OnProgress = Callable[[Progress], None]
 
 MAX_FILE_BYTES = 64 * 2**30
 HASHES_PER_CALL = 10_000
 PARALLEL_FILES = 6
 UPLOAD_TRIES = 4
-
-
-class Tally:
-    """Counts bytes from several threads."""
-
-    def __init__(self, activity: str, total: int, on_progress: OnProgress) -> None:
-        self._activity, self._done, self._total, self._on_progress = activity, 0, total, on_progress
-        self._lock = threading.Lock()
-
-    def add(self, size: int) -> None:
-        with self._lock:
-            self._done += size
-            self._on_progress(Progress(activity=self._activity, done=self._done, total=self._total))
 
 
 def upload(connection: Connection, paths: Mapping[str, Path], on_progress: OnProgress) -> list[File]:
@@ -83,28 +67,3 @@ def _messages(file: File, path: Path, offset: int, sent: Tally) -> Iterator[Uplo
             yield request
             sent.add(len(data))
             request = UploadFileRequest()
-
-
-def download(chunks: Iterable[FileChunk], folder: Path, on_progress: OnProgress) -> list[Path]:
-    """Each file appears only once it is whole and matches its hash."""
-    written, stream = [], iter(chunks)
-    chunk = next(stream, None)
-    while chunk is not None:
-        file, digest = chunk.file, hashlib.sha256()
-        target = inside(folder, file.path)
-        partial = target.with_name(f".{file.sha256[:16]}.partial")
-        try:
-            with partial.open("wb") as output:
-                while True:
-                    digest.update(chunk.data)
-                    output.write(chunk.data)
-                    if file.size_bytes > CHUNK_BYTES:
-                        on_progress(Progress(activity="downloading", done=output.tell(), total=file.size_bytes))
-                    if (chunk := next(stream, None)) is None or chunk.HasField("file"):
-                        break
-            if digest.hexdigest() != file.sha256:
-                raise Damaged(f"{file.path} did not arrive as it was stored. Try again; the store may be damaged.")
-            written.append(partial.replace(target))
-        finally:
-            partial.unlink(missing_ok=True)
-    return written
