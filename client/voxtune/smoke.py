@@ -43,7 +43,7 @@ class Result:
 
 def try_trainers(client: Client, trainers: Sequence[str], folder: Path, say: Callable[[str], None]) -> list[Result]:
     """All at once, so that one model runs while the next is trained."""
-    recordings = _write_recordings(folder / "recordings")
+    recordings = write_recordings(folder / "recordings")
     with contextlib.ExitStack() as leaving:
         options = PreparationOptions(language="en")
         dataset = client.add_dataset(recordings[0].parent, name="smoke", labels=LABELS, options=options, wait=False)
@@ -88,7 +88,7 @@ def _run(client: Client, trainer: str, model_id: str, recording: Path) -> str:
     """Where a trainer does not declare its use, each is tried. A model refuses the calls that are not its own."""
 
     def synthesize() -> str:
-        if not (seconds := _seconds(client.synthesize(model_id, "One two.", seed=1, **_quick_options(trainer)))):
+        if not (seconds := _seconds(client.synthesize(model_id, "One two.", seed=1, **quick_options(trainer)))):
             raise VoxtuneError("The model made no audio.")
         return f"spoke {seconds:.1f} s."
 
@@ -115,7 +115,7 @@ def _run(client: Client, trainer: str, model_id: str, recording: Path) -> str:
     raise VoxtuneError(" ".join(refusals))
 
 
-def _quick_options(trainer: str) -> dict[str, Any]:
+def quick_options(trainer: str) -> dict[str, Any]:
     options = SynthesizeRequest.DESCRIPTOR.fields_by_name.get(trainer)
     has_steps = options and options.message_type and "steps" in options.message_type.fields_by_name
     return {trainer: {"steps": SAMPLING_STEPS}} if has_steps else {}
@@ -133,7 +133,7 @@ def _remove(client: Client, job_id: str) -> None:
     client.delete_job(job_id)
 
 
-def _write_recordings(folder: Path) -> list[Path]:
+def write_recordings(folder: Path) -> list[Path]:
     """Hummed syllables, with a pitch and a rhythm of their own in each clip."""
     folder.mkdir()
     # Each run's files are its own, so that one which cleans up takes nothing from another.
