@@ -6,7 +6,7 @@ import posixpath
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
@@ -14,19 +14,18 @@ from urllib.request import url2pathname
 
 import obstore
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore, from_url
+from obstore.store import LocalStore, ObjectStore
 
+from voxtune import durable
 from voxtune.errors import Damaged
-from voxtune.files import CHUNK_BYTES, describe_bytes, describe_file, inside
+from voxtune.files import describe_bytes, describe_file, inside
 from voxtune.internal.v1.stored_pb2 import StoredFile
+from voxtune_common.storage.bucket import IDLE_SECONDS, Bucket
+from voxtune_common.storage.reading import gathered, pieces
 from voxtune_common.transient import TransientError
 
-# About a minute of tries, so that a short outage costs a run nothing.
-RETRIES: Any = {
-    "max_retries": 30,
-    "retry_timeout": timedelta(minutes=1),
-    "backoff": {"init_backoff": timedelta(milliseconds=100), "max_backoff": timedelta(seconds=5), "base": 2},
-}
+PART_BYTES = 5 * 2**20
+MAX_PARTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,51 +38,66 @@ class Entry:
 class Store:
     """Every call blocks, and every write appears whole or not at all. Keys are paths with forward slashes."""
 
-    def __init__(self, url: str, *, create: bool = True, **options: Any) -> None:
+    def __init__(self, url: str, *, create: bool = True, idle_seconds: float = IDLE_SECONDS, **options: Any) -> None:
         """`options` are obstore's, for a bucket. It also reads them from variables such as AWS_ENDPOINT."""
         self.url = url
         parsed = urlparse(url)
         self._folder = Path(url2pathname(parsed.path)) if parsed.scheme == "file" else None
+        self._bucket = Bucket(url, idle_seconds, options)
         with self._errors(""):
-            if self._folder:
-                self._objects: obstore.store.ObjectStore = LocalStore(self._folder, mkdir=create)
-            else:
-                self._objects = from_url(url, retry_config=RETRIES, **options)
+            if self._folder and create:
+                durable.make_folder(self._folder)
+            self._objects: ObjectStore = LocalStore(self._folder) if self._folder else self._bucket.client()
 
     def put(self, key: str, data: bytes, path: str = "") -> StoredFile:
         with self._errors(key):
-            obstore.put(self._objects, key, data)
+            if self._folder:
+                with self._new_file(key) as file:
+                    file.write_bytes(data)
+            else:
+                self._send(key, data, len(data))
         return StoredFile(key=key, file=describe_bytes(path or posixpath.basename(key), data))
 
     def put_file(self, key: str, source: Path, path: str = "") -> StoredFile:
         stored = StoredFile(key=key, file=describe_file(path or posixpath.basename(key), source))
         with self._errors(key):
-            obstore.put(self._objects, key, source)
+            if self._folder:
+                with self._new_file(key) as file:
+                    shutil.copyfile(source, file)
+            else:
+                self._send(key, source, stored.file.size_bytes)
         return stored
 
     def put_chunks(self, key: str, chunks: Iterator[bytes]) -> None:
-        # `obstore.put` would run the iterator inside its own runtime, where it may not read from a store.
         with self._errors(key):
-            writer = obstore.open_writer(self._objects, key, max_concurrency=2)
+            if self._folder:
+                with self._new_file(key) as file, file.open("wb") as output:
+                    output.writelines(chunks)
+                return
+            # `obstore.put` would run the iterator inside its own runtime, where it may not read from a store.
+            writer = obstore.open_writer(self._bucket.client(None), key, max_concurrency=2)
             for chunk in chunks:
                 writer.write(chunk)
             writer.close()
 
     def get(self, key: str) -> bytes:
-        with self._errors(key):
-            return bytes(obstore.get(self._objects, key).bytes())
+        return b"".join(self._pieces(key))
 
     def get_range(self, key: str, start: int, length: int) -> bytes:
-        with self._errors(key):
-            return bytes(obstore.get_range(self._objects, key, start=start, length=length))
+        """Shorter than `length` if the object ends sooner."""
+        return b"".join(self._pieces(key, start, start + length))
 
-    def chunks(self, key: str) -> Iterator[bytes]:
+    def chunks(self, key: str, start: int = 0) -> Iterator[bytes]:
         """The object in pieces small enough for a gRPC message."""
-        with self._errors(key):
-            for piece in obstore.get(self._objects, key).stream(min_chunk_size=CHUNK_BYTES):
-                view = memoryview(piece)
-                for start in range(0, len(view), CHUNK_BYTES):
-                    yield bytes(view[start : start + CHUNK_BYTES])
+        return gathered(self._pieces(key, start))
+
+    def checked_chunks(self, stored: StoredFile) -> Iterator[bytes]:
+        """As `chunks`, but raises after the last one unless they match the hash."""
+        digest = hashlib.sha256()
+        for chunk in self.chunks(stored.key):
+            digest.update(chunk)
+            yield chunk
+        _check(stored, digest.hexdigest())
 
     def read(self, stored: StoredFile) -> bytes:
         """The object's content, checked against its hash."""
@@ -93,17 +107,8 @@ class Store:
 
     def download(self, stored: StoredFile, target: Path) -> None:
         """Write the object to a file, which appears only if the content matches its hash."""
-        partial = target.with_name(f"{target.name}.partial")
-        digest = hashlib.sha256()
-        try:
-            with partial.open("wb") as file:
-                for chunk in self.chunks(stored.key):
-                    digest.update(chunk)
-                    file.write(chunk)
-            _check(stored, digest.hexdigest())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with durable.writing(target) as file:
+            file.writelines(self.checked_chunks(stored))
 
     def download_all(self, files: Iterable[StoredFile], folder: Path) -> None:
         for stored in files:
@@ -115,7 +120,11 @@ class Store:
 
     def copy(self, stored: StoredFile, key: str) -> StoredFile:
         with self._errors(stored.key):
-            obstore.copy(self._objects, stored.key, key)
+            if self._folder:
+                with self._new_file(key) as file:
+                    _link_or_copy(self._folder / stored.key, file)
+            else:
+                obstore.copy(self._bucket.client(None), stored.key, key)
         return StoredFile(file=stored.file, key=key)
 
     def entries(self, prefix: str = "") -> Iterator[Entry]:
@@ -141,6 +150,21 @@ class Store:
             with self._errors(prefix):
                 obstore.delete(self._objects, keys)
 
+    def _pieces(self, key: str, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        with self._errors(key):
+            yield from pieces(self._objects, key, start, end)
+
+    def _send(self, key: str, content: bytes | Path, size: int) -> None:
+        obstore.put(self._bucket.client(size), key, content, chunk_size=max(PART_BYTES, size // MAX_PARTS + 1))
+
+    def _new_file(self, key: str) -> contextlib.AbstractContextManager[Path]:
+        """obstore would sync neither the file nor its folder."""
+        assert self._folder
+        if key.startswith("/") or ".." in key.split("/"):
+            raise ValueError(f"The key {key!r} leads out of the store.")
+        durable.make_folder((self._folder / key).parent)
+        return durable.replacing(self._folder / key)
+
     @contextlib.contextmanager
     def _errors(self, key: str) -> Iterator[None]:
         try:
@@ -150,6 +174,13 @@ class Store:
         except (BaseError, OSError) as error:
             cause = str(error).split("\n")[0]
             raise TransientError(f"The object store failed ({cause}). Check that it is up and has room.") from error
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def _check(stored: StoredFile, sha256: str) -> None:

@@ -1,4 +1,6 @@
 import os
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -79,3 +81,46 @@ def test_a_cached_folder_is_made_once_and_only_whole(tmp_path):
     os.utime(made, (0, 0))
     cached_folder(tmp_path, "another", lambda folder: None)
     assert not made.exists()
+
+
+def test_a_range_stops_where_the_object_does(store):
+    store.put("a", b"0123456789")
+    assert [store.get_range("a", start, 4) for start in (0, 8, 10, 12)] == [b"0123", b"89", b"", b""]
+    assert [b"".join(store.chunks("a", start)) for start in (3, 10)] == [b"3456789", b""]
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="It tells what is synced from /proc")
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda store, source: store.put("new/a", b"content"),
+        lambda store, source: store.put_file("new/a", store.local_path(source.key)),
+        lambda store, source: store.put_chunks("new/a", iter([b"con", b"tent"])),
+        lambda store, source: store.copy(source, "new/a"),
+    ],
+    ids=["put", "put_file", "put_chunks", "copy"],
+)
+def test_a_folder_store_syncs_a_file_before_it_has_its_name_and_the_folder_after(tmp_path, write):
+    store, target, synced = Store(tmp_path.as_uri()), tmp_path / "new" / "a", []
+    source = store.put("source", b"content")
+
+    def watch(frame, event, function):
+        if event == "c_call" and function is os.fsync:
+            path = Path(f"/proc/self/fd/{frame.f_locals['descriptor']}").resolve()
+            synced.append((path if path.is_dir() else path.read_bytes(), target.exists()))
+
+    sys.setprofile(watch)
+    try:
+        write(store, source)
+    finally:
+        sys.setprofile(None)
+    assert synced == [(tmp_path, False), (b"content", False), (target.parent, True)]
+
+
+def test_an_object_that_is_being_written_is_not_listed(store):
+    def chunks():
+        yield b"content"
+        assert not list(store.entries())
+
+    store.put_chunks("a", chunks())
+    assert [entry.key for entry in store.entries()] == ["a"]
