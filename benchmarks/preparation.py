@@ -20,7 +20,7 @@ import numpy as np
 import soundfile
 
 from voxtune.internal.v1.work_pb2 import Assignment, PrepareWork
-from voxtune.v1.clips_pb2 import CUTTER_ENERGY, CUTTER_VOICE_ACTIVITY, Cutter, PreparationOptions
+from voxtune.v1.clips_pb2 import CUTTER_ENERGY, CUTTER_VOICE_ACTIVITY, Cutter, DatasetSummary, PreparationOptions
 from voxtune_common.audio import Samples, decode, encode_wav, resample
 from voxtune_common.storage.store import Store
 from voxtune_common.worker.attempt import Attempt
@@ -86,19 +86,29 @@ def cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def measure(folder: Path, processes: int | None, cutter: Cutter) -> str:
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_BYTES / 1e6
+
+
+def prepare_folder(
+    folder: Path, processes: int | None, cutter: Cutter = CUTTER_ENERGY
+) -> tuple[DatasetSummary, float, float]:
+    """Also gives the wall and CPU seconds."""
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         work = PrepareWork(source_url=folder.as_uri(), prefix="dataset", options=PreparationOptions(cutter=cutter))
         attempt = Attempt(Assignment(prepare=work), Store((home / "store").as_uri()), home, home, lambda _: None)
         wall, cpu = time.perf_counter(), cpu_seconds()
         summary = prepare(attempt, processes=processes).datasets[0].summary
-        wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
+        return summary, time.perf_counter() - wall, cpu_seconds() - cpu
+
+
+def measure(folder: Path, processes: int | None, cutter: Cutter) -> str:
+    summary, wall, cpu = prepare_folder(folder, processes, cutter)
     seconds = summary.seconds + summary.discarded_seconds
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_BYTES
     return (
         f"{processes or 'all'} | {summary.clip_count:,} | {seconds / 3600:.1f} | {wall:.1f} | {cpu:.1f} | "
-        f"{seconds / cpu:,.0f} | {peak / 1e6:.0f}"
+        f"{seconds / cpu:,.0f} | {peak_megabytes():.0f}"
     )
 
 

@@ -13,18 +13,20 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import IO, BinaryIO, Self
+from typing import IO, BinaryIO
 
 from voxtune.errors import InvalidInput
 from voxtune.files import MAX_PATH_BYTES
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
+from voxtune_datasets.expansion import check_rows
 from voxtune_datasets.files import InputFile, is_junk
 from voxtune_datasets.limits import MIB, Limits, format_size
 from voxtune_datasets.parquet import parquet_rows
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_datasets.tar_headers import BoundedTarFile
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 # RuntimeError comes from bzip2, and from zip versions that do not exist.
@@ -40,7 +42,6 @@ CORRUPTION_ERRORS = (
 )
 ZIP_ENCRYPTED, ZIP_UTF8_NAME = 0x1, 0x800
 ZIP_UNICODE_PATH = 0x7075
-TAR_EXTENSION_TYPES = (tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK, tarfile.XHDTYPE, tarfile.XGLTYPE, b"X")
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,11 @@ class Unpacker:
         expanded, has_non_utf8_names = 0, False
         try:
             with archive.open() as source:
-                members = _zip_members if archive.path.lower().endswith(".zip") else _tar_members
-                for member in members(source, partial(self._check_size, archive)):
+                for member in (
+                    _zip_members(source, partial(self._check_size, archive))
+                    if archive.path.lower().endswith(".zip")
+                    else _tar_members(source, archive.size * self._limits.expansion_ratio)
+                ):
                     expanded += member.size
                     self._check_size(archive, expanded)
                     self._count_member()
@@ -93,7 +97,7 @@ class Unpacker:
                 "Unpack it on the machine that made it, and add the folder.",
             )
         self._expanded += expanded
-        return list(files.values())
+        return [replace(file, packed_size=file.size * archive.size // max(1, expanded)) for file in files.values()]
 
     def unpack_parquet(self, table: InputFile) -> list[InputFile]:
         """Its embedded recordings, and under its own path their list in JSON Lines, with a line for each row."""
@@ -101,7 +105,8 @@ class Unpacker:
         listing, expanded = self._scratch / f"rows-{uuid.uuid4().hex}", 0
         try:
             with table.open() as source, listing.open("wb") as rows:
-                for record, audio in parquet_rows(source, partial(self._check_size, table)):
+                for count, (record, audio) in enumerate(parquet_rows(source, partial(self._check_size, table)), 1):
+                    check_rows(count, table, self._limits)
                     self._count_member()
                     if audio:
                         target = self._scratch / f"member-{self._member_count}"
@@ -211,26 +216,8 @@ def _open_zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[byte
     return archive.open(info)
 
 
-class CheckedTarInfo(tarfile.TarInfo):
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-        try:
-            return super().fromtarfile(archive)
-        except tarfile.HeaderError as error:
-            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
-                raise
-            # tarfile would take a damaged header for the end of the archive.
-            raise tarfile.ReadError(str(error)) from error
-
-    def _proc_member(self, archive: tarfile.TarFile) -> Self:
-        # The hook that tarfile offers subclasses. It would read an extended header of any size into memory.
-        if self.size < 0 or (self.type in TAR_EXTENSION_TYPES and self.size > MIB):
-            raise tarfile.ReadError("oversized header")
-        return super()._proc_member(archive)  # type: ignore[misc]
-
-
-def _tar_members(source: BinaryIO, check_size: Callable[[int], None]) -> Iterator[Member]:
-    with tarfile.open(fileobj=source, mode="r:*", encoding="utf-8", tarinfo=CheckedTarInfo) as archive:
-        for info in archive:
+def _tar_members(source: BinaryIO, most_header_bytes: int) -> Iterator[Member]:
+    with BoundedTarFile.open(fileobj=source, encoding="utf-8", most_header_bytes=most_header_bytes) as archive:  # type: ignore[call-overload]
+        while info := archive.next():
             name = info.name + "/" if info.isdir() else info.name
             yield Member(name, info.size, partial(archive.extractfile, info) if info.isfile() else None)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -29,7 +30,7 @@ from voxtune_datasets.transcripts.formats import Transcript, TranscriptFormat, t
 from voxtune_datasets.transcripts.json_entries import has_segments, holds_text, read_json
 from voxtune_datasets.transcripts.json_records import json_records
 from voxtune_datasets.transcripts.kaldi import companions_of, is_wav_scp, read_kaldi
-from voxtune_datasets.transcripts.lines import Line, read_lines, read_whole
+from voxtune_datasets.transcripts.lines import Line, read_lines
 from voxtune_datasets.transcripts.tables import read_sheet, read_table
 from voxtune_datasets.transcripts.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
@@ -68,8 +69,10 @@ class TranscriptFinder:
         limits: Limits,
         problems: Problems,
     ) -> None:
-        self._files, self._index, self._options, self._limits, self._problems = files, index, options, limits, problems
         self._by_lower_case = {path.lower(): path for path in files if not is_audio(path)}
+        # Shared, or many small files could each expand by the whole allowance.
+        limits = replace(limits, row_allowance=limits.row_allowance // max(1, len(self._by_lower_case)))
+        self._files, self._index, self._options, self._limits, self._problems = files, index, options, limits, problems
         self._folders_with_texts = {
             posixpath.dirname(path) for path in files if suffix_of(path) == ".txt" and audio_of(path) in index
         }
@@ -174,7 +177,7 @@ class TranscriptFinder:
             return []
 
     def _read_workbook(self, path: str) -> Transcript | None:
-        sheets, entries = read_workbook(read_whole(self._files[path], self._limits), self._limits), []
+        sheets, entries = read_workbook(self._files[path], self._limits), []
         timed: list[Entry] = []
         for name, rows in sheets.items():
             label = f"{path} [{name.replace('/', ' ')}]" if len(sheets) > 1 else path

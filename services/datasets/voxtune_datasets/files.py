@@ -83,6 +83,12 @@ class InputFile:
     version: str
     # Picklable, since other processes decode the file.
     open: Callable[[], BinaryIO]
+    # Its share of the archive that it came in.
+    packed_size: int | None = None
+
+    @property
+    def uploaded_size(self) -> int:
+        return self.size if self.packed_size is None else self.packed_size
 
 
 def fold_name(path: str) -> str:

@@ -14,6 +14,8 @@ class Limits:
     expanded_bytes: int = 512 * GIB
     expansion_ratio: int = 100
     expansion_allowance: int = GIB
+    # The rows that a dataset's compressed transcripts may have beyond one for each of their bytes.
+    row_allowance: int = 50_000
     recording_seconds: float = 24 * 3600
     # A clip is held in memory whole.
     clip_seconds: float = 300

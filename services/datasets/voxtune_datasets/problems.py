@@ -1,5 +1,6 @@
 """The list of what preparation left out or doubts."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from voxtune.v1.clips_pb2 import (
 )
 
 QUOTE_CHARACTERS = 120
+# Of one kind in one file. A list of a whole corpus, beside a sample of its audio, has millions.
+MOST_ALIKE = 10_000
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -38,6 +41,7 @@ class UnusableInput(Exception):
 class Problems:
     def __init__(self) -> None:
         self._found: list[Problem] = []
+        self._alike: Counter[tuple[ProblemSeverity, ProblemKind, str]] = Counter()
 
     def error(self, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
         self._add(PROBLEM_SEVERITY_ERROR, location, kind, message, remedy)
@@ -59,9 +63,25 @@ class Problems:
 
     def __iter__(self) -> Iterator[Problem]:
         """The gravest first, and causes such as an unreadable transcript before their many effects."""
-        return iter(sorted(self._found, key=lambda found: (found.severity, found.kind, found.file, found.line)))
+        unlisted = [
+            Problem(
+                severity=severity,
+                kind=kind,
+                file=file,
+                message=f"Of {count:,} problems of one kind in this file, only the first {MOST_ALIKE:,} are listed.",
+                remedy="Mend the listed ones first.",
+            )
+            for (severity, kind, file), count in self._alike.items()
+            if count > MOST_ALIKE
+        ]
+        return iter(
+            sorted([*unlisted, *self._found], key=lambda found: (found.severity, found.kind, found.file, found.line))
+        )
 
     def _add(self, severity: ProblemSeverity, location: Location, kind: ProblemKind, message: str, remedy: str) -> None:
+        self._alike[severity, kind, location.file] += 1
+        if self._alike[severity, kind, location.file] > MOST_ALIKE:
+            return
         self._found.append(
             Problem(
                 kind=kind, severity=severity, file=location.file, line=location.line, message=message, remedy=remedy

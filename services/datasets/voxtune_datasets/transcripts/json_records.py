@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from voxtune_datasets.expansion import check_rows
 from voxtune_datasets.files import InputFile
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.transcripts.lines import Line, read_document, read_lines
@@ -18,6 +19,8 @@ LIST_KEYS = ("audios", "transcripts", "data")
 def json_records(file: InputFile, limits: Limits, may_be_one_value: bool) -> Iterator[tuple[int, Any]]:
     """Line 0 stands for a file that is one value, where no line tells its parts apart."""
     text = read_document(file, limits) if may_be_one_value else None
+    # Whisper's tokens, the densest values that real files have, take about two bytes each when compressed.
+    check_rows((text or "").count(","), file, limits)
     try:
         value = None if text is None else DECODER.decode(text)
     except (ValueError, RecursionError):
@@ -27,7 +30,9 @@ def json_records(file: InputFile, limits: Limits, may_be_one_value: bool) -> Ite
         return ((0, each) for each in listed)
     if text and isinstance(value, list) and text.count("\n") < len(value):
         return ((0, each) for each in value)
-    return _records(read_lines(file, limits))
+    lines = read_lines(file, limits)
+    check_rows(sum(line.text.count("{") for line in lines), file, limits)
+    return _records(lines)
 
 
 def _records(lines: list[Line]) -> Iterator[tuple[int, Any]]:

@@ -10,13 +10,12 @@ from functools import partial
 from typing import NamedTuple, TextIO
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_UNREADABLE
+from voxtune_datasets.expansion import check_bytes, check_rows, most_bytes
 from voxtune_datasets.files import InputFile
-from voxtune_datasets.limits import MIB, Limits, format_size
+from voxtune_datasets.limits import Limits, format_size
 from voxtune_datasets.problems import UnusableInput
 
 NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
-# What a gzipped file may expand to, however small it is.
-GZIP_ALLOWANCE = MIB
 
 
 class Line(NamedTuple):
@@ -26,12 +25,14 @@ class Line(NamedTuple):
 
 def read_lines(file: InputFile, limits: Limits) -> list[Line]:
     """The lines that are not blank, without their endings."""
-    most, lines, size = _most_bytes(file, limits), [], 0
+    if file.size > limits.transcript_bytes:
+        message = f"The file is larger than the limit of {format_size(limits.transcript_bytes)} for transcripts."
+        raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
+    most, lines, size = most_bytes(file, limits), [], 0
+    check_bytes(file.size, most)
     with _text_of(file) as reader:
         for number, raw in enumerate(iter(partial(reader.readline, limits.line_characters + 1), ""), 1):
-            if (size := size + len(raw)) > most:
-                message = f"The file expands to more than its limit of {format_size(most)}."
-                raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Unpack it, or split it into several files.")
+            check_bytes(size := size + len(raw), most)
             if number > limits.transcript_lines:
                 message = f"The file has more than the limit of {limits.transcript_lines:,} lines."
                 raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
@@ -45,14 +46,16 @@ def read_lines(file: InputFile, limits: Limits) -> list[Line]:
                 raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Put each clip on a line of its own.")
             if text.strip():
                 lines.append(Line(number, text))
+                check_rows(len(lines), file, limits)
     return lines
 
 
 def read_document(file: InputFile, limits: Limits) -> str | None:
     """None if it is too large to hold whole, or is not UTF-8. `read_lines` then says what is wrong, if anything."""
+    most = min(limits.document_bytes, most_bytes(file, limits))
     with _text_of(file) as reader:
-        text = reader.read(limits.document_bytes + 1)
-    return None if len(text) > limits.document_bytes or NOT_UTF8.search(text) else text
+        text = reader.read(most + 1)
+    return None if len(text) > most or NOT_UTF8.search(text) else text
 
 
 def read_whole(file: InputFile, limits: Limits) -> bytes:
@@ -60,15 +63,9 @@ def read_whole(file: InputFile, limits: Limits) -> bytes:
     if file.size > limits.document_bytes:
         message = f"The file is larger than the limit of {format_size(limits.document_bytes)} for its format."
         raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it, or save it as CSV.")
+    check_bytes(file.size, most_bytes(file, limits))
     with file.open() as source:
         return source.read()
-
-
-def _most_bytes(file: InputFile, limits: Limits) -> int:
-    if file.size > limits.transcript_bytes:
-        message = f"The file is larger than the limit of {format_size(limits.transcript_bytes)} for transcripts."
-        raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Split it into several files.")
-    return min(limits.transcript_bytes, max(GZIP_ALLOWANCE, file.size * limits.expansion_ratio))
 
 
 @contextmanager

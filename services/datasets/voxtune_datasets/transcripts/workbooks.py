@@ -9,8 +9,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_UNREADABLE
+from voxtune_datasets.expansion import check_rows, most_bytes
+from voxtune_datasets.files import InputFile
 from voxtune_datasets.limits import Limits, format_size
 from voxtune_datasets.problems import UnusableInput
+from voxtune_datasets.transcripts.lines import read_whole
 from voxtune_datasets.transcripts.rows import Row, SpoiledCell
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
@@ -23,12 +26,13 @@ PADDED = re.compile("0{2,20}")
 ESCAPE = re.compile("_x00[01][0-9A-F]_")
 
 
-def read_workbook(content: bytes, limits: Limits) -> dict[str, list[Row]]:
+def read_workbook(file: InputFile, limits: Limits) -> dict[str, list[Row]]:
     """The rows that are not blank, by the name of each sheet that has any and is not hidden."""
+    content, most = read_whole(file, limits), min(limits.document_bytes * EXPANSION, most_bytes(file, limits))
     try:
         with warnings.catch_warnings(action="ignore"):
-            sheets = _xlsx_sheets(content, limits) if zipfile.is_zipfile(io.BytesIO(content)) else _xls_sheets(content)
-            return {name: rows for name, values in sheets if (rows := _rows(values, limits))}
+            sheets = _xlsx_sheets(content, most) if zipfile.is_zipfile(io.BytesIO(content)) else _xls_sheets(content)
+            return {name: rows for name, values in sheets if (rows := _rows(values, file, limits))}
     except UnusableInput:
         raise
     # A foreign or cut file fails wherever the parser happens to be, with any type of error.
@@ -37,10 +41,9 @@ def read_workbook(content: bytes, limits: Limits) -> dict[str, list[Row]]:
         raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, 'Save it again, or as "CSV UTF-8".') from error
 
 
-def _xlsx_sheets(content: bytes, limits: Limits) -> Iterator[tuple[str, Iterable[list[str]]]]:
+def _xlsx_sheets(content: bytes, most: int) -> Iterator[tuple[str, Iterable[list[str]]]]:
     import openpyxl
 
-    most = limits.document_bytes * EXPANSION
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         # zipfile expands other methods than Deflate without a bound on memory.
         members = archive.infolist()
@@ -82,7 +85,7 @@ def _xls_sheets(content: bytes) -> Iterator[tuple[str, Iterable[list[str]]]]:
             yield sheet.name, ([text(cell) for cell in row[:MOST_COLUMNS]] for row in sheet.get_rows())
 
 
-def _rows(values: Iterable[list[str]], limits: Limits) -> list[Row]:
+def _rows(values: Iterable[list[str]], file: InputFile, limits: Limits) -> list[Row]:
     rows, size = [], 0
     for number, cells in enumerate(values, 1):
         # Cells can share one text, so a small workbook can hold very much of it.
@@ -95,6 +98,7 @@ def _rows(values: Iterable[list[str]], limits: Limits) -> list[Row]:
             cells.pop()
         if cells:
             rows.append(Row(number, cells))
+            check_rows(len(rows), file, limits)
     return rows
 
 
