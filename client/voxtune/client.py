@@ -245,6 +245,15 @@ class Client:
     def list_bases(self, trainer: str = "") -> list[models_pb2.Base]:
         return list(self._api.call(self._api.models.ListBases, models_pb2.ListBasesRequest(trainer=trainer)).bases)
 
+    def pull_base(
+        self, base: str, *, settings: Settable = None, check_only: bool = False
+    ) -> list[models_pb2.PublishedFile]:
+        """Have the workers download, or only check, the published files that a job on `base` needs."""
+        request = models_pb2.PullBaseRequest(base=base, check_only=check_only)
+        if settings and (trainer := self.trainer_of(base)):
+            request.settings.CopyFrom(_typed(trainer, settings))
+        return list(self._last(self._api.stream(self._api.models.PullBase, request)).files)
+
     def get_model(self, model_id: str) -> Model:
         return self._api.call_through_restart(self._api.models.GetModel, models_pb2.GetModelRequest(id=model_id))
 

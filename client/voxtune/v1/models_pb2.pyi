@@ -110,6 +110,40 @@ class ListBasesResponse(_message.Message):
     bases: _containers.RepeatedCompositeFieldContainer[Base]
     def __init__(self, bases: _Optional[_Iterable[_Union[Base, _Mapping]]] = ...) -> None: ...
 
+class PullBaseRequest(_message.Message):
+    __slots__ = ("base", "settings", "check_only")
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
+    base: str
+    settings: _settings_pb2.Settings
+    check_only: bool
+    def __init__(self, base: _Optional[str] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., check_only: bool = ...) -> None: ...
+
+class PublishedFile(_message.Message):
+    __slots__ = ("repository", "path", "size_bytes", "revision", "worker_id")
+    REPOSITORY_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    WORKER_ID_FIELD_NUMBER: _ClassVar[int]
+    repository: str
+    path: str
+    size_bytes: int
+    revision: str
+    worker_id: str
+    def __init__(self, repository: _Optional[str] = ..., path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., revision: _Optional[str] = ..., worker_id: _Optional[str] = ...) -> None: ...
+
+class PullBaseResponse(_message.Message):
+    __slots__ = ("progress", "notice", "files")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    progress: _common_pb2.Progress
+    notice: str
+    files: _containers.RepeatedCompositeFieldContainer[PublishedFile]
+    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., files: _Optional[_Iterable[_Union[PublishedFile, _Mapping]]] = ...) -> None: ...
+
 class GetModelRequest(_message.Message):
     __slots__ = ("id",)
     ID_FIELD_NUMBER: _ClassVar[int]
