@@ -304,25 +304,32 @@ class Client:
         return dict(self._last(self._api.stream(self._api.models.EvaluateModel, request)).scores)
 
     def transcribe(
-        self, model: str, recording: AnyPath, *, language: str = "", max_segment_seconds: float | None = None
+        self,
+        model: str,
+        recording: AnyPath,
+        *,
+        language: str = "",
+        max_segment_seconds: float | None = None,
+        device: str = "",
     ) -> Iterator[TranscriptSegment]:
         request = models_pb2.TranscribeRequest(
             model=model,
             audio_sha256=self._upload_audio(recording),
             language=language,
             max_segment_seconds=max_segment_seconds,
+            device=device,
         )
         return (each for each in self._noting(self._api.stream(self._api.models.Transcribe, request)) if each.text)
 
     def synthesize(self, model: str, text: str, *, voice: AnyPath | None = None, **fields: Any) -> Iterator[AudioChunk]:
-        """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `seed` and a trainer's options."""
+        """`fields` are the others of a SynthesizeRequest, such as `seed`, `device` and a trainer's options."""
         request = models_pb2.SynthesizeRequest(model=model, text=text, **fields)
         request.voice_sha256 = self._upload_audio(voice) if voice else ""
         return (each for each in self._noting(self._api.stream(self._api.models.Synthesize, request)) if each.pcm)
 
-    def convert(self, model: str, recording: AnyPath, **options: Any) -> Iterator[AudioChunk]:
+    def convert(self, model: str, recording: AnyPath, *, device: str = "", **options: Any) -> Iterator[AudioChunk]:
         """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
-        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options}
+        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options, "device": device}
         request = models_pb2.ConvertRequest(model=model, audio_sha256=self._upload_audio(recording), **fields)
         return (each for each in self._noting(self._api.stream(self._api.models.Convert, request)) if each.pcm)
 
