@@ -245,15 +245,6 @@ class Client:
     def list_bases(self, trainer: str = "") -> list[models_pb2.Base]:
         return list(self._api.call(self._api.models.ListBases, models_pb2.ListBasesRequest(trainer=trainer)).bases)
 
-    def pull_base(
-        self, base: str, *, settings: Settable = None, check_only: bool = False
-    ) -> list[models_pb2.PublishedFile]:
-        """Have the workers download, or only check, the published files that a job on `base` needs."""
-        request = models_pb2.PullBaseRequest(base=base, check_only=check_only)
-        if settings and (trainer := self.trainer_of(base)):
-            request.settings.CopyFrom(_typed(trainer, settings))
-        return list(self._last(self._api.stream(self._api.models.PullBase, request)).files)
-
     def get_model(self, model_id: str) -> Model:
         return self._api.call_through_restart(self._api.models.GetModel, models_pb2.GetModelRequest(id=model_id))
 
@@ -304,32 +295,25 @@ class Client:
         return dict(self._last(self._api.stream(self._api.models.EvaluateModel, request)).scores)
 
     def transcribe(
-        self,
-        model: str,
-        recording: AnyPath,
-        *,
-        language: str = "",
-        max_segment_seconds: float | None = None,
-        device: str = "",
+        self, model: str, recording: AnyPath, *, language: str = "", max_segment_seconds: float | None = None
     ) -> Iterator[TranscriptSegment]:
         request = models_pb2.TranscribeRequest(
             model=model,
             audio_sha256=self._upload_audio(recording),
             language=language,
             max_segment_seconds=max_segment_seconds,
-            device=device,
         )
         return (each for each in self._noting(self._api.stream(self._api.models.Transcribe, request)) if each.text)
 
     def synthesize(self, model: str, text: str, *, voice: AnyPath | None = None, **fields: Any) -> Iterator[AudioChunk]:
-        """`fields` are the others of a SynthesizeRequest, such as `seed`, `device` and a trainer's options."""
+        """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `seed` and a trainer's options."""
         request = models_pb2.SynthesizeRequest(model=model, text=text, **fields)
         request.voice_sha256 = self._upload_audio(voice) if voice else ""
         return (each for each in self._noting(self._api.stream(self._api.models.Synthesize, request)) if each.pcm)
 
-    def convert(self, model: str, recording: AnyPath, *, device: str = "", **options: Any) -> Iterator[AudioChunk]:
+    def convert(self, model: str, recording: AnyPath, **options: Any) -> Iterator[AudioChunk]:
         """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
-        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options, "device": device}
+        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options}
         request = models_pb2.ConvertRequest(model=model, audio_sha256=self._upload_audio(recording), **fields)
         return (each for each in self._noting(self._api.stream(self._api.models.Convert, request)) if each.pcm)
 

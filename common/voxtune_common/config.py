@@ -73,7 +73,6 @@ class Config(BaseSettings):
     stall_seconds: float = Field(default=3600, gt=0)
     max_setbacks: int = Field(default=4, ge=1)
     inference_idle_seconds: float = Field(default=300, gt=0)
-    inference_processes: int = Field(default=3, ge=1)
     exit_when_idle_seconds: float | None = None
     # Stop when standard input ends. That is how the local stack stops its services, on every system.
     stop_with_parent: bool = False

@@ -1,6 +1,3 @@
-import datetime
-
-from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from voxtune.v1 import limits_pb2 as _limits_pb2
 from voxtune.v1 import settings_pb2 as _settings_pb2
 from google.protobuf.internal import containers as _containers
@@ -25,7 +22,6 @@ class Verdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     VERDICT_OK: _ClassVar[Verdict]
     VERDICT_WARNING: _ClassVar[Verdict]
     VERDICT_PROBLEM: _ClassVar[Verdict]
-    VERDICT_SKIPPED: _ClassVar[Verdict]
 DEVICE_KIND_UNSPECIFIED: DeviceKind
 DEVICE_KIND_CPU: DeviceKind
 DEVICE_KIND_CUDA: DeviceKind
@@ -34,7 +30,6 @@ VERDICT_UNSPECIFIED: Verdict
 VERDICT_OK: Verdict
 VERDICT_WARNING: Verdict
 VERDICT_PROBLEM: Verdict
-VERDICT_SKIPPED: Verdict
 
 class GpuFault(_message.Message):
     __slots__ = ("cause", "remedy")
@@ -45,7 +40,7 @@ class GpuFault(_message.Message):
     def __init__(self, cause: _Optional[str] = ..., remedy: _Optional[str] = ...) -> None: ...
 
 class Device(_message.Message):
-    __slots__ = ("id", "kind", "name", "total_bytes", "free_bytes", "holder", "capability", "index", "utilization", "mig_slice", "unified_memory", "unusable", "fault", "measured_peaks")
+    __slots__ = ("id", "kind", "name", "total_bytes", "free_bytes", "holder", "capability", "index", "utilization", "mig_slice", "unified_memory", "unusable", "fault")
     ID_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -59,7 +54,6 @@ class Device(_message.Message):
     UNIFIED_MEMORY_FIELD_NUMBER: _ClassVar[int]
     UNUSABLE_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
-    MEASURED_PEAKS_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: DeviceKind
     name: str
@@ -73,28 +67,7 @@ class Device(_message.Message):
     unified_memory: bool
     unusable: str
     fault: GpuFault
-    measured_peaks: _containers.RepeatedCompositeFieldContainer[MeasuredPeak]
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[_Union[DeviceKind, str]] = ..., name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., holder: _Optional[str] = ..., capability: _Optional[str] = ..., index: _Optional[int] = ..., utilization: _Optional[float] = ..., mig_slice: bool = ..., unified_memory: bool = ..., unusable: _Optional[str] = ..., fault: _Optional[_Union[GpuFault, _Mapping]] = ..., measured_peaks: _Optional[_Iterable[_Union[MeasuredPeak, _Mapping]]] = ...) -> None: ...
-
-class MeasuredPeak(_message.Message):
-    __slots__ = ("entry", "precision", "activation_checkpointing", "eight_bit", "counted_bytes", "peak_bytes", "counted_bytes_with_graphs", "peak_bytes_with_graphs")
-    ENTRY_FIELD_NUMBER: _ClassVar[int]
-    PRECISION_FIELD_NUMBER: _ClassVar[int]
-    ACTIVATION_CHECKPOINTING_FIELD_NUMBER: _ClassVar[int]
-    EIGHT_BIT_FIELD_NUMBER: _ClassVar[int]
-    COUNTED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    PEAK_BYTES_FIELD_NUMBER: _ClassVar[int]
-    COUNTED_BYTES_WITH_GRAPHS_FIELD_NUMBER: _ClassVar[int]
-    PEAK_BYTES_WITH_GRAPHS_FIELD_NUMBER: _ClassVar[int]
-    entry: str
-    precision: _settings_pb2.Precision
-    activation_checkpointing: bool
-    eight_bit: bool
-    counted_bytes: int
-    peak_bytes: int
-    counted_bytes_with_graphs: int
-    peak_bytes_with_graphs: int
-    def __init__(self, entry: _Optional[str] = ..., precision: _Optional[_Union[_settings_pb2.Precision, str]] = ..., activation_checkpointing: bool = ..., eight_bit: bool = ..., counted_bytes: _Optional[int] = ..., peak_bytes: _Optional[int] = ..., counted_bytes_with_graphs: _Optional[int] = ..., peak_bytes_with_graphs: _Optional[int] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[_Union[DeviceKind, str]] = ..., name: _Optional[str] = ..., total_bytes: _Optional[int] = ..., free_bytes: _Optional[int] = ..., holder: _Optional[str] = ..., capability: _Optional[str] = ..., index: _Optional[int] = ..., utilization: _Optional[float] = ..., mig_slice: bool = ..., unified_memory: bool = ..., unusable: _Optional[str] = ..., fault: _Optional[_Union[GpuFault, _Mapping]] = ...) -> None: ...
 
 class Host(_message.Message):
     __slots__ = ("name", "system", "cpus", "memory_bytes", "free_memory_bytes", "shared_memory_bytes", "free_disk_bytes")
@@ -188,64 +161,21 @@ class DiagnoseRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class Check(_message.Message):
-    __slots__ = ("subject", "host", "verdict", "finding", "remedy", "device_ids", "seconds", "figures", "log")
-    class FiguresEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: float
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    __slots__ = ("subject", "host", "verdict", "finding", "remedy")
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
     HOST_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     FINDING_FIELD_NUMBER: _ClassVar[int]
     REMEDY_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_IDS_FIELD_NUMBER: _ClassVar[int]
-    SECONDS_FIELD_NUMBER: _ClassVar[int]
-    FIGURES_FIELD_NUMBER: _ClassVar[int]
-    LOG_FIELD_NUMBER: _ClassVar[int]
     subject: str
     host: str
     verdict: Verdict
     finding: str
     remedy: str
-    device_ids: _containers.RepeatedScalarFieldContainer[str]
-    seconds: float
-    figures: _containers.ScalarMap[str, float]
-    log: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, subject: _Optional[str] = ..., host: _Optional[str] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., finding: _Optional[str] = ..., remedy: _Optional[str] = ..., device_ids: _Optional[_Iterable[str]] = ..., seconds: _Optional[float] = ..., figures: _Optional[_Mapping[str, float]] = ..., log: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, subject: _Optional[str] = ..., host: _Optional[str] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., finding: _Optional[str] = ..., remedy: _Optional[str] = ...) -> None: ...
 
 class DiagnoseResponse(_message.Message):
     __slots__ = ("checks",)
     CHECKS_FIELD_NUMBER: _ClassVar[int]
     checks: _containers.RepeatedCompositeFieldContainer[Check]
     def __init__(self, checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ...) -> None: ...
-
-class GpuCheckReport(_message.Message):
-    __slots__ = ("checks", "machine", "checked_at", "seconds", "peaks")
-    CHECKS_FIELD_NUMBER: _ClassVar[int]
-    MACHINE_FIELD_NUMBER: _ClassVar[int]
-    CHECKED_AT_FIELD_NUMBER: _ClassVar[int]
-    SECONDS_FIELD_NUMBER: _ClassVar[int]
-    PEAKS_FIELD_NUMBER: _ClassVar[int]
-    checks: _containers.RepeatedCompositeFieldContainer[Check]
-    machine: Worker
-    checked_at: _timestamp_pb2.Timestamp
-    seconds: float
-    peaks: _containers.RepeatedCompositeFieldContainer[CardPeak]
-    def __init__(self, checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ..., machine: _Optional[_Union[Worker, _Mapping]] = ..., checked_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., seconds: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[CardPeak, _Mapping]]] = ...) -> None: ...
-
-class CardPeak(_message.Message):
-    __slots__ = ("device_name", "torch_version", "driver_branch", "trainer", "peak")
-    DEVICE_NAME_FIELD_NUMBER: _ClassVar[int]
-    TORCH_VERSION_FIELD_NUMBER: _ClassVar[int]
-    DRIVER_BRANCH_FIELD_NUMBER: _ClassVar[int]
-    TRAINER_FIELD_NUMBER: _ClassVar[int]
-    PEAK_FIELD_NUMBER: _ClassVar[int]
-    device_name: str
-    torch_version: str
-    driver_branch: str
-    trainer: str
-    peak: MeasuredPeak
-    def __init__(self, device_name: _Optional[str] = ..., torch_version: _Optional[str] = ..., driver_branch: _Optional[str] = ..., trainer: _Optional[str] = ..., peak: _Optional[_Union[MeasuredPeak, _Mapping]] = ...) -> None: ...

@@ -33,7 +33,7 @@ from voxtune.v1 import settings_pb2 as voxtune_dot_v1_dot_settings__pb2
 from voxtune.v1 import sovits_pb2 as voxtune_dot_v1_dot_sovits__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17voxtune/v1/models.proto\x12\nvoxtune.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17voxtune/v1/common.proto\x1a\x13voxtune/v1/f5.proto\x1a\x17voxtune/v1/limits.proto\x1a\x14voxtune/v1/rvc.proto\x1a\x19voxtune/v1/settings.proto\x1a\x17voxtune/v1/sovits.proto\"\xa2\x01\n\x04\x42\x61se\x12\x0f\n\x07trainer\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0f\n\x07license\x18\x04 \x01(\t\x12\x12\n\nis_default\x18\x05 \x01(\x08\x12!\n\x03use\x18\x06 \x01(\x0e\x32\x14.voxtune.v1.ModelUse\x12\x1e\n\x16is_default_transcriber\x18\x07 \x01(\x08\"\x8e\x04\n\x05Model\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12-\n\x06labels\x18\x03 \x03(\x0b\x32\x1d.voxtune.v1.Model.LabelsEntry\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07trainer\x18\x05 \x01(\t\x12\x0f\n\x07version\x18\x06 \x01(\t\x12\x13\n\x0bsample_rate\x18\x07 \x01(\x05\x12/\n\x07\x64\x65tails\x18\x08 \x03(\x0b\x32\x1e.voxtune.v1.Model.DetailsEntry\x12\'\n\x06traits\x18\r \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07license\x18\t \x01(\t\x12\x1f\n\x05\x66iles\x18\n \x03(\x0b\x32\x10.voxtune.v1.File\x12\x0e\n\x06job_id\x18\x0b \x01(\t\x12+\n\x05steps\x18\x0c \x03(\x0b\x32\x1c.voxtune.v1.Model.StepsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a,\n\nStepsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\",\n\x10ListBasesRequest\x12\x18\n\x07trainer\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"4\n\x11ListBasesResponse\x12\x1f\n\x05\x62\x61ses\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Base\"d\n\x0fPullBaseRequest\x12\x15\n\x04\x62\x61se\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12&\n\x08settings\x18\x02 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12\x12\n\ncheck_only\x18\x03 \x01(\x08\"j\n\rPublishedFile\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x11\n\tworker_id\x18\x05 \x01(\t\"t\n\x10PullBaseResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\x0e\n\x06notice\x18\x02 \x01(\t\x12(\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x19.voxtune.v1.PublishedFile\"&\n\x0fGetModelRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"R\n\x11ListModelsRequest\x12 \n\tpage_size\x18\x01 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"P\n\x12ListModelsResponse\x12!\n\x06models\x18\x01 \x03(\x0b\x32\x11.voxtune.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Y\n\x13InspectModelRequest\x12(\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.FileB\x07\xc2\x91\x1e\x03(\xe8\x07\x12\x18\n\x07trainer\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"\x82\x02\n\x12ImportModelRequest\x12\x1b\n\nrequest_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x01\x12\x15\n\x04name\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x45\n\x06labels\x18\x03 \x03(\x0b\x32*.voxtune.v1.ImportModelRequest.LabelsEntryB\t\xc2\x91\x1e\x05 \x80\x02(@\x12(\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x10.voxtune.v1.FileB\x07\xc2\x91\x1e\x03(\xe8\x07\x12\x18\n\x07trainer\x18\x05 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"+\n\x14\x44ownloadModelRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\")\n\x12\x44\x65leteModelRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"\x9d\x01\n\x14\x45valuateModelRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x1b\n\ndataset_id\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12&\n\x08settings\x18\x03 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12(\n\tplacement\x18\x04 \x01(\x0b\x32\x15.voxtune.v1.Placement\"\xbd\x01\n\x15\x45valuateModelResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\x0e\n\x06notice\x18\x02 \x01(\t\x12=\n\x06scores\x18\x03 \x03(\x0b\x32-.voxtune.v1.EvaluateModelResponse.ScoresEntry\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\x81\x03\n\x11SynthesizeRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x16\n\x04text\x18\x02 \x01(\tB\x08\xc2\x91\x1e\x04 \xa0\x8d\x06\x12\x1c\n\x0cvoice_sha256\x18\x03 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12\x1b\n\nvoice_text\x18\x04 \x01(\tB\x07\xc2\x91\x1e\x03 \xd0\x0f\x12\x18\n\x08language\x18\x05 \x01(\tB\x06\xc2\x91\x1e\x02 #\x12*\n\x05speed\x18\x06 \x01(\x01\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\xd0?\x11\x00\x00\x00\x00\x00\x00\x10@H\x01\x88\x01\x01\x12 \n\x04seed\x18\x07 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00H\x02\x88\x01\x01\x12,\n\x02\x66\x35\x18\x08 \x01(\x0b\x32\x1e.voxtune.v1.F5SynthesisOptionsH\x00\x12\x34\n\x06sovits\x18\t \x01(\x0b\x32\".voxtune.v1.SovitsSynthesisOptionsH\x00\x12\x17\n\x06\x64\x65vice\x18\x14 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x42\t\n\x07optionsB\x08\n\x06_speedB\x07\n\x05_seed\"\x8e\x01\n\x0e\x43onvertRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x1c\n\x0c\x61udio_sha256\x18\x02 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12-\n\x03rvc\x18\x03 \x01(\x0b\x32 .voxtune.v1.RvcConversionOptions\x12\x17\n\x06\x64\x65vice\x18\x14 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\">\n\nAudioChunk\x12\x0b\n\x03pcm\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\x05\x12\x0e\n\x06notice\x18\x03 \x01(\t\"\xce\x01\n\x11TranscribeRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x1c\n\x0c\x61udio_sha256\x18\x02 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12\x18\n\x08language\x18\x03 \x01(\tB\x06\xc2\x91\x1e\x02 #\x12\x38\n\x13max_segment_seconds\x18\x04 \x01(\x01\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00@\x11\x00\x00\x00\x00\x00\x00>@H\x00\x88\x01\x01\x12\x17\n\x06\x64\x65vice\x18\x05 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x42\x16\n\x14_max_segment_seconds\"o\n\x11TranscriptSegment\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x10\n\x08language\x18\x04 \x01(\t\x12\x0e\n\x06notice\x18\x05 \x01(\t*p\n\x08ModelUse\x12\x19\n\x15MODEL_USE_UNSPECIFIED\x10\x00\x12\x18\n\x14MODEL_USE_SYNTHESIZE\x10\x01\x12\x15\n\x11MODEL_USE_CONVERT\x10\x02\x12\x18\n\x14MODEL_USE_TRANSCRIBE\x10\x03\x32\xf1\x06\n\x0cModelService\x12H\n\tListBases\x12\x1c.voxtune.v1.ListBasesRequest\x1a\x1d.voxtune.v1.ListBasesResponse\x12G\n\x08PullBase\x12\x1b.voxtune.v1.PullBaseRequest\x1a\x1c.voxtune.v1.PullBaseResponse0\x01\x12:\n\x08GetModel\x12\x1b.voxtune.v1.GetModelRequest\x1a\x11.voxtune.v1.Model\x12K\n\nListModels\x12\x1d.voxtune.v1.ListModelsRequest\x1a\x1e.voxtune.v1.ListModelsResponse\x12\x42\n\x0cInspectModel\x12\x1f.voxtune.v1.InspectModelRequest\x1a\x11.voxtune.v1.Model\x12@\n\x0bImportModel\x12\x1e.voxtune.v1.ImportModelRequest\x1a\x11.voxtune.v1.Model\x12J\n\rDownloadModel\x12 .voxtune.v1.DownloadModelRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12\x45\n\x0b\x44\x65leteModel\x12\x1e.voxtune.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\x12V\n\rEvaluateModel\x12 .voxtune.v1.EvaluateModelRequest\x1a!.voxtune.v1.EvaluateModelResponse0\x01\x12\x45\n\nSynthesize\x12\x1d.voxtune.v1.SynthesizeRequest\x1a\x16.voxtune.v1.AudioChunk0\x01\x12?\n\x07\x43onvert\x12\x1a.voxtune.v1.ConvertRequest\x1a\x16.voxtune.v1.AudioChunk0\x01\x12L\n\nTranscribe\x12\x1d.voxtune.v1.TranscribeRequest\x1a\x1d.voxtune.v1.TranscriptSegment0\x01\x42\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17voxtune/v1/models.proto\x12\nvoxtune.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17voxtune/v1/common.proto\x1a\x13voxtune/v1/f5.proto\x1a\x17voxtune/v1/limits.proto\x1a\x14voxtune/v1/rvc.proto\x1a\x19voxtune/v1/settings.proto\x1a\x17voxtune/v1/sovits.proto\"\xa2\x01\n\x04\x42\x61se\x12\x0f\n\x07trainer\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0f\n\x07license\x18\x04 \x01(\t\x12\x12\n\nis_default\x18\x05 \x01(\x08\x12!\n\x03use\x18\x06 \x01(\x0e\x32\x14.voxtune.v1.ModelUse\x12\x1e\n\x16is_default_transcriber\x18\x07 \x01(\x08\"\x8e\x04\n\x05Model\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12-\n\x06labels\x18\x03 \x03(\x0b\x32\x1d.voxtune.v1.Model.LabelsEntry\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07trainer\x18\x05 \x01(\t\x12\x0f\n\x07version\x18\x06 \x01(\t\x12\x13\n\x0bsample_rate\x18\x07 \x01(\x05\x12/\n\x07\x64\x65tails\x18\x08 \x03(\x0b\x32\x1e.voxtune.v1.Model.DetailsEntry\x12\'\n\x06traits\x18\r \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07license\x18\t \x01(\t\x12\x1f\n\x05\x66iles\x18\n \x03(\x0b\x32\x10.voxtune.v1.File\x12\x0e\n\x06job_id\x18\x0b \x01(\t\x12+\n\x05steps\x18\x0c \x03(\x0b\x32\x1c.voxtune.v1.Model.StepsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a,\n\nStepsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\",\n\x10ListBasesRequest\x12\x18\n\x07trainer\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"4\n\x11ListBasesResponse\x12\x1f\n\x05\x62\x61ses\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Base\"&\n\x0fGetModelRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"R\n\x11ListModelsRequest\x12 \n\tpage_size\x18\x01 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"P\n\x12ListModelsResponse\x12!\n\x06models\x18\x01 \x03(\x0b\x32\x11.voxtune.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Y\n\x13InspectModelRequest\x12(\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.FileB\x07\xc2\x91\x1e\x03(\xe8\x07\x12\x18\n\x07trainer\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"\x82\x02\n\x12ImportModelRequest\x12\x1b\n\nrequest_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x01\x12\x15\n\x04name\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x45\n\x06labels\x18\x03 \x03(\x0b\x32*.voxtune.v1.ImportModelRequest.LabelsEntryB\t\xc2\x91\x1e\x05 \x80\x02(@\x12(\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x10.voxtune.v1.FileB\x07\xc2\x91\x1e\x03(\xe8\x07\x12\x18\n\x07trainer\x18\x05 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"+\n\x14\x44ownloadModelRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\")\n\x12\x44\x65leteModelRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"\x9d\x01\n\x14\x45valuateModelRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x1b\n\ndataset_id\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12&\n\x08settings\x18\x03 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12(\n\tplacement\x18\x04 \x01(\x0b\x32\x15.voxtune.v1.Placement\"\xbd\x01\n\x15\x45valuateModelResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\x0e\n\x06notice\x18\x02 \x01(\t\x12=\n\x06scores\x18\x03 \x03(\x0b\x32-.voxtune.v1.EvaluateModelResponse.ScoresEntry\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xe8\x02\n\x11SynthesizeRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x16\n\x04text\x18\x02 \x01(\tB\x08\xc2\x91\x1e\x04 \xa0\x8d\x06\x12\x1c\n\x0cvoice_sha256\x18\x03 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12\x1b\n\nvoice_text\x18\x04 \x01(\tB\x07\xc2\x91\x1e\x03 \xd0\x0f\x12\x18\n\x08language\x18\x05 \x01(\tB\x06\xc2\x91\x1e\x02 #\x12*\n\x05speed\x18\x06 \x01(\x01\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\xd0?\x11\x00\x00\x00\x00\x00\x00\x10@H\x01\x88\x01\x01\x12 \n\x04seed\x18\x07 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00H\x02\x88\x01\x01\x12,\n\x02\x66\x35\x18\x08 \x01(\x0b\x32\x1e.voxtune.v1.F5SynthesisOptionsH\x00\x12\x34\n\x06sovits\x18\t \x01(\x0b\x32\".voxtune.v1.SovitsSynthesisOptionsH\x00\x42\t\n\x07optionsB\x08\n\x06_speedB\x07\n\x05_seed\"u\n\x0e\x43onvertRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x1c\n\x0c\x61udio_sha256\x18\x02 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12-\n\x03rvc\x18\x03 \x01(\x0b\x32 .voxtune.v1.RvcConversionOptions\">\n\nAudioChunk\x12\x0b\n\x03pcm\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\x05\x12\x0e\n\x06notice\x18\x03 \x01(\t\"\xb5\x01\n\x11TranscribeRequest\x12\x16\n\x05model\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x1c\n\x0c\x61udio_sha256\x18\x02 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12\x18\n\x08language\x18\x03 \x01(\tB\x06\xc2\x91\x1e\x02 #\x12\x38\n\x13max_segment_seconds\x18\x04 \x01(\x01\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00@\x11\x00\x00\x00\x00\x00\x00>@H\x00\x88\x01\x01\x42\x16\n\x14_max_segment_seconds\"o\n\x11TranscriptSegment\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x10\n\x08language\x18\x04 \x01(\t\x12\x0e\n\x06notice\x18\x05 \x01(\t*p\n\x08ModelUse\x12\x19\n\x15MODEL_USE_UNSPECIFIED\x10\x00\x12\x18\n\x14MODEL_USE_SYNTHESIZE\x10\x01\x12\x15\n\x11MODEL_USE_CONVERT\x10\x02\x12\x18\n\x14MODEL_USE_TRANSCRIBE\x10\x03\x32\xa8\x06\n\x0cModelService\x12H\n\tListBases\x12\x1c.voxtune.v1.ListBasesRequest\x1a\x1d.voxtune.v1.ListBasesResponse\x12:\n\x08GetModel\x12\x1b.voxtune.v1.GetModelRequest\x1a\x11.voxtune.v1.Model\x12K\n\nListModels\x12\x1d.voxtune.v1.ListModelsRequest\x1a\x1e.voxtune.v1.ListModelsResponse\x12\x42\n\x0cInspectModel\x12\x1f.voxtune.v1.InspectModelRequest\x1a\x11.voxtune.v1.Model\x12@\n\x0bImportModel\x12\x1e.voxtune.v1.ImportModelRequest\x1a\x11.voxtune.v1.Model\x12J\n\rDownloadModel\x12 .voxtune.v1.DownloadModelRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12\x45\n\x0b\x44\x65leteModel\x12\x1e.voxtune.v1.DeleteModelRequest\x1a\x16.google.protobuf.Empty\x12V\n\rEvaluateModel\x12 .voxtune.v1.EvaluateModelRequest\x1a!.voxtune.v1.EvaluateModelResponse0\x01\x12\x45\n\nSynthesize\x12\x1d.voxtune.v1.SynthesizeRequest\x1a\x16.voxtune.v1.AudioChunk0\x01\x12?\n\x07\x43onvert\x12\x1a.voxtune.v1.ConvertRequest\x1a\x16.voxtune.v1.AudioChunk0\x01\x12L\n\nTranscribe\x12\x1d.voxtune.v1.TranscribeRequest\x1a\x1d.voxtune.v1.TranscriptSegment0\x01\x42\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,8 +49,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MODEL_STEPSENTRY']._serialized_options = b'8\001'
   _globals['_LISTBASESREQUEST'].fields_by_name['trainer']._loaded_options = None
   _globals['_LISTBASESREQUEST'].fields_by_name['trainer']._serialized_options = b'\302\221\036\003 \310\001'
-  _globals['_PULLBASEREQUEST'].fields_by_name['base']._loaded_options = None
-  _globals['_PULLBASEREQUEST'].fields_by_name['base']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_GETMODELREQUEST'].fields_by_name['id']._loaded_options = None
   _globals['_GETMODELREQUEST'].fields_by_name['id']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_LISTMODELSREQUEST'].fields_by_name['page_size']._loaded_options = None
@@ -97,14 +95,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SYNTHESIZEREQUEST'].fields_by_name['speed']._serialized_options = b'\302\221\036\022\t\000\000\000\000\000\000\320?\021\000\000\000\000\000\000\020@'
   _globals['_SYNTHESIZEREQUEST'].fields_by_name['seed']._loaded_options = None
   _globals['_SYNTHESIZEREQUEST'].fields_by_name['seed']._serialized_options = b'\302\221\036\t\t\000\000\000\000\000\000\000\000'
-  _globals['_SYNTHESIZEREQUEST'].fields_by_name['device']._loaded_options = None
-  _globals['_SYNTHESIZEREQUEST'].fields_by_name['device']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_CONVERTREQUEST'].fields_by_name['model']._loaded_options = None
   _globals['_CONVERTREQUEST'].fields_by_name['model']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_CONVERTREQUEST'].fields_by_name['audio_sha256']._loaded_options = None
   _globals['_CONVERTREQUEST'].fields_by_name['audio_sha256']._serialized_options = b'\302\221\036\002 @'
-  _globals['_CONVERTREQUEST'].fields_by_name['device']._loaded_options = None
-  _globals['_CONVERTREQUEST'].fields_by_name['device']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_TRANSCRIBEREQUEST'].fields_by_name['model']._loaded_options = None
   _globals['_TRANSCRIBEREQUEST'].fields_by_name['model']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_TRANSCRIBEREQUEST'].fields_by_name['audio_sha256']._loaded_options = None
@@ -113,10 +107,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRANSCRIBEREQUEST'].fields_by_name['language']._serialized_options = b'\302\221\036\002 #'
   _globals['_TRANSCRIBEREQUEST'].fields_by_name['max_segment_seconds']._loaded_options = None
   _globals['_TRANSCRIBEREQUEST'].fields_by_name['max_segment_seconds']._serialized_options = b'\302\221\036\022\t\000\000\000\000\000\000\000@\021\000\000\000\000\000\000>@'
-  _globals['_TRANSCRIBEREQUEST'].fields_by_name['device']._loaded_options = None
-  _globals['_TRANSCRIBEREQUEST'].fields_by_name['device']._serialized_options = b'\302\221\036\003 \310\001'
-  _globals['_MODELUSE']._serialized_start=3315
-  _globals['_MODELUSE']._serialized_end=3427
+  _globals['_MODELUSE']._serialized_start=2911
+  _globals['_MODELUSE']._serialized_end=3023
   _globals['_BASE']._serialized_start=277
   _globals['_BASE']._serialized_end=439
   _globals['_MODEL']._serialized_start=442
@@ -131,44 +123,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTBASESREQUEST']._serialized_end=1014
   _globals['_LISTBASESRESPONSE']._serialized_start=1016
   _globals['_LISTBASESRESPONSE']._serialized_end=1068
-  _globals['_PULLBASEREQUEST']._serialized_start=1070
-  _globals['_PULLBASEREQUEST']._serialized_end=1170
-  _globals['_PUBLISHEDFILE']._serialized_start=1172
-  _globals['_PUBLISHEDFILE']._serialized_end=1278
-  _globals['_PULLBASERESPONSE']._serialized_start=1280
-  _globals['_PULLBASERESPONSE']._serialized_end=1396
-  _globals['_GETMODELREQUEST']._serialized_start=1398
-  _globals['_GETMODELREQUEST']._serialized_end=1436
-  _globals['_LISTMODELSREQUEST']._serialized_start=1438
-  _globals['_LISTMODELSREQUEST']._serialized_end=1520
-  _globals['_LISTMODELSRESPONSE']._serialized_start=1522
-  _globals['_LISTMODELSRESPONSE']._serialized_end=1602
-  _globals['_INSPECTMODELREQUEST']._serialized_start=1604
-  _globals['_INSPECTMODELREQUEST']._serialized_end=1693
-  _globals['_IMPORTMODELREQUEST']._serialized_start=1696
-  _globals['_IMPORTMODELREQUEST']._serialized_end=1954
+  _globals['_GETMODELREQUEST']._serialized_start=1070
+  _globals['_GETMODELREQUEST']._serialized_end=1108
+  _globals['_LISTMODELSREQUEST']._serialized_start=1110
+  _globals['_LISTMODELSREQUEST']._serialized_end=1192
+  _globals['_LISTMODELSRESPONSE']._serialized_start=1194
+  _globals['_LISTMODELSRESPONSE']._serialized_end=1274
+  _globals['_INSPECTMODELREQUEST']._serialized_start=1276
+  _globals['_INSPECTMODELREQUEST']._serialized_end=1365
+  _globals['_IMPORTMODELREQUEST']._serialized_start=1368
+  _globals['_IMPORTMODELREQUEST']._serialized_end=1626
   _globals['_IMPORTMODELREQUEST_LABELSENTRY']._serialized_start=829
   _globals['_IMPORTMODELREQUEST_LABELSENTRY']._serialized_end=874
-  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1956
-  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1999
-  _globals['_DELETEMODELREQUEST']._serialized_start=2001
-  _globals['_DELETEMODELREQUEST']._serialized_end=2042
-  _globals['_EVALUATEMODELREQUEST']._serialized_start=2045
-  _globals['_EVALUATEMODELREQUEST']._serialized_end=2202
-  _globals['_EVALUATEMODELRESPONSE']._serialized_start=2205
-  _globals['_EVALUATEMODELRESPONSE']._serialized_end=2394
-  _globals['_EVALUATEMODELRESPONSE_SCORESENTRY']._serialized_start=2349
-  _globals['_EVALUATEMODELRESPONSE_SCORESENTRY']._serialized_end=2394
-  _globals['_SYNTHESIZEREQUEST']._serialized_start=2397
-  _globals['_SYNTHESIZEREQUEST']._serialized_end=2782
-  _globals['_CONVERTREQUEST']._serialized_start=2785
-  _globals['_CONVERTREQUEST']._serialized_end=2927
-  _globals['_AUDIOCHUNK']._serialized_start=2929
-  _globals['_AUDIOCHUNK']._serialized_end=2991
-  _globals['_TRANSCRIBEREQUEST']._serialized_start=2994
-  _globals['_TRANSCRIBEREQUEST']._serialized_end=3200
-  _globals['_TRANSCRIPTSEGMENT']._serialized_start=3202
-  _globals['_TRANSCRIPTSEGMENT']._serialized_end=3313
-  _globals['_MODELSERVICE']._serialized_start=3430
-  _globals['_MODELSERVICE']._serialized_end=4311
+  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1628
+  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1671
+  _globals['_DELETEMODELREQUEST']._serialized_start=1673
+  _globals['_DELETEMODELREQUEST']._serialized_end=1714
+  _globals['_EVALUATEMODELREQUEST']._serialized_start=1717
+  _globals['_EVALUATEMODELREQUEST']._serialized_end=1874
+  _globals['_EVALUATEMODELRESPONSE']._serialized_start=1877
+  _globals['_EVALUATEMODELRESPONSE']._serialized_end=2066
+  _globals['_EVALUATEMODELRESPONSE_SCORESENTRY']._serialized_start=2021
+  _globals['_EVALUATEMODELRESPONSE_SCORESENTRY']._serialized_end=2066
+  _globals['_SYNTHESIZEREQUEST']._serialized_start=2069
+  _globals['_SYNTHESIZEREQUEST']._serialized_end=2429
+  _globals['_CONVERTREQUEST']._serialized_start=2431
+  _globals['_CONVERTREQUEST']._serialized_end=2548
+  _globals['_AUDIOCHUNK']._serialized_start=2550
+  _globals['_AUDIOCHUNK']._serialized_end=2612
+  _globals['_TRANSCRIBEREQUEST']._serialized_start=2615
+  _globals['_TRANSCRIBEREQUEST']._serialized_end=2796
+  _globals['_TRANSCRIPTSEGMENT']._serialized_start=2798
+  _globals['_TRANSCRIPTSEGMENT']._serialized_end=2909
+  _globals['_MODELSERVICE']._serialized_start=3026
+  _globals['_MODELSERVICE']._serialized_end=3834
 # @@protoc_insertion_point(module_scope)

@@ -110,40 +110,6 @@ class ListBasesResponse(_message.Message):
     bases: _containers.RepeatedCompositeFieldContainer[Base]
     def __init__(self, bases: _Optional[_Iterable[_Union[Base, _Mapping]]] = ...) -> None: ...
 
-class PullBaseRequest(_message.Message):
-    __slots__ = ("base", "settings", "check_only")
-    BASE_FIELD_NUMBER: _ClassVar[int]
-    SETTINGS_FIELD_NUMBER: _ClassVar[int]
-    CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
-    base: str
-    settings: _settings_pb2.Settings
-    check_only: bool
-    def __init__(self, base: _Optional[str] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., check_only: bool = ...) -> None: ...
-
-class PublishedFile(_message.Message):
-    __slots__ = ("repository", "path", "size_bytes", "revision", "worker_id")
-    REPOSITORY_FIELD_NUMBER: _ClassVar[int]
-    PATH_FIELD_NUMBER: _ClassVar[int]
-    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
-    WORKER_ID_FIELD_NUMBER: _ClassVar[int]
-    repository: str
-    path: str
-    size_bytes: int
-    revision: str
-    worker_id: str
-    def __init__(self, repository: _Optional[str] = ..., path: _Optional[str] = ..., size_bytes: _Optional[int] = ..., revision: _Optional[str] = ..., worker_id: _Optional[str] = ...) -> None: ...
-
-class PullBaseResponse(_message.Message):
-    __slots__ = ("progress", "notice", "files")
-    PROGRESS_FIELD_NUMBER: _ClassVar[int]
-    NOTICE_FIELD_NUMBER: _ClassVar[int]
-    FILES_FIELD_NUMBER: _ClassVar[int]
-    progress: _common_pb2.Progress
-    notice: str
-    files: _containers.RepeatedCompositeFieldContainer[PublishedFile]
-    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., files: _Optional[_Iterable[_Union[PublishedFile, _Mapping]]] = ...) -> None: ...
-
 class GetModelRequest(_message.Message):
     __slots__ = ("id",)
     ID_FIELD_NUMBER: _ClassVar[int]
@@ -237,7 +203,7 @@ class EvaluateModelResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class SynthesizeRequest(_message.Message):
-    __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits", "device")
+    __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     VOICE_SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -247,7 +213,6 @@ class SynthesizeRequest(_message.Message):
     SEED_FIELD_NUMBER: _ClassVar[int]
     F5_FIELD_NUMBER: _ClassVar[int]
     SOVITS_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_FIELD_NUMBER: _ClassVar[int]
     model: str
     text: str
     voice_sha256: str
@@ -257,20 +222,17 @@ class SynthesizeRequest(_message.Message):
     seed: int
     f5: _f5_pb2.F5SynthesisOptions
     sovits: _sovits_pb2.SovitsSynthesisOptions
-    device: str
-    def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ..., device: _Optional[str] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "rvc", "device")
+    __slots__ = ("model", "audio_sha256", "rvc")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     RVC_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     rvc: _rvc_pb2.RvcConversionOptions
-    device: str
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcConversionOptions, _Mapping]] = ..., device: _Optional[str] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcConversionOptions, _Mapping]] = ...) -> None: ...
 
 class AudioChunk(_message.Message):
     __slots__ = ("pcm", "sample_rate", "notice")
@@ -283,18 +245,16 @@ class AudioChunk(_message.Message):
     def __init__(self, pcm: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., notice: _Optional[str] = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds", "device")
+    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     MAX_SEGMENT_SECONDS_FIELD_NUMBER: _ClassVar[int]
-    DEVICE_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     language: str
     max_segment_seconds: float
-    device: str
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ..., device: _Optional[str] = ...) -> None: ...
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ...) -> None: ...
 
 class TranscriptSegment(_message.Message):
     __slots__ = ("start_seconds", "end_seconds", "text", "language", "notice")

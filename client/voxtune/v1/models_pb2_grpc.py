@@ -43,11 +43,6 @@ class ModelServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_models__pb2.ListBasesRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_models__pb2.ListBasesResponse.FromString,
                 _registered_method=True)
-        self.PullBase = channel.unary_stream(
-                '/voxtune.v1.ModelService/PullBase',
-                request_serializer=voxtune_dot_v1_dot_models__pb2.PullBaseRequest.SerializeToString,
-                response_deserializer=voxtune_dot_v1_dot_models__pb2.PullBaseResponse.FromString,
-                _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/voxtune.v1.ModelService/GetModel',
                 request_serializer=voxtune_dot_v1_dot_models__pb2.GetModelRequest.SerializeToString,
@@ -107,14 +102,6 @@ class ModelServiceServicer(object):
 
     def ListBases(self, request, context):
         """Lists the bases that jobs can start from.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def PullBase(self, request, context):
-        """Has every running worker of a base's trainer download the published files that a job on it needs, and check those
-        that it has. The last message lists them. If any is still missing, the call fails and names them all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -198,11 +185,6 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.ListBasesRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_models__pb2.ListBasesResponse.SerializeToString,
             ),
-            'PullBase': grpc.unary_stream_rpc_method_handler(
-                    servicer.PullBase,
-                    request_deserializer=voxtune_dot_v1_dot_models__pb2.PullBaseRequest.FromString,
-                    response_serializer=voxtune_dot_v1_dot_models__pb2.PullBaseResponse.SerializeToString,
-            ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.GetModelRequest.FromString,
@@ -283,33 +265,6 @@ class ModelService(object):
             '/voxtune.v1.ModelService/ListBases',
             voxtune_dot_v1_dot_models__pb2.ListBasesRequest.SerializeToString,
             voxtune_dot_v1_dot_models__pb2.ListBasesResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def PullBase(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_stream(
-            request,
-            target,
-            '/voxtune.v1.ModelService/PullBase',
-            voxtune_dot_v1_dot_models__pb2.PullBaseRequest.SerializeToString,
-            voxtune_dot_v1_dot_models__pb2.PullBaseResponse.FromString,
             options,
             channel_credentials,
             insecure,
