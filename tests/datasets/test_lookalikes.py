@@ -4,14 +4,16 @@ import datetime
 import io
 import json
 
+import numpy as np
 import openpyxl
 import pytest
 
-from tests.datasets.forms import textgrid, xlsx
+from tests.datasets.forms import parquet_of, textgrid, xlsx
 from tests.datasets.reading import Reading
-from tests.datasets.rig import prepared, wav
+from tests.datasets.rig import babble, prepared, wav
 from tests.datasets.test_markup import listed, subtitled
 from voxtune.v1.clips_pb2 import PROBLEM_SEVERITY_WARNING
+from voxtune_common.audio import encode_wav
 
 
 def timed(files):
@@ -164,6 +166,45 @@ def test_the_answer_to_a_question_is_no_transcript():
 def test_a_clip_that_was_cut_out_with_some_padding_stays_whole(tmp_path):
     files = {"a.wav": wav("a", 2.5), "m.csv": "file,begin_time,end_time,text\na.wav,40,42,Hello there."}
     assert [clip.seconds for clip in prepared(tmp_path, files).clips] == [2.5]
+
+
+@pytest.mark.parametrize(("silence", "warned"), [(0.2, True), (0.6, False)])
+def test_timings_that_nearly_fill_a_file_are_doubted_if_they_cut_into_its_sound(tmp_path, silence, warned):
+    samples = np.pad(babble(2, 16_000), (round(silence * 16_000), round((0.6 - silence) * 16_000)))
+    files = {"a.wav": encode_wav(samples, 16_000), "m.csv": "file,begin_time,end_time,text\na.wav,0.6,2.6,Hello there."}
+    done = prepared(tmp_path, files)
+    assert [clip.seconds for clip in done.clips] == [2]
+    assert (("AMBIGUOUS", "m.csv", 2) in done.brief) == warned
+
+
+@pytest.mark.parametrize(
+    ("other", "kind", "used", "seconds"),
+    [("cover", "Image", "speech", [2]), ("noisy", "Audio", "audio", [2]), ("source", "Audio", "target", [])],
+)
+def test_of_two_embedded_columns_only_the_one_that_is_known_for_the_audio_is_used(tmp_path, other, kind, used, seconds):
+    row = {other: {"bytes": wav("a", 1)}, used: {"bytes": wav("b", 2)}, "text": "Hello there."}
+    done = prepared(tmp_path, {"t.parquet": parquet_of([row], {other: {"_type": kind}}), "z.wav": wav("z")})
+    assert [clip.seconds for clip in done.clips if clip.text] == seconds
+    assert any(other in problem.message for problem in done.problems)
+
+
+def test_lengths_in_a_list_of_few_rows_are_no_speakers():
+    reading = Reading(["a.wav", "b.wav"], {"m.csv": "a.wav|48000|Hello there.\nb.wav|31250|Good day to you."})
+    assert reading.column("speaker", "text") == [("", "Hello there."), ("", "Good day to you.")]
+    assert "Column 2 was not used" in reading.problems[0].message
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.3])
+def test_short_words_are_no_phones(seconds):
+    words = enumerate(["sil", "the", "cat", "is", "on", "a", "mat", "sil"])
+    clips, _ = timed({"talk.txt": "\n".join(f"{n * seconds:.1f}\t{(n + 1) * seconds:.1f}\t{w}" for n, w in words)})
+    assert clips == [((seconds, round(7 * seconds, 1)), "the cat is on a mat", "")]
+
+
+def test_the_remedy_for_a_textgrid_with_an_exponent_works():
+    tiers = {"text": [(5e-05, 2, "Hello there.")]}
+    assert "short text file" in timed({"talk.TextGrid": textgrid(tiers)})[1].problems[0].remedy
+    assert timed({"talk.TextGrid": textgrid(tiers, short=True)})[0] == [((5e-05, 2), "Hello there.", "")]
 
 
 def test_a_mistyped_sbv_timing_adds_nothing_to_the_caption_before():

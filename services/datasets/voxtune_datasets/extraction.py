@@ -10,6 +10,7 @@ from voxtune.internal.v1.manifest_pb2 import PreparedBatch, StoredClip
 from voxtune.v1.clips_pb2 import (
     CUTTER_NONE,
     CUTTER_VOICE_ACTIVITY,
+    PROBLEM_KIND_AMBIGUOUS,
     PROBLEM_KIND_OUTSIDE_AUDIO,
     PROBLEM_KIND_OVER_LIMIT,
     PROBLEM_KIND_SILENT,
@@ -22,6 +23,7 @@ from voxtune_common.corpus.writer import ShardWriter
 from voxtune_datasets.checks import check_clip, report_repairs
 from voxtune_datasets.cutting import Detector, EnergyDetector, cut_at_pauses
 from voxtune_datasets.limits import Limits
+from voxtune_datasets.measures import FRAME_SECONDS, SILENT_DB, frame_decibels
 from voxtune_datasets.pairing import Recording
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.track import Track
@@ -33,6 +35,8 @@ OVERSHOOT_SECONDS = 0.5
 ROUNDING_SECONDS = 0.05
 # What a tool may have kept around a span when it cut it out.
 PADDING_SECONDS = 1
+# Sound this near a recording's loudest, for this long, may be a word.
+SPEECH_RANGE_DB, SYLLABLE_SECONDS = 15, 0.1
 WHOLE = Span(0, None)
 
 
@@ -121,9 +125,25 @@ class Extractor:
             try:
                 span = (entry.span or WHOLE).in_seconds(stream.rate, stream.stated_seconds)
                 is_whole = span == WHOLE or (alone and _is_already_cut(span, stream))
+                if alone and not is_whole and self._limits.clip_seconds > (span.end or np.inf):
+                    self._check_edges(path, stream, track, entry, span)
                 yield self._segment(path, track, entry, whole if is_whole else span, alone)
             except UnusableInput as reason:
                 self._problems.reject(entry.location, reason)
+
+    def _check_edges(self, path: str, stream: AudioStream, track: Track, entry: Entry, span: Span) -> None:
+        """Timings that nearly fill a file either trim its silence, or tell where it lay in a longer recording."""
+        if span.end is None or not entry.text or not 0 < (_padding(span, stream) or 0) <= PADDING_SECONDS:
+            return
+        track.decode_until((span.end + PADDING_SECONDS) * track.rate)
+        hop = round(FRAME_SECONDS * track.rate)
+        levels = frame_decibels(track.read(0, track.length), hop)
+        is_loud = levels > levels.max(initial=SILENT_DB) - SPEECH_RANGE_DB
+        is_loud[int(span.start * track.rate) // hop : int(span.end * track.rate) // hop + 1] = False
+        if (lost := np.count_nonzero(is_loud) * FRAME_SECONDS) >= SYLLABLE_SECONDS:
+            message = f"The timings leave out {lost:.1f} s of sound at the edges of {path}, which is hardly longer."
+            remedy = "If the file is already cut to its text, remove the timings."
+            self._problems.warning(entry.location, PROBLEM_KIND_AMBIGUOUS, message, remedy)
 
     def _cut(self, path: str, track: Track, entry: Entry) -> Iterator[Segment]:
         by_voice = self._options.cutter == CUTTER_VOICE_ACTIVITY
@@ -184,10 +204,14 @@ def _first_sound(stream: AudioStream) -> int:
     return round(stream.repairs.late_seconds * stream.rate)
 
 
+def _padding(span: Span, stream: AudioStream) -> float | None:
+    """How much longer the file is than the span."""
+    return None if span.end is None or stream.stated_seconds is None else stream.stated_seconds - span.end + span.start
+
+
 def _is_already_cut(span: Span, stream: AudioStream) -> bool:
     """Whether the file is just as long as the span, which then tells where in some other recording it came from."""
-    if span.end is None or stream.stated_seconds is None:
+    if (padding := _padding(span, stream)) is None:
         return False
-    padding = stream.stated_seconds - (span.end - span.start)
-    cannot_lie_within = span.end > stream.stated_seconds + OVERSHOOT_SECONDS
+    cannot_lie_within = span.start > padding + OVERSHOOT_SECONDS
     return -ROUNDING_SECONDS <= padding <= (PADDING_SECONDS if cannot_lie_within else ROUNDING_SECONDS)

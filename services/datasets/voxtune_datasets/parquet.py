@@ -8,15 +8,16 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from voxtune.v1.clips_pb2 import PROBLEM_KIND_UNREADABLE
+from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_UNREADABLE
 from voxtune_common.audio import encode_wav
 from voxtune_datasets.files import is_audio
-from voxtune_datasets.problems import UnusableInput
+from voxtune_datasets.problems import UnusableInput, shortened
 from voxtune_datasets.transcripts.fields import locate_fields
 
 ROWS_AT_ONCE = 8
 READ_BYTES = 1 << 20
 LONGEST_NAME = 100
+NOT_AUDIO = ("Image", "Pdf")
 UNSAFE = re.compile(r"[\x00-\x1f]")
 
 
@@ -69,7 +70,7 @@ def parquet_rows(
 
 
 def _audio_column(schema: Any) -> str:
-    """Images are embedded in the same way, so a name that says audio comes first."""
+    """Images are embedded in the same way, and a corpus of translations has two recordings to a row."""
     from pyarrow import types
 
     def embeds(kind: Any) -> bool:
@@ -77,8 +78,15 @@ def _audio_column(schema: Any) -> str:
             return not {"bytes", "array"}.isdisjoint(field.name for field in kind)
         return bool(types.is_binary(kind) or types.is_large_binary(kind))
 
-    names = [field.name for field in schema if embeds(field.type)]
-    return names[locate_fields(names).get("audio", 0)] if names else ""
+    kinds = {name: each.get("_type") for name, each in _features(schema).items()}
+    names = [field.name for field in schema if embeds(field.type) and kinds.get(field.name) not in NOT_AUDIO]
+    if len(names) < 2:
+        return "".join(names)
+    # Beside another recording, the source is not the one that the text belongs to.
+    if (named := locate_fields([name * (name != "source") for name in names]).get("audio")) is None:
+        message = f"It is not clear which column holds the recordings of the texts: {shortened(', '.join(names))}."
+        raise UnusableInput(PROBLEM_KIND_AMBIGUOUS, message, 'Name that one "audio", or remove the others.')
+    return names[named]
 
 
 def _content(audio: Any) -> tuple[bytes | None, str]:
@@ -100,15 +108,18 @@ def _name(number: int, path: str) -> str:
     return f"{number}-{name}" if is_audio(name) else f"{number}.wav"
 
 
-def _class_labels(schema: Any) -> dict[str, list[str]]:
-    """Such a column holds numbers, and the names that they stand for are in the file's metadata."""
+def _features(schema: Any) -> dict[str, dict[str, Any]]:
+    """What Hugging Face's library has noted of each column."""
     try:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return {
-            name: list(each["names"]) for name, each in features.items() if isinstance(each, dict) and "names" in each
-        }
+        return {name: each for name, each in features.items() if isinstance(each, dict)}
     except (TypeError, KeyError, ValueError, AttributeError):
         return {}
+
+
+def _class_labels(schema: Any) -> dict[str, list[str]]:
+    """Such a column holds numbers that stand for names."""
+    return {name: each["names"] for name, each in _features(schema).items() if isinstance(each.get("names"), list)}
 
 
 def _labelled(value: Any, names: list[str] | None) -> Any:

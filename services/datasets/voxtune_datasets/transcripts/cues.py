@@ -15,7 +15,11 @@ BREAK_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff
 # No words, and a time with its fraction or its hours: a cue's timings, even if they are mistyped.
 ONLY_TIMES = re.compile(r"(?=.*\d:\d\d(?:[.,]\d|:\d\d\W+\d+:))[\W\d]*")
 PHONE = re.compile(r"[^\u3000-\ud7ff]{1,3}")
-PAUSE_LABELS = frozenset({"sil", "pau", "sp", "SP", "AP", "h#"})
+# Few phones have three letters, and many short words do.
+SHORT_WORD = re.compile(r"[^\W\d_]{3}")
+SHORT_WORDS_SHARE = 0.4
+SILENCE_LABELS = frozenset({"sil", "pau", "sp", "h#"})
+PAUSE_LABELS = SILENCE_LABELS | {"SP", "AP"}
 SENTENCE_ENDS = tuple(".?!。？！")
 LONGEST_PHONE_SECONDS = 0.13
 PAUSE_SECONDS = 0.3
@@ -33,14 +37,14 @@ def with_words_joined(entries: list[Entry]) -> list[Entry]:
     if len(timed) < max(2, len(entries)) or 10 * sum(" " in str(each.text) for each in entries) > len(entries):
         return entries
     labels, usual_seconds = [str(each.text) for each in entries], median(end - start for _, start, end in timed)
-    are_short = 10 * sum(map(bool, map(PHONE.fullmatch, labels))) >= 9 * len(labels)
-    if are_short and (usual_seconds < LONGEST_PHONE_SECONDS or not PAUSE_LABELS.isdisjoint(labels)):
+    if _are_phones(labels, usual_seconds):
         message = f'The labels are phones, such as "{shortened(" ".join(labels[:8]))}", and not words.'
         raise UnusableInput(PROBLEM_KIND_MALFORMED, message, "Give the words, or remove the file.")
     if usual_seconds >= LONGEST_WORD_SECONDS or all(label.endswith(SENTENCE_ENDS) for label in labels):
         return entries
     phrases: list[list[tuple[Entry, float, float]]] = []
-    for word, start, end in sorted(timed, key=lambda each: (each[0].speaker, each[1])):
+    spoken = [each for each in timed if each[0].text not in SILENCE_LABELS]
+    for word, start, end in sorted(spoken, key=lambda each: (each[0].speaker, each[1])):
         last = phrases[-1] if phrases else None
         follows = last and last[0][0].speaker == word.speaker and start - last[-1][2] < PAUSE_SECONDS
         if last and follows and end - last[0][1] <= LONGEST_PHRASE_SECONDS:
@@ -55,3 +59,10 @@ def with_words_joined(entries: list[Entry]) -> list[Entry]:
         )
         for words in phrases
     ]
+
+
+def _are_phones(labels: list[str], usual_seconds: float) -> bool:
+    sounds = [label for label in labels if label not in PAUSE_LABELS]
+    are_short = 10 * sum(map(bool, map(PHONE.fullmatch, labels))) >= 9 * len(labels)
+    are_words = sum(map(bool, map(SHORT_WORD.fullmatch, sounds))) > SHORT_WORDS_SHARE * len(sounds)
+    return are_short and not are_words and (usual_seconds < LONGEST_PHONE_SECONDS or len(sounds) < len(labels))

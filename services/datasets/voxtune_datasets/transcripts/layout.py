@@ -21,6 +21,7 @@ PATH_OR_TIME = re.compile(r"[^\s/\\]*[/\\]\S*\.\w{2,4}|\d+:\d\d(:\d\d)?[.,]\d+|\
 SPEAKER_ID = re.compile(r"(?:spk|speaker|voice)[ _-]?\d+$", re.I)
 MOST_SPEAKERS_WITH_ONE_CLIP = 3
 FEWEST_TO_CORRELATE = 6
+SMALLEST_LENGTH = 100
 ADD_A_HEADER = "Add a first line that names the columns, such as audio_file|speaker|text."
 
 
@@ -82,7 +83,8 @@ def _are_speakers(labels: list[str], texts: list[str]) -> bool:
     if not all(label.isascii() and label.isdigit() for label in labels):
         return True
     numbers, lengths = [int(label[:15]) for label in labels], [len(text) for text in texts]
-    if numbers == lengths:
+    # Too few rows to tell by repeats: a count of samples or milliseconds is large, and new on every row.
+    if numbers == lengths or (len(set(numbers)) == len(numbers) > 1 and min(numbers) >= SMALLEST_LENGTH):
         return False
     return len(set(numbers)) < FEWEST_TO_CORRELATE or len(set(lengths)) == 1 or correlation(numbers, lengths) < 0.7
 

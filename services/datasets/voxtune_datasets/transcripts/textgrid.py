@@ -59,10 +59,9 @@ def _interval_tiers(content: bytes) -> list[Any]:
             grid = textgrid.openTextgrid(str(copy), True, "silence", "rename")
         # A foreign or cut file fails wherever the parser happens to be, with any type of error.
         except Exception as error:
-            remedy = 'In Praat, use "Save as text file".'
-            raise UnusableInput(
-                PROBLEM_KIND_UNREADABLE, "The file is not a whole TextGrid in text form.", remedy
-            ) from error
+            # Only in the short form does the library read a time such as 5e-05.
+            message, remedy = "The file cannot be read as a TextGrid.", 'In Praat, use "Save as short text file".'
+            raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, remedy) from error
     tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier) and _labelled(tier)]
     if not tiers:
         raise UnusableInput(PROBLEM_KIND_EMPTY_TEXT, "No interval has a label.", "Add the text, or remove the file.")
