@@ -26,6 +26,12 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.xdist_group("-".join(item.path.relative_to(config.rootpath).parts[:2])))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """A client notes in its home folder which files it has written."""
+    os.environ["VOXTUNE_HOME"] = str(tmp_path_factory.mktemp("client-home"))
+
+
 @pytest.fixture(scope="session")
 def speech():
     if not (folder := SHARED / "speech").is_dir():

@@ -1,21 +1,26 @@
 """Voxtune from Python."""
 
+import contextlib
 import hashlib
+import itertools
 import os
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 from voxtune import transfer
-from voxtune.cards import sparing_readme
-from voxtune.collecting import collect_model, collect_recordings, existing
+from voxtune.cards import PAGE
+from voxtune.collecting import collect_model, collect_recordings, existing, name_of, usable
 from voxtune.connection import Connection
-from voxtune.errors import InvalidInput, error_for
+from voxtune.errors import Damaged, InvalidInput, NotOffered, error_for
 from voxtune.fields import conversion_field, settings_from
+from voxtune.files import describe_bytes
 from voxtune.home import default_home
-from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2
+from voxtune.outputs import write_output
+from voxtune.transfer.staging import is_empty
+from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2
 from voxtune.v1.clips_pb2 import Clip, PreparationOptions, Problem
 from voxtune.v1.common_pb2 import ErrorReason, Failure, File, Progress
 from voxtune.v1.datasets_pb2 import Dataset
@@ -27,6 +32,7 @@ AnyPath = str | os.PathLike[str]
 Settable = Settings | Mapping[str, Any] | None
 
 FILES_PER_MESSAGE = 2000
+JOBS_NAMED = 5
 SOURCE_PREFIX = "source:"
 # Raised when preparation makes other clips of the same files, so that a dataset that was misread is not reused.
 READING_REVISION = "2"
@@ -57,6 +63,7 @@ class Client:
             from voxtune.local.join import join_local_stack
 
             self._api = join_local_stack(default_home(), on_notice)
+        self._downloads = transfer.Downloads(self._api, on_progress, on_notice)
 
     def close(self) -> None:
         self._api.close()
@@ -118,26 +125,21 @@ class Client:
         first = datasets_pb2.CreateDatasetRequest(
             name=name, labels=labels, options=options, request_id=uuid.uuid4().hex
         )
-        files: list[File] = []
         if len(given) == 1 and given[0].startswith(SOURCE_PREFIX):
             first.source.source, _, first.source.prefix = given[0].removeprefix(SOURCE_PREFIX).partition("/")
-        else:
-            collection = collect_recordings([Path(each) for each in given])
-            first.options.transcript_files.extend(collection.manifests)
-            files = transfer.upload(self._api, self._readable(collection.files), self._on_progress)
-            if reuse:
-                first.request_id = _fingerprint(first, files, READING_REVISION)
-        dataset = self._create_dataset(first, files)
-        if dataset.state == datasets_pb2.DATASET_STATE_FAILED and reuse:
-            self.delete_dataset(dataset.id)
-            dataset = self._create_dataset(first, files)
-        return self.wait_for_dataset(dataset.id) if wait else dataset
+            return self._prepare(first, [], wait)
+        collection = collect_recordings([Path(each) for each in given])
+        first.options.transcript_files.extend(collection.manifests)
+        upload = self._upload(usable(collection.files, self._on_notice))
+        if reuse:
+            first.request_id = _fingerprint(first, upload.files, READING_REVISION)
+        return upload.used_once_by(lambda: self._prepare(first, upload.files, wait, check=reuse))
 
     def dataset_for(self, data: AnyPath, *, options: PreparationOptions | None = None) -> Dataset:
         """The ready dataset that an id or a path stands for. A path that has not changed is prepared only once."""
         if is_id(data, "ds-"):
             return self.wait_for_dataset(os.fspath(data))
-        return self.add_dataset(data, name=Path(data).absolute().name[:200], options=options, reuse=True)
+        return self.add_dataset(data, name=name_of(Path(data)), options=options, reuse=True)
 
     def wait_for_dataset(self, dataset_id: str) -> Dataset:
         request, waiting_for = datasets_pb2.WatchDatasetRequest(id=dataset_id), ""
@@ -165,16 +167,15 @@ class Client:
 
     def export_dataset(self, dataset_id: str, folder: AnyPath) -> list[Path]:
         # An earlier export may hold hours of corrections.
-        if Path(folder).is_dir() and any(Path(folder).iterdir()):
+        if not is_empty(target := Path(folder).expanduser()):
             raise InvalidInput(
                 f"{folder} is not empty, and an export would overwrite what is there. Name a new folder."
             )
-        return self._download(
-            self._api.datasets.ExportDataset, datasets_pb2.ExportDatasetRequest(id=dataset_id), folder
-        )
+        return self._downloads.dataset(dataset_id, target)
 
     def delete_dataset(self, dataset_id: str) -> None:
         self._api.call(self._api.datasets.DeleteDataset, datasets_pb2.DeleteDatasetRequest(id=dataset_id))
+        self._warn_of_dependents(dataset_id, "add the same recordings with the same options")
 
     # Jobs
 
@@ -201,7 +202,15 @@ class Client:
             yield event
 
     def job_logs(self, job_id: str, *, follow: bool = False) -> Iterator[jobs_pb2.LogLine]:
-        return self._api.stream(self._api.jobs.ReadJobLogs, jobs_pb2.ReadJobLogsRequest(id=job_id, follow=follow))
+        """Each line once. It rides out a restart of the server."""
+        request, seen = jobs_pb2.ReadJobLogsRequest(id=job_id, follow=follow), 0
+
+        def unseen() -> Generator[jobs_pb2.LogLine, None, None]:
+            yield from itertools.islice(self._api.stream(self._api.jobs.ReadJobLogs, request), seen, None)
+
+        for line in self._api.reconnecting(unseen):
+            seen += 1
+            yield line
 
     def cancel_job(self, job_id: str) -> Job:
         return self._api.call(self._api.jobs.CancelJob, jobs_pb2.CancelJobRequest(id=job_id))
@@ -228,17 +237,19 @@ class Client:
     def download_report(self, job_id: str, path: AnyPath) -> Path:
         """Write the job's page, as the job is now, to this file, or to report.html in this folder."""
         target = Path(path).expanduser()
-        target = target / "report.html" if target.is_dir() or os.fspath(path).endswith(("/", os.sep)) else target
+        in_folder = target.is_dir() or os.fspath(path).endswith(("/", os.sep))
         chunks = list(self._api.stream(self._api.jobs.DownloadReport, jobs_pb2.DownloadReportRequest(job_id=job_id)))
-        chunks[0].file.path = target.name
-        return transfer.download(chunks, target.parent, self._on_progress)[0]
+        if describe_bytes(chunks[0].file.path, page := b"".join(chunk.data for chunk in chunks)) != chunks[0].file:
+            raise Damaged("The report did not arrive as it was sent. Try again.")
+        named_a_page = not in_folder and target.suffix.lower() in (".html", ".htm")
+        write_output(target := target / PAGE if in_folder else target, page, self._on_notice, replace=named_a_page)
+        return target
 
     def list_artifacts(self, job_id: str) -> Iterator[File]:
         return self._pages(self._api.jobs.ListArtifacts, jobs_pb2.ListArtifactsRequest(job_id=job_id), "artifacts")
 
     def download_artifacts(self, job_id: str, folder: AnyPath, *, path_prefix: str = "") -> list[Path]:
-        request = jobs_pb2.DownloadArtifactsRequest(job_id=job_id, path_prefix=path_prefix)
-        return self._download(self._api.jobs.DownloadArtifacts, request, folder)
+        return self._downloads.artifacts(job_id, path_prefix, Path(folder).expanduser())
 
     # Models
 
@@ -252,8 +263,9 @@ class Client:
         return self._pages(self._api.models.ListModels, models_pb2.ListModelsRequest(), "models")
 
     def inspect_model(self, paths: AnyPath | Sequence[AnyPath], *, trainer: str = "") -> Model:
-        request = models_pb2.InspectModelRequest(files=self._upload_model(paths), trainer=trainer)
-        return self._api.call(self._api.models.InspectModel, request)
+        upload = self._upload_model(paths)
+        request = models_pb2.InspectModelRequest(files=upload.files, trainer=trainer)
+        return upload.used_once_by(lambda: self._api.call(self._api.models.InspectModel, request))
 
     def import_model(
         self,
@@ -265,19 +277,18 @@ class Client:
         reuse: bool = False,
     ) -> Model:
         """With `reuse`, a model that was imported this way from the same files is returned instead of a new one."""
-        request = models_pb2.ImportModelRequest(
-            files=self._upload_model(paths), trainer=trainer, name=name, labels=labels
-        )
-        request.request_id = _fingerprint(request, []) if reuse else ""
-        return self._api.call(self._api.models.ImportModel, request)
+        upload = self._upload_model(paths)
+        request = models_pb2.ImportModelRequest(files=upload.files, trainer=trainer, name=name, labels=labels)
+        request.request_id = _fingerprint(request, []) if reuse else uuid.uuid4().hex
+        # A large import is quiet for longer than a proxy allows.
+        return upload.used_once_by(lambda: self._api.call_through_restart(self._api.models.ImportModel, request, 0))
 
     def download_model(self, model_id: str, folder: AnyPath) -> list[Path]:
-        chunks = self._api.stream(self._api.models.DownloadModel, models_pb2.DownloadModelRequest(id=model_id))
-        target = Path(folder).expanduser()
-        return transfer.download(sparing_readme(chunks, target), target, self._on_progress)
+        return self._downloads.model(model_id, Path(folder).expanduser())
 
     def delete_model(self, model_id: str) -> None:
         self._api.call(self._api.models.DeleteModel, models_pb2.DeleteModelRequest(id=model_id))
+        self._warn_of_dependents(model_id, "import the same model")
 
     def trainer_of(self, model: str) -> str:
         """Of a model id or a base's name. Empty if no trainer or several have such a base."""
@@ -297,25 +308,28 @@ class Client:
     def transcribe(
         self, model: str, recording: AnyPath, *, language: str = "", max_segment_seconds: float | None = None
     ) -> Iterator[TranscriptSegment]:
+        audio = self._upload_audio(recording)
         request = models_pb2.TranscribeRequest(
             model=model,
-            audio_sha256=self._upload_audio(recording),
+            audio_sha256=audio.files[0].sha256,
             language=language,
             max_segment_seconds=max_segment_seconds,
         )
-        return (each for each in self._noting(self._api.stream(self._api.models.Transcribe, request)) if each.text)
+        return (each for each in self._infer(self._api.models.Transcribe, request, audio) if each.text)
 
     def synthesize(self, model: str, text: str, *, voice: AnyPath | None = None, **fields: Any) -> Iterator[AudioChunk]:
         """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `seed` and a trainer's options."""
         request = models_pb2.SynthesizeRequest(model=model, text=text, **fields)
-        request.voice_sha256 = self._upload_audio(voice) if voice else ""
-        return (each for each in self._noting(self._api.stream(self._api.models.Synthesize, request)) if each.pcm)
+        audio = self._upload_audio(voice or None)
+        request.voice_sha256 = audio.files[0].sha256 if voice else ""
+        return (each for each in self._infer(self._api.models.Synthesize, request, audio) if each.pcm)
 
     def convert(self, model: str, recording: AnyPath, **options: Any) -> Iterator[AudioChunk]:
         """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
         fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options}
-        request = models_pb2.ConvertRequest(model=model, audio_sha256=self._upload_audio(recording), **fields)
-        return (each for each in self._noting(self._api.stream(self._api.models.Convert, request)) if each.pcm)
+        audio = self._upload_audio(recording)
+        request = models_pb2.ConvertRequest(model=model, audio_sha256=audio.files[0].sha256, **fields)
+        return (each for each in self._infer(self._api.models.Convert, request, audio) if each.pcm)
 
     # Hardware
 
@@ -328,27 +342,81 @@ class Client:
     def diagnose(self) -> list[hardware_pb2.Check]:
         return list(self._api.call(self._api.hardware.Diagnose, hardware_pb2.DiagnoseRequest()).checks)
 
+    # Storage
+
+    def storage_usage(self, *, largest: int | None = None) -> storage_pb2.StorageUsage:
+        return self._api.call(self._api.storage.GetStorageUsage, storage_pb2.GetStorageUsageRequest(largest=largest))
+
+    def free_storage(
+        self,
+        *,
+        caches: bool = False,
+        uploads: bool = False,
+        old_checkpoints: bool = False,
+        job_id: str = "",
+        dry_run: bool = False,
+    ) -> storage_pb2.FreeStorageResponse:
+        request = storage_pb2.FreeStorageRequest(
+            caches=caches, uploads=uploads, old_checkpoints=old_checkpoints, job_id=job_id, dry_run=dry_run
+        )
+        return self._api.call(self._api.storage.FreeStorage, request)
+
+    def check_storage(self, dataset_id: str = "") -> storage_pb2.CheckStorageResponse:
+        """Read back all that the project has stored, or one dataset, and return what is damaged."""
+        request, found = storage_pb2.CheckStorageRequest(dataset_id=dataset_id), storage_pb2.CheckStorageResponse()
+        for response in self._api.stream(self._api.storage.CheckStorage, request):
+            if response.HasField("progress"):
+                self._on_progress(response.progress)
+            found.MergeFrom(response)
+        found.ClearField("progress")
+        return found
+
+    def _prepare(
+        self, first: datasets_pb2.CreateDatasetRequest, files: Sequence[File], wait: bool, check: bool = False
+    ) -> Dataset:
+        """The request may have made a dataset before. One that failed or is damaged is made again."""
+        dataset = self._create_dataset(first, files)
+        if dataset.state == datasets_pb2.DATASET_STATE_FAILED:
+            self.delete_dataset(dataset.id)
+            dataset = self._create_dataset(first, files)
+        elif check and dataset.state == datasets_pb2.DATASET_STATE_READY and self._is_damaged(dataset.id):
+            self._on_notice(f"The dataset {dataset.id} of these files is damaged, so a new one is prepared.")
+            first.replaces = dataset.id
+            dataset = self._create_dataset(first, files)
+        return self.wait_for_dataset(dataset.id) if wait else dataset
+
     def _create_dataset(self, first: datasets_pb2.CreateDatasetRequest, files: Sequence[File]) -> Dataset:
         starts = range(0, len(files), FILES_PER_MESSAGE)
         rest = [datasets_pb2.CreateDatasetRequest(files=files[at : at + FILES_PER_MESSAGE]) for at in starts]
         return self._api.call(self._api.datasets.CreateDataset, iter([first, *rest]))
 
-    def _readable(self, files: Mapping[str, Path]) -> dict[str, Path]:
-        readable = {name: path for name, path in files.items() if path.is_file() and os.access(path, os.R_OK)}
-        for name in sorted(files.keys() - readable.keys()):
-            self._on_notice(f"{name} was left out: it is a broken link, or you may not read it.")
-        return readable
+    def _is_damaged(self, dataset_id: str) -> bool:
+        with contextlib.suppress(NotOffered):
+            return bool(self.check_storage(dataset_id).damage)
+        return False
 
-    def _upload_model(self, paths: AnyPath | Sequence[AnyPath]) -> list[File]:
-        return transfer.upload(self._api, collect_model([Path(each) for each in _several(paths)]), self._on_progress)
+    def _warn_of_dependents(self, resource_id: str, remedy: str) -> None:
+        with contextlib.suppress(NotOffered):
+            request = storage_pb2.ListDependentJobsRequest(id=resource_id)
+            if job_ids := self._api.call(self._api.storage.ListDependentJobs, request).job_ids:
+                jobs = ", ".join(job_ids[:JOBS_NAMED]) + " and more" * (len(job_ids) > JOBS_NAMED)
+                self._on_notice(f"To resume {jobs}, or to export a checkpoint, {remedy} again first.")
 
-    def _upload_audio(self, recording: AnyPath) -> str:
+    def _upload(self, paths: Mapping[str, Path]) -> transfer.Upload:
+        return transfer.Upload(self._api, paths, self._on_progress, self._on_notice)
+
+    def _upload_model(self, paths: AnyPath | Sequence[AnyPath]) -> transfer.Upload:
+        return self._upload(collect_model([Path(each) for each in _several(paths)]))
+
+    def _upload_audio(self, recording: AnyPath | None) -> transfer.Upload:
+        if recording is None:
+            return self._upload({})
         if not (path := existing(Path(recording))).is_file():
             raise InvalidInput(f"{recording} is not a file. Name one recording.")
-        return transfer.upload(self._api, {"audio": path}, self._on_progress)[0].sha256
+        return self._upload({"audio": path})
 
-    def _download(self, method: Callable[..., Any], request: object, folder: AnyPath) -> list[Path]:
-        return transfer.download(self._api.stream(method, request), Path(folder).expanduser(), self._on_progress)
+    def _infer(self, method: Callable[..., Any], request: object, audio: transfer.Upload) -> Iterator[Any]:
+        return self._noting(audio.used_by(lambda: self._api.stream(method, request)))
 
     def _pages(self, method: Callable[..., Any], request: Any, field: str) -> Iterator[Any]:
         request.page_size = 1000

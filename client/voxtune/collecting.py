@@ -1,11 +1,13 @@
 """Finds the files that a user means by a path."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from voxtune.errors import InvalidInput
+from voxtune.files import MAX_PATH_BYTES
 
 # A file of these kinds lists recordings that lie around it, so its folder comes too.
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".list", ".jsonl", ".json", ".scp", ".xlsx", ".xlsm", ".xls")
@@ -13,6 +15,7 @@ MANIFEST_SUFFIXES = (".csv", ".tsv", ".list", ".jsonl", ".json", ".scp", ".xlsx"
 MANIFEST_NAME = "metadata.parquet"
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc")
 SIDECAR_SUFFIXES = (*SUBTITLE_SUFFIXES, ".txt", ".lab", ".TextGrid", ".json", ".csv", ".tsv", ".xlsx")
+MAX_NAME_CHARACTERS = 200
 
 
 @dataclass
@@ -56,8 +59,32 @@ def collect_model(paths: Sequence[Path]) -> dict[str, Path]:
     return files
 
 
+def usable(files: Mapping[str, Path], notify: Callable[[str], None]) -> dict[str, Path]:
+    """One file that cannot be sent does not cost the rest."""
+    kept = {}
+    for name, path in sorted(files.items()):
+        if len(name.encode()) > MAX_PATH_BYTES:
+            notify(f"{name[:60]}…{name[-40:]} was left out: its path is longer than {MAX_PATH_BYTES:,} bytes.")
+        elif not (path.is_file() and os.access(path, os.R_OK)):
+            notify(f"{name} was left out: it is a broken link, or you may not read it.")
+        else:
+            kept[name] = path
+    return {name: path for name, path in files.items() if name in kept}
+
+
+def name_of(path: Path) -> str:
+    """For what is made of a file or folder that the user gave no name."""
+    return _text(Path(path.absolute().name or "root"))[:MAX_NAME_CHARACTERS]
+
+
 def existing(path: Path) -> Path:
     if not path.expanduser().exists():
+        # A Path has already folded the two slashes of a URL into one.
+        if re.match(r"[a-z][a-z0-9+]+:/", path.as_posix(), re.IGNORECASE):
+            raise InvalidInput(
+                f"{path.as_posix().replace(':/', '://', 1)} is a URL, and Voxtune fetches none. Download it first. "
+                "A bucket that the operator has granted is named as source:NAME/FOLDER."
+            )
         raise InvalidInput(f"{path} does not exist. Check the path; this command runs in {Path.cwd()}.")
     return Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 - a link keeps the name that the user gave it
 

@@ -42,6 +42,14 @@ class Unavailable(VoxtuneError):
     reason = "ERROR_REASON_UNAVAILABLE"
 
 
+class ConnectionLost(Unavailable):
+    """No answer came, as opposed to one that says that something behind the server is down."""
+
+
+class NotOffered(VoxtuneError):
+    """The server is from a release that lacks the call."""
+
+
 class Unauthenticated(VoxtuneError):
     """The API key is missing or wrong."""
 

@@ -1,14 +1,19 @@
 """Files as the API names them: by a relative path, and by the hash of their content."""
 
+import contextlib
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from voxtune.errors import InvalidInput
-from voxtune.v1.common_pb2 import File, FileChunk
+from voxtune.v1.common_pb2 import DownloadPosition, File, FileChunk
 
 MAX_PATH_BYTES = 1024
 CHUNK_BYTES = 2**20
+# Of a transfer. A message that has not arrived whole counts as silence, so on a slow line it must be small.
+MESSAGE_BYTES = 2**18
 
 
 def sha256_of(path: Path) -> str:
@@ -24,15 +29,22 @@ def describe_file(path: str, source: Path) -> File:
     return File(path=path, sha256=sha256_of(source), size_bytes=source.stat().st_size)
 
 
-def file_chunks(file: File, pieces: Iterator[bytes]) -> Iterator[FileChunk]:
-    """A file as a download sends it: the first chunk describes it, even if it is empty."""
-    yield FileChunk(file=file, data=next(pieces, b""))
-    yield from (FileChunk(data=piece) for piece in pieces)
+def file_chunks(file: File, pieces: Iterable[bytes], offset: int = 0) -> Iterator[FileChunk]:
+    """A file from `offset` on, as a download sends it: the first chunk describes it, even if it is empty."""
+    parts = (piece[at : at + MESSAGE_BYTES] for piece in pieces for at in range(0, len(piece), MESSAGE_BYTES))
+    yield FileChunk(file=file, offset=offset, data=next(parts, b""))
+    yield from (FileChunk(data=part) for part in parts)
 
 
 def bytes_chunks(path: str, content: bytes) -> Iterator[FileChunk]:
-    pieces = (content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES))
-    return file_chunks(describe_bytes(path, content), pieces)
+    return file_chunks(describe_bytes(path, content), [content])
+
+
+def resume_point(files: Sequence[File], position: DownloadPosition) -> tuple[int, int]:
+    """The index of the file that a download goes on with, and the offset within it."""
+    if position.file not in files:
+        return 0, 0
+    return files.index(position.file), min(position.offset, position.file.size_bytes)
 
 
 def check_relative(path: str) -> None:
@@ -57,3 +69,13 @@ def inside(folder: Path, path: str) -> Path:
 def files_under(folder: Path) -> dict[str, Path]:
     """Every file below a folder, by its relative path."""
     return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def size_under(*paths: Path) -> tuple[int, int]:
+    """How many files there are at or below these paths, and their bytes. They may come and go meanwhile."""
+    below = (Path(folder, name) for path in paths for folder, _, names in os.walk(path) for name in names)
+    count = size = 0
+    for file in chain(filter(Path.is_file, paths), below):
+        with contextlib.suppress(OSError):
+            count, size = count + 1, size + file.lstat().st_size
+    return count, size

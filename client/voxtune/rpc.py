@@ -8,13 +8,22 @@ import grpc
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_status import rpc_status
 
-from voxtune.errors import InvalidInput, Unavailable, VoxtuneError, error_for
+from voxtune.errors import ConnectionLost, InvalidInput, NotOffered, VoxtuneError, error_for
 
 ERROR_DOMAIN = "voxtune"
 Metadata = tuple[tuple[str, str], ...]
+# Asks for an empty message whenever an answer's stream has been quiet for this many seconds.
+HEARTBEAT_HEADER = "voxtune-heartbeat-seconds"
+# The health service's stubs are not among a bare client's packages, and its two messages are this simple.
+HEALTH_CHECK, HEALTH_WATCH = "/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/Watch"
+SERVING = b"\x08\x01"
+
+LOST_CODES = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
+# A proxy resets a stream that it finds idle. gRPC reports that as INTERNAL or UNKNOWN, with these words.
+RESET_DETAILS = ("RST_STREAM", "Stream removed")
 
 CHANNEL_OPTIONS = (
-    # Keeps a quiet watch alive through proxies, and notices a dead peer.
+    # Notices a dead peer.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
     # A restarted server is found again within a second, not after two minutes.
@@ -55,8 +64,10 @@ def explained(error: grpc.RpcError, unreachable: str) -> VoxtuneError:
     info = ErrorInfo()
     if status and any(detail.Unpack(info) for detail in status.details) and info.domain == ERROR_DOMAIN:
         return error_for(info.reason, status.message)
-    if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED):
-        return Unavailable(unreachable)
+    if error.code() in LOST_CODES or any(words in (error.details() or "") for words in RESET_DETAILS):
+        return ConnectionLost(unreachable)
     if error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED:
         return InvalidInput(f"The message is too large: {error.details()}.")
+    if error.code() is grpc.StatusCode.UNIMPLEMENTED:
+        return NotOffered(f"The call failed with UNIMPLEMENTED: {error.details()} The server may be an older Voxtune.")
     return VoxtuneError(f"The call failed with {error.code().name}: {error.details()}")

@@ -7,11 +7,11 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationErro
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from voxtune.errors import InvalidInput
-from voxtune.home import default_home
+from voxtune.home import default_home, real_folder
 
 # A project's name becomes a folder of the object store.
 Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,62}$")]
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+UserPath = Annotated[Path, AfterValidator(real_folder)]
 
 
 class GrantedSource(BaseModel):
@@ -72,7 +72,9 @@ class Config(BaseSettings):
     stop_grace_seconds: float = Field(default=25, ge=0)
     stall_seconds: float = Field(default=3600, gt=0)
     max_setbacks: int = Field(default=4, ge=1)
+    stream_idle_seconds: float = Field(default=300, gt=0)
     inference_idle_seconds: float = Field(default=300, gt=0)
+    inference_processes: int = Field(default=3, ge=1)
     exit_when_idle_seconds: float | None = None
     # Stop when standard input ends. That is how the local stack stops its services, on every system.
     stop_with_parent: bool = False

@@ -1,5 +1,4 @@
-from voxtune.files import CHUNK_BYTES, bytes_chunks, describe_bytes, describe_file
-from voxtune.transfer import download
+from voxtune.files import MESSAGE_BYTES, bytes_chunks, describe_bytes, describe_file
 from voxtune.v1.common_pb2 import File
 
 # The first example of FIPS 180-2.
@@ -14,14 +13,13 @@ def test_bytes_and_a_file_of_them_are_described_alike(tmp_path):
     assert describe_file("texts/a.txt", tmp_path / "source") == expected
 
 
-def test_files_of_no_chunk_one_and_several_arrive_whole(tmp_path):
-    contents = {"empty": b"", "full": b"a" * CHUNK_BYTES, "longer": b"b" * CHUNK_BYTES + b"c"}
+def test_files_of_no_chunk_one_and_several_are_sent_whole():
+    contents = {"empty": b"", "full": b"a" * MESSAGE_BYTES, "longer": b"b" * MESSAGE_BYTES + b"c"}
     chunks = [chunk for path, content in contents.items() for chunk in bytes_chunks(path, content)]
 
     assert [(chunk.file.path, len(chunk.data)) for chunk in chunks] == [
         ("empty", 0),
-        ("full", CHUNK_BYTES),
-        ("longer", CHUNK_BYTES),
+        ("full", MESSAGE_BYTES),
+        ("longer", MESSAGE_BYTES),
         ("", 1),
     ]
-    assert {path.name: path.read_bytes() for path in download(chunks, tmp_path, lambda _: None)} == contents

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.datasets.rig import Prepared, prepared, wav, wavs
+from voxtune.v1.common_pb2 import DownloadPosition
 from voxtune_common.corpus.transcribed import with_transcripts
 from voxtune_datasets.export import export
 from voxtune_datasets.spreadsheet import escape_cell, unescape_cell
@@ -15,7 +16,7 @@ TEXTS = ["=1+1", "+44", "- Yes", "@ann", "007", "3 May", "TRUE", "'Tis", "'=x", 
 
 def exported(result):
     files, stated = {}, {}
-    for chunk in export(result.corpus):
+    for chunk in export(result.corpus, DownloadPosition()):
         if chunk.HasField("file"):
             path = chunk.file.path
             stated[path] = (chunk.file.sha256, chunk.file.size_bytes)

@@ -19,12 +19,12 @@ from voxtune.connection import Connection
 from voxtune.errors import InvalidInput, NotFound, Unauthenticated, WrongState
 from voxtune.files import sha256_of
 from voxtune.internal.v1 import work_pb2
-from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2
+from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2
 from voxtune_orchestrator.api.uploading import PART_BYTES
 
 PUBLIC = [
     method
-    for module in (datasets_pb2, jobs_pb2, models_pb2, hardware_pb2)
+    for module in (datasets_pb2, jobs_pb2, models_pb2, hardware_pb2, storage_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 ]
@@ -82,7 +82,7 @@ def test_a_projects_key_does_not_open_the_internal_calls(stack):
 
 def test_a_project_sees_nothing_of_another(stack, babble, babble_folder, two_stage_job):
     ids = {"DatasetService": babble, "JobService": two_stage_job.id, "ModelService": two_stage_job.model_id}
-    for method in PUBLIC:
+    for method in (each for each in PUBLIC if each.containing_service.name in ids):
         if field := next(
             (f.name for f in method.input_type.fields if f.name in ("id", "job_id", "model", "dataset_id")), None
         ):
@@ -93,9 +93,18 @@ def test_a_project_sees_nothing_of_another(stack, babble, babble_folder, two_sta
         assert [*other.list_jobs(), *other.list_datasets(), *other.list_models()] == []
         with pytest.raises(NotFound):
             toy_job(other, babble, "regressor")
+        with pytest.raises(NotFound):
+            other.check_storage(babble)
+        with pytest.raises(NotFound):
+            other.free_storage(old_checkpoints=True, job_id=two_stage_job.id)
+        assert other.storage_usage() == storage_pb2.StorageUsage()
+        assert other.free_storage(caches=True, uploads=True, old_checkpoints=True).freed_bytes == 0
+    dependents = PUBLIC[-1]
+    assert call_with_key(stack, dependents, stack.record.token, id=babble)
+    assert not call_with_key(stack, dependents, "other-key", id=babble)
     find, known = PUBLIC[0], [sha256_of(babble_folder / "0.wav")]
-    assert call_with_key(stack, find, stack.record.token, sha256=known) == [b""]
-    assert call_with_key(stack, find, "other-key", sha256=known) != [b""]
+    assert not call_with_key(stack, find, stack.record.token, sha256=known)
+    assert call_with_key(stack, find, "other-key", sha256=known)
 
 
 def test_logs_are_json_with_job_and_request_ids_and_no_key(stack, two_stage_job):
@@ -202,7 +211,7 @@ def test_a_cut_upload_goes_on_and_a_known_file_is_not_sent_again(stack, api, tmp
             client.inspect_model(recording)
         return max((progress.done for progress in seen if progress.activity == "uploading"), default=0)
 
-    assert [bytes_sent(), bytes_sent()] == [3 * 2**20, 0]
+    assert [bytes_sent(), bytes_sent()] == [2 * 2**20, 0]
     assert (stack.home / "store/projects/default/uploads" / first.sha256).read_bytes() == data
 
 

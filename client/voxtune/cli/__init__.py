@@ -19,6 +19,8 @@ def main() -> None:
     try:
         app(prog_name="voxtune")
     except VoxtuneError as error:
-        sys.exit(f"{ERROR_PREFIX}{printable(str(error))}")
+        sys.exit(ERROR_PREFIX + "\n".join(map(printable, [str(error), *getattr(error, "__notes__", ())])))
+    except UnicodeEncodeError as error:
+        sys.exit(f"{ERROR_PREFIX}{printable(error.object)} has characters that are not valid in {error.encoding}.")
     except OSError as error:
         sys.exit(f"{ERROR_PREFIX}{printable(f'{error.filename}: {error.strerror}.' if error.filename else str(error))}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import datasets, inference, jobs, machine, models, smoke, training
+from voxtune.cli import datasets, inference, jobs, machine, models, smoke, storage, training
 
 
 def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
@@ -42,6 +42,8 @@ app = _group(
 app.add_typer(_group("Add, look at and export datasets.", datasets.COMMANDS), name="datasets")
 app.add_typer(_group("Follow, stop and resume jobs.", jobs.COMMANDS), name="jobs")
 app.add_typer(_group("List, import and download models.", models.COMMANDS), name="models")
+_storage = _group("Show what takes the space, and free some.", {"free": storage.free})
+app.add_typer(_storage, name="storage", callback=storage.usage, invoke_without_command=True, no_args_is_help=False)
 
 
 def _print_version(asked: bool) -> None:

@@ -28,6 +28,7 @@ def add(
     from pathlib import Path
 
     from voxtune.cli import describe
+    from voxtune.collecting import name_of
     from voxtune.fields import pairs, set_field
     from voxtune.v1.clips_pb2 import PreparationOptions
 
@@ -35,7 +36,7 @@ def add(
     for field, value in options.setting_values(None, assignments, cutter=cutter).items():
         set_field([preparation], field, value, "A dataset")
     with options.session(as_json) as session:
-        name = name or Path(paths[0]).absolute().name[:200]
+        name = name or name_of(Path(paths[0]))
         dataset = session.client.add_dataset(
             paths, name=name, labels=pairs(labels or []), options=preparation, wait=not detach
         )

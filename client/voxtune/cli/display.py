@@ -9,7 +9,7 @@ from voxtune.cli import text
 from voxtune.v1.common_pb2 import Progress
 
 LINE_SECONDS = 10
-BYTE_ACTIVITIES = ("reading files", "uploading", "downloading")
+BYTE_ACTIVITIES = ("reading files", "uploading", "downloading", "checking")
 
 
 def plain_console(*, stderr: bool) -> Console:
@@ -38,15 +38,17 @@ class Display:
         self._tasks: dict[str, progress.TaskID] = {}
         self._printed_at = time.monotonic()
 
-    def say(self, line: str, style: str = "") -> None:
-        self._console.print(text.printable(line), style=style or None, soft_wrap=True)
+    def say(self, *lines: str, style: str = "") -> None:
+        self._console.print("\n".join(map(text.printable, lines)), style=style or None, soft_wrap=True)
 
     def notice(self, line: str) -> None:
-        self.say(line, "yellow")
+        self.say(line, style="yellow")
 
     def show(self, now: Progress, detail: str = "") -> None:
         shown = text.size if now.activity in BYTE_ACTIVITIES else "{:,}".format
-        amount = f"{shown(now.done)} of {shown(now.total)}" if now.total else ""
+        amount = (
+            f"{shown(now.done)} of {shown(now.total)}" if now.total else shown(now.done) * (now.activity == "checking")
+        )
         # Training keeps its estimate of the time left across the scorings that interrupt it.
         for activity in [each for each in self._tasks if each != now.activity]:
             if activity == "training" and now.activity == "scoring":

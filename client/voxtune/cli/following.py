@@ -48,6 +48,13 @@ def delivered(session: Session, model_id: str, out: Path | None) -> list[str]:
     return [f"The model is {model_id}, and its files are in {out}:", *files]
 
 
+def detached(session: Session, job: Job, out: Path | None) -> None:
+    if out:
+        watch = shlex.join(["voxtune", "jobs", "watch", job.id, "--out", str(out)])
+        session.display.notice(f"With --detach nothing is written to {out}. To get the model there, run: {watch}")
+    session.result(job, [job.id])
+
+
 def _is_held_up(change: StateChange) -> bool:
     return change.state == JOB_STATE_QUEUED and queue_reason(change) not in (
         QUEUE_REASON_CREATED,
@@ -82,8 +89,10 @@ class Follower:
         session.result(job)
         if job.state == JOB_STATE_FAILED:
             final = job.failure.reason in (ERROR_REASON_INVALID_INPUT, ERROR_REASON_DOES_NOT_FIT)
-            hint = f"\nSee `voxtune jobs logs {job.id}`; `{self._resume_command()}` tries again."
-            raise VoxtuneError(f"{job.id} failed. {job.failure.message}{'' if final else hint}")
+            error = VoxtuneError(f"{job.id} failed. {job.failure.message}")
+            if not final:
+                error.add_note(f"See `voxtune jobs logs {job.id}`; `{self._resume_command()}` tries again.")
+            raise error
         state = f"stopped at step {job.step}" if job.state == JOB_STATE_CANCELLED else "is stopping"
         self._say_how_to_resume(state)
         raise typer.Exit(INTERRUPTED if self._interrupted else 1)
@@ -150,11 +159,11 @@ class Follower:
         )
         lines = [*describe.scores(job), *delivered(self._session, job.model_id, self._out), hint, *job.caveats]
         if self._session.as_json:
-            self._session.display.say("\n".join(lines))
+            self._session.display.say(*lines)
         self._session.result(job, lines)
 
     def _say_how_to_resume(self, state: str) -> None:
-        self._session.display.say(f"{self._job.id} {state}. To go on from there, run:\n  {self._resume_command()}")
+        self._session.display.say(f"{self._job.id} {state}. To go on from there, run:", f"  {self._resume_command()}")
 
     def _resume_command(self) -> str:
         return shlex.join(

@@ -134,6 +134,7 @@ def transcribe(
     """
     from voxtune.cli.results import joined, subtitles
     from voxtune.cli.session import as_dict
+    from voxtune.outputs import write_output
 
     if form is Format.SRT and len(recordings) > 1 and not out:
         raise InvalidInput("Subtitles for several recordings need a file each. Give --out DIR.")
@@ -155,11 +156,11 @@ def transcribe(
             written = {Format.SRT: subtitles(segments), Format.JSON: json.dumps(transcripts[-1], ensure_ascii=False)}
             line = written.get(form, words)
             if out:
-                out.mkdir(parents=True, exist_ok=True)
                 target = out / f"{recording.stem}.{'txt' if form is Format.TEXT else form}"
-                target.write_text(f"{line}\n", encoding="utf-8")
+                write_output(target, f"{line}\n".encode(errors="replace"), session.display.notice)
             if not session.as_json:
-                session.result({}, [str(target) if out else f"{recording}: {line}" if len(recordings) > 1 else line])
+                shown = [f"{recording}: {line}"] if len(recordings) > 1 else line.split("\n")
+                session.result({}, [str(target)] if out else shown)
         session.result({"transcripts": transcripts})
     if len(transcripts) < len(recordings):
         raise typer.Exit(1)

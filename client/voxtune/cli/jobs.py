@@ -79,7 +79,7 @@ def resume(
     as_json: options.Json = False,
 ) -> None:
     """Go on from a job's checkpoint. --steps or --epochs gives it a larger total."""
-    from voxtune.cli.following import Follower, check_writable
+    from voxtune.cli.following import Follower, check_writable, detached
     from voxtune.v1.jobs_pb2 import JOB_STATE_SUCCEEDED
 
     check_writable(out)
@@ -91,7 +91,7 @@ def resume(
         else:
             job = session.client.resume_job(job_id, steps=steps, epochs=epochs)
         if detach:
-            session.result(job, [job.id])
+            detached(session, job, out)
         else:
             Follower(session, job, out, job.last_sequence - 1).follow(cancel_on_interrupt=True)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import options, text
+from voxtune.cli import options, storage, text
 
 
 def devices(as_json: options.Json = False) -> None:
@@ -31,8 +31,16 @@ def devices(as_json: options.Json = False) -> None:
             session.display.notice(f"Note: {reason.rstrip('.')}.")
 
 
-def doctor(as_json: options.Json = False) -> None:
+def doctor(
+    store: Annotated[
+        bool, typer.Option("--store", help="Instead, read back everything stored, and say what is damaged.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
     """Check drivers, shared memory, disk and the model hub."""
+    if store:
+        storage.check(as_json)
+        return
     from voxtune.v1.hardware_pb2 import VERDICT_PROBLEM, DiagnoseResponse
 
     with options.session(as_json) as session:

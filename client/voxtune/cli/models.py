@@ -73,10 +73,11 @@ def import_model(
 ) -> None:
     """Keep a model from one of the original tools, to run it or to train it further."""
     from voxtune.cli import describe
+    from voxtune.collecting import name_of
     from voxtune.fields import pairs
 
     with options.session(as_json) as session:
-        name = name or paths[0].absolute().stem[:200]
+        name = name or name_of(Path(paths[0].absolute().stem))
         model = session.client.import_model(paths, trainer=trainer, name=name, labels=pairs(labels or []))
         session.result(model, describe.model(model))
 

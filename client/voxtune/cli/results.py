@@ -4,6 +4,7 @@ import wave
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from voxtune import durable
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import AudioChunk, TranscriptSegment
 
@@ -15,18 +16,13 @@ def write_wav(chunks: Iterable[AudioChunk], target: Path) -> tuple[float, int]:
     stream = iter(chunks)
     if (first := next(stream, None)) is None:
         raise InvalidInput("The model made no audio. Check that the input has something to say or convert.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.partial")
-    try:
-        with partial.open("wb") as file, wave.open(file, "wb") as output:
-            output.setparams((1, 2, first.sample_rate, 0, "NONE", ""))
-            output.writeframes(first.pcm)
-            for chunk in stream:
-                output.writeframes(chunk.pcm)
-            seconds = output.getnframes() / first.sample_rate
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    durable.make_folder(target.parent)
+    with durable.writing(target) as file, wave.open(file, "wb") as output:
+        output.setparams((1, 2, first.sample_rate, 0, "NONE", ""))
+        output.writeframes(first.pcm)
+        for chunk in stream:
+            output.writeframes(chunk.pcm)
+        seconds = output.getnframes() / first.sample_rate
     return seconds, first.sample_rate
 
 

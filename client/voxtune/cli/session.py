@@ -14,6 +14,7 @@ from rich.table import Table
 from voxtune.cli.display import Display, plain_console
 from voxtune.cli.text import printable
 from voxtune.client import Client, is_id
+from voxtune.collecting import name_of
 from voxtune.errors import InvalidInput
 from voxtune.local.services import require_service
 
@@ -70,7 +71,7 @@ class Session:
         if any(name.lower() in (base.name.lower(), f"{base.trainer}/{base.name}".lower()) for base in bases):
             return name.rpartition("/")[2] if trainer else name
         if (path := Path(name).expanduser()).exists():
-            return self.client.import_model(path, trainer=trainer, name=path.absolute().name[:200], reuse=True).id
+            return self.client.import_model(path, trainer=trainer, name=name_of(path), reuse=True).id
         known = f"Use one of: {', '.join(base.name for base in bases)}" if trainer else "See `voxtune models bases`"
         raise InvalidInput(
             f"{name!r} is not a base{f' of {trainer}' if trainer else ''}, a model id or a path. {known}."

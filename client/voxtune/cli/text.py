@@ -8,8 +8,9 @@ ERROR_RATES = ("wer", "cer")
 
 
 def printable(text: str) -> str:
-    """Users' text must not be able to steer a terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+    """As one line. Users' text must not be able to steer a terminal, turn the rest around, or pose as another line."""
+    steering = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+    return re.sub(steering, "\N{REPLACEMENT CHARACTER}", re.sub(r"\r?\n|[\u2028\u2029]", " ", text))
 
 
 def size(size_bytes: float) -> str:

@@ -42,7 +42,8 @@ def train(
     Ctrl-C saves a checkpoint and prints the command that resumes.
     """
     from voxtune.cli import describe
-    from voxtune.cli.following import Follower, check_writable
+    from voxtune.cli.following import Follower, check_writable, detached
+    from voxtune.collecting import name_of
     from voxtune.fields import pairs, settings_from
     from voxtune.v1.jobs_pb2 import JobSpec
     from voxtune.v1.settings_pb2 import Placement
@@ -64,18 +65,18 @@ def train(
 
         def prepared(each: str) -> str:
             dataset = session.client.dataset_for(each)
-            session.display.say("\n".join(describe.dataset(dataset, dataset.problems[:PROBLEMS_SHOWN])))
+            session.display.say(*describe.dataset(dataset, dataset.problems[:PROBLEMS_SHOWN]))
             return dataset.id
 
         for each, weight in zip(data, weights or [1.0] * len(data), strict=True):
             spec.training_sets.add(dataset_id=prepared(each), weight=weight)
         for each in evaluation or []:
             spec.evaluation_sets.add(dataset_id=prepared(each), name=each[-200:])
-        job = session.client.create_job(spec, name=name or (out.absolute().name if out else ""), labels=label_values)
+        job = session.client.create_job(spec, name=name or (name_of(out) if out else ""), labels=label_values)
         session.display.clear()
-        session.display.say("\n".join([*describe.plan(job.plan), f"Job {job.id}"]))
+        session.display.say(*describe.plan(job.plan), f"Job {job.id}")
         if detach:
-            session.result(job, [job.id])
+            detached(session, job, out)
         else:
             Follower(session, job, out).follow(cancel_on_interrupt=True)
 

@@ -10,37 +10,48 @@ from pathlib import Path
 from filelock import FileLock
 
 from voxtune.connection import Connection
-from voxtune.errors import ERROR_PREFIX, Unavailable
+from voxtune.errors import ERROR_PREFIX, Unauthenticated, Unavailable
 from voxtune.internal.v1.work_pb2 import StopIfIdleRequest
 from voxtune.internal.v1.work_pb2_grpc import AttemptServiceStub
+from voxtune.local.presence import LocalConnection
 from voxtune.local.record import RunFolder, StackRecord, setup_digest
 from voxtune.local.stack import START_SECONDS, STOP_SECONDS, require_core
+from voxtune.reserve import Reserve, is_full, no_room_to_start
 
 MAX_LOG_BYTES = 20 * 2**20
 
 
 def join_local_stack(home: Path, notify: Callable[[str], None]) -> Connection:
     """The stack stays up for as long as the connection is open."""
-    folder = RunFolder(home)
+    Reserve(home).make_room()
+    try:
+        return _join(RunFolder(home), notify)
+    except (OSError, Unavailable):
+        if is_full(home):
+            raise Unavailable(no_room_to_start(home)) from None
+        raise
+
+
+def _join(folder: RunFolder, notify: Callable[[str], None]) -> Connection:
     deadline = time.monotonic() + START_SECONDS + STOP_SECONDS
     with FileLock(folder.path / "join.lock"):
         while time.monotonic() < deadline:
             if not folder.is_running():
                 _start(folder)
-            if (record := folder.read()) and (connection := _connect(record, notify)):
+            if (record := folder.read()) and (connection := _connect(folder, record, notify)):
                 return connection
             time.sleep(0.05)
     raise Unavailable(f"The local stack does not answer. See {folder.log}.")
 
 
-def _connect(record: StackRecord, notify: Callable[[str], None]) -> Connection | None:
-    connection, outdated = Connection(record.address, record.token), record.automatic and record.setup != setup_digest()
+def _connect(folder: RunFolder, record: StackRecord, notify: Callable[[str], None]) -> Connection | None:
+    connection, outdated = LocalConnection(folder, record), record.automatic and record.setup != setup_digest()
     try:
         if not (outdated and _stops_if_idle(record)) and connection.stay():
             if outdated:
                 notify("The local stack is busy, and keeps the settings that it started with until it is idle.")
             return connection
-    except Unavailable:
+    except (Unavailable, Unauthenticated):
         pass
     connection.close()
     return None

@@ -3,18 +3,21 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+import time
+from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from voxtune import durable
 from voxtune.trainers import built_in_trainers
 
 # A running stack keeps the environment that it started with, and these are the variables that matter to it,
 # with those that begin with a trainer's name.
 STACK_VARIABLES = ("VOXTUNE_", "HF_", "CUDA_", "AWS_", "OMP_", "LD_LIBRARY_PATH", "HTTP_PROXY", "HTTPS_PROXY")
-CLIENT_VARIABLES = ("VOXTUNE_HOME", "VOXTUNE_ADDRESS", "VOXTUNE_API_KEY")
+MENDING_SECONDS = 0.5
+CLIENT_VARIABLES = ("VOXTUNE_HOME", "VOXTUNE_ADDRESS", "VOXTUNE_API_KEY", "VOXTUNE_HEARTBEAT_SECONDS")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,9 @@ class RunFolder:
         return FileLock(self.path / "stack.lock")
 
     def is_running(self) -> bool:
+        if not (self.path / "stack.lock").exists() and (self.home / "voxtune.db-wal").exists():
+            # The folder may have been deleted under a stack, which then takes its lock again.
+            time.sleep(3 * MENDING_SECONDS)
         try:
             with self.stack_lock().acquire(blocking=False):
                 return False
@@ -53,15 +59,19 @@ class RunFolder:
             return True
 
     def read(self) -> StackRecord | None:
+        """None if it is missing or damaged. A running stack then writes it again."""
         try:
-            return StackRecord(**json.loads((self.path / "stack.json").read_text()))
-        except FileNotFoundError:
+            values = json.loads((self.path / "stack.json").read_bytes())
+            # A later release may add fields.
+            return StackRecord(*(values[field.name] for field in fields(StackRecord)))
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
 
     def write(self, record: StackRecord) -> None:
         partial = self.path / "stack.partial"
         with open(partial, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             json.dump(asdict(record), file)
+        durable.sync(partial)
         partial.replace(self.path / "stack.json")
 
     def clear(self) -> None:

@@ -19,15 +19,15 @@ from voxtune.connection import Connection
 from voxtune.errors import ERROR_PREFIX, InvalidInput, Unavailable, VoxtuneError, WrongState
 from voxtune.home import default_home
 from voxtune.local.parent import stop_at_end_of_input
-from voxtune.local.record import RunFolder, StackRecord, setup_digest
+from voxtune.local.record import MENDING_SECONDS, RunFolder, StackRecord, setup_digest
 from voxtune.local.services import CORE_SERVICES, missing_packages, service_names
+from voxtune.reserve import Reserve
 from voxtune.v1.hardware_pb2 import ListDevicesRequest
 
 IDLE_SECONDS = 30
 LEASE_SECONDS = 20
 START_SECONDS = 120
 STOP_SECONDS = 40
-RESTART_PAUSE_SECONDS = 0.5
 SERVERS = ("orchestrator", "hardware")
 # These are for `voxtune serve`, and make no sense for several services on loopback.
 SINGLE_SERVICE_VARIABLES = (
@@ -60,7 +60,7 @@ class Stack:
         )
         self._environment = _environment(home, self.record, self._addresses)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._stopping = threading.Event()
+        self._stopping, self._locks = threading.Event(), contextlib.ExitStack()
 
     def run(self, on_ready: Callable[[StackRecord], None] = lambda _: None) -> None:
         """Until Ctrl-C, SIGTERM, or an automatic stack's idleness. Running jobs save a checkpoint first."""
@@ -69,14 +69,15 @@ class Stack:
         if os.environ.get("VOXTUNE_STOP_WITH_PARENT"):
             stop_at_end_of_input(self._stopping.set)
         try:
-            lock = self._folder.stack_lock().acquire(timeout=1)
+            self._locks.enter_context(self._folder.stack_lock().acquire(timeout=1))
         except Timeout:
             raise WrongState(
                 f"A stack already runs for {self._folder.home}. One that a command started stops by itself "
                 f"{IDLE_SECONDS} s after its last job."
             ) from None
-        with lock:
+        with self._locks:
             self._folder.clear()
+            Reserve(self._folder.home).adjust()
             try:
                 for name in self._names:
                     self._start(name)
@@ -113,13 +114,25 @@ class Stack:
                     cause = str(error)
 
     def _supervise(self) -> None:
-        while not self._stopping.wait(RESTART_PAUSE_SECONDS):
+        while not self._stopping.wait(MENDING_SECONDS):
             if self._processes["orchestrator"].poll() == 0:
                 return
             for name, process in self._processes.items():
                 if process.poll() is not None:
                     _stop([process])
                     self._start(name)
+            # A full disk must not end the stack.
+            with contextlib.suppress(OSError):
+                self._mend_run_folder()
+
+    def _mend_run_folder(self) -> None:
+        if not self._folder.home.exists():
+            return
+        with contextlib.suppress(Timeout):
+            # It can be had only if the file that this stack had locked is gone.
+            self._locks.enter_context(self._folder.stack_lock().acquire(blocking=False))
+        if self._folder.read() != self.record:
+            self._folder.write(self.record)
 
 
 def _environment(home: Path, record: StackRecord, addresses: Mapping[str, str]) -> dict[str, str]:

@@ -30,7 +30,10 @@ def temporary_stack(home: Path) -> Iterator[Client]:
     ):
         while (record := folder.read()) is None:
             if process.poll() is not None:
-                raise Unavailable(f"The stack did not start:\n{folder.log.read_text(errors='replace')[-2000:]}")
+                error = Unavailable("The stack did not start:")
+                for line in folder.log.read_text(errors="replace")[-2000:].splitlines():
+                    error.add_note(line)
+                raise error
             time.sleep(0.05)
         with Client(record.address, record.token, tls_ca="") as client:
             yield client

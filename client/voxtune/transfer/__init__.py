@@ -1,6 +1,6 @@
 """Moves files between this machine and the server."""
 
-from voxtune.transfer.downloads import download
-from voxtune.transfer.uploads import upload
+from voxtune.transfer.downloads import Downloads
+from voxtune.transfer.uploads import Upload
 
-__all__ = ["download", "upload"]
+__all__ = ["Downloads", "Upload"]

@@ -3,6 +3,9 @@ from collections.abc import Callable
 
 from voxtune.v1.common_pb2 import Progress
 
+# How long a transfer waits for a store or a worker that is down.
+OUTAGE_SECONDS = 15
+
 OnProgress = Callable[[Progress], None]
 
 

@@ -69,12 +69,24 @@ class File(_message.Message):
     def __init__(self, path: _Optional[str] = ..., sha256: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
 
 class FileChunk(_message.Message):
-    __slots__ = ("file", "data")
+    __slots__ = ("file", "data", "offset", "notice")
     FILE_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
     file: File
     data: bytes
-    def __init__(self, file: _Optional[_Union[File, _Mapping]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    offset: int
+    notice: str
+    def __init__(self, file: _Optional[_Union[File, _Mapping]] = ..., data: _Optional[bytes] = ..., offset: _Optional[int] = ..., notice: _Optional[str] = ...) -> None: ...
+
+class DownloadPosition(_message.Message):
+    __slots__ = ("file", "offset")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    file: File
+    offset: int
+    def __init__(self, file: _Optional[_Union[File, _Mapping]] = ..., offset: _Optional[int] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("activity", "done", "total")

@@ -112,7 +112,7 @@ class SourcePrefix(_message.Message):
     def __init__(self, source: _Optional[str] = ..., prefix: _Optional[str] = ...) -> None: ...
 
 class CreateDatasetRequest(_message.Message):
-    __slots__ = ("request_id", "name", "labels", "options", "files", "source")
+    __slots__ = ("request_id", "name", "labels", "options", "files", "source", "replaces")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -126,13 +126,15 @@ class CreateDatasetRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    REPLACES_FIELD_NUMBER: _ClassVar[int]
     request_id: str
     name: str
     labels: _containers.ScalarMap[str, str]
     options: _clips_pb2.PreparationOptions
     files: _containers.RepeatedCompositeFieldContainer[_common_pb2.File]
     source: SourcePrefix
-    def __init__(self, request_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., source: _Optional[_Union[SourcePrefix, _Mapping]] = ...) -> None: ...
+    replaces: str
+    def __init__(self, request_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., source: _Optional[_Union[SourcePrefix, _Mapping]] = ..., replaces: _Optional[str] = ...) -> None: ...
 
 class WatchDatasetRequest(_message.Message):
     __slots__ = ("id",)
@@ -199,10 +201,12 @@ class ListProblemsResponse(_message.Message):
     def __init__(self, problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ExportDatasetRequest(_message.Message):
-    __slots__ = ("id",)
+    __slots__ = ("id", "resume")
     ID_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
     id: str
-    def __init__(self, id: _Optional[str] = ...) -> None: ...
+    resume: _common_pb2.DownloadPosition
+    def __init__(self, id: _Optional[str] = ..., resume: _Optional[_Union[_common_pb2.DownloadPosition, _Mapping]] = ...) -> None: ...
 
 class DeleteDatasetRequest(_message.Message):
     __slots__ = ("id",)

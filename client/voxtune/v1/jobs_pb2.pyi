@@ -423,9 +423,11 @@ class ListArtifactsResponse(_message.Message):
     def __init__(self, artifacts: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class DownloadArtifactsRequest(_message.Message):
-    __slots__ = ("job_id", "path_prefix")
+    __slots__ = ("job_id", "path_prefix", "resume")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     PATH_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
     job_id: str
     path_prefix: str
-    def __init__(self, job_id: _Optional[str] = ..., path_prefix: _Optional[str] = ...) -> None: ...
+    resume: _common_pb2.DownloadPosition
+    def __init__(self, job_id: _Optional[str] = ..., path_prefix: _Optional[str] = ..., resume: _Optional[_Union[_common_pb2.DownloadPosition, _Mapping]] = ...) -> None: ...

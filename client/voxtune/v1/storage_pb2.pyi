@@ -22,7 +22,6 @@ class StorageKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STORAGE_KIND_DATABASE: _ClassVar[StorageKind]
     STORAGE_KIND_LOGS: _ClassVar[StorageKind]
     STORAGE_KIND_SCRATCH: _ClassVar[StorageKind]
-    STORAGE_KIND_BASES: _ClassVar[StorageKind]
 STORAGE_KIND_UNSPECIFIED: StorageKind
 STORAGE_KIND_UPLOADS: StorageKind
 STORAGE_KIND_DATASETS: StorageKind
@@ -34,23 +33,20 @@ STORAGE_KIND_CACHES: StorageKind
 STORAGE_KIND_DATABASE: StorageKind
 STORAGE_KIND_LOGS: StorageKind
 STORAGE_KIND_SCRATCH: StorageKind
-STORAGE_KIND_BASES: StorageKind
 
 class StorageItem(_message.Message):
-    __slots__ = ("kind", "id", "name", "size_bytes", "file_count", "host")
+    __slots__ = ("kind", "id", "name", "size_bytes", "file_count")
     KIND_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     FILE_COUNT_FIELD_NUMBER: _ClassVar[int]
-    HOST_FIELD_NUMBER: _ClassVar[int]
     kind: StorageKind
     id: str
     name: str
     size_bytes: int
     file_count: int
-    host: str
-    def __init__(self, kind: _Optional[_Union[StorageKind, str]] = ..., id: _Optional[str] = ..., name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., file_count: _Optional[int] = ..., host: _Optional[str] = ...) -> None: ...
+    def __init__(self, kind: _Optional[_Union[StorageKind, str]] = ..., id: _Optional[str] = ..., name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., file_count: _Optional[int] = ...) -> None: ...
 
 class GetStorageUsageRequest(_message.Message):
     __slots__ = ("largest",)
@@ -71,22 +67,18 @@ class StorageUsage(_message.Message):
     def __init__(self, totals: _Optional[_Iterable[_Union[StorageItem, _Mapping]]] = ..., largest: _Optional[_Iterable[_Union[StorageItem, _Mapping]]] = ..., free_bytes: _Optional[int] = ..., notices: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class FreeStorageRequest(_message.Message):
-    __slots__ = ("caches", "uploads", "unused_minutes", "old_checkpoints", "job_id", "checkpoint_ids", "dry_run")
+    __slots__ = ("caches", "uploads", "old_checkpoints", "job_id", "dry_run")
     CACHES_FIELD_NUMBER: _ClassVar[int]
     UPLOADS_FIELD_NUMBER: _ClassVar[int]
-    UNUSED_MINUTES_FIELD_NUMBER: _ClassVar[int]
     OLD_CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
-    CHECKPOINT_IDS_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
     caches: bool
     uploads: bool
-    unused_minutes: int
     old_checkpoints: bool
     job_id: str
-    checkpoint_ids: _containers.RepeatedScalarFieldContainer[str]
     dry_run: bool
-    def __init__(self, caches: bool = ..., uploads: bool = ..., unused_minutes: _Optional[int] = ..., old_checkpoints: bool = ..., job_id: _Optional[str] = ..., checkpoint_ids: _Optional[_Iterable[str]] = ..., dry_run: bool = ...) -> None: ...
+    def __init__(self, caches: bool = ..., uploads: bool = ..., old_checkpoints: bool = ..., job_id: _Optional[str] = ..., dry_run: bool = ...) -> None: ...
 
 class FreedItem(_message.Message):
     __slots__ = ("item", "detail")
@@ -111,8 +103,10 @@ class FreeStorageResponse(_message.Message):
     def __init__(self, freed: _Optional[_Iterable[_Union[FreedItem, _Mapping]]] = ..., kept: _Optional[_Iterable[_Union[FreedItem, _Mapping]]] = ..., freed_bytes: _Optional[int] = ..., dry_run: bool = ..., notices: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckStorageRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("dataset_id",)
+    DATASET_ID_FIELD_NUMBER: _ClassVar[int]
+    dataset_id: str
+    def __init__(self, dataset_id: _Optional[str] = ...) -> None: ...
 
 class Damage(_message.Message):
     __slots__ = ("kind", "id", "checkpoint_id", "missing_keys", "changed_keys", "costly", "finding", "cost", "remedy")
@@ -159,3 +153,15 @@ class CheckStorageResponse(_message.Message):
     notices: _containers.RepeatedScalarFieldContainer[str]
     summary: CheckSummary
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., damage: _Optional[_Iterable[_Union[Damage, _Mapping]]] = ..., notices: _Optional[_Iterable[str]] = ..., summary: _Optional[_Union[CheckSummary, _Mapping]] = ...) -> None: ...
+
+class ListDependentJobsRequest(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class ListDependentJobsResponse(_message.Message):
+    __slots__ = ("job_ids",)
+    JOB_IDS_FIELD_NUMBER: _ClassVar[int]
+    job_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, job_ids: _Optional[_Iterable[str]] = ...) -> None: ...

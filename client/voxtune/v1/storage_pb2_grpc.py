@@ -50,6 +50,11 @@ class StorageServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_storage__pb2.CheckStorageRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_storage__pb2.CheckStorageResponse.FromString,
                 _registered_method=True)
+        self.ListDependentJobs = channel.unary_unary(
+                '/voxtune.v1.StorageService/ListDependentJobs',
+                request_serializer=voxtune_dot_v1_dot_storage__pb2.ListDependentJobsRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_storage__pb2.ListDependentJobsResponse.FromString,
+                _registered_method=True)
 
 
 class StorageServiceServicer(object):
@@ -77,6 +82,13 @@ class StorageServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDependentJobs(self, request, context):
+        """Lists the ended jobs that need a dataset or a model to be resumed, or to have a checkpoint exported.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_StorageServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_StorageServiceServicer_to_server(servicer, server):
                     servicer.CheckStorage,
                     request_deserializer=voxtune_dot_v1_dot_storage__pb2.CheckStorageRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_storage__pb2.CheckStorageResponse.SerializeToString,
+            ),
+            'ListDependentJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDependentJobs,
+                    request_deserializer=voxtune_dot_v1_dot_storage__pb2.ListDependentJobsRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_storage__pb2.ListDependentJobsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class StorageService(object):
             '/voxtune.v1.StorageService/CheckStorage',
             voxtune_dot_v1_dot_storage__pb2.CheckStorageRequest.SerializeToString,
             voxtune_dot_v1_dot_storage__pb2.CheckStorageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDependentJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.StorageService/ListDependentJobs',
+            voxtune_dot_v1_dot_storage__pb2.ListDependentJobsRequest.SerializeToString,
+            voxtune_dot_v1_dot_storage__pb2.ListDependentJobsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,15 +1,19 @@
 """Where a dataset's objects lie. Each is named by its hash, so two writers never disagree about a key."""
 
+import contextlib
 import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from voxtune.internal.v1.manifest_pb2 import Part
+from voxtune.errors import Damaged, WrongState
+from voxtune.internal.v1.manifest_pb2 import Manifest, Part
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.v1.common_pb2 import File
 from voxtune_common.storage.store import Store
 
 VERSION = 1
+REMEDY = "Add the recordings again."
 
 Kind = Literal["shards", "clips", "problems", "manifests"]
 
@@ -36,4 +40,29 @@ class CorpusFolder:
         return Part(sha256=sha256, size_bytes=len(data), count=count)
 
     def read(self, kind: Kind, part: Part) -> bytes:
-        return self.store.read(self.file(kind, part))
+        with with_remedy():
+            return self.store.read(self.file(kind, part))
+
+    def read_manifest(self, stored: StoredFile) -> Manifest:
+        with with_remedy():
+            manifest = Manifest.FromString(self.store.read(stored))
+        if manifest.version > VERSION:
+            raise WrongState("This dataset was prepared by a newer Voxtune. Upgrade, or add its recordings again.")
+        return manifest
+
+    def parts(self, manifest: Manifest) -> list[StoredFile]:
+        """Every object that the manifest names."""
+        kinds: dict[Kind, Iterable[Part]] = {
+            "shards": manifest.shards,
+            "clips": manifest.clip_pages,
+            "problems": manifest.problem_pages,
+        }
+        return [self.file(kind, part) for kind, parts in kinds.items() for part in parts]
+
+
+@contextlib.contextmanager
+def with_remedy() -> Iterator[None]:
+    try:
+        yield
+    except Damaged as error:
+        raise Damaged(f"{error} {REMEDY}") from error

@@ -5,12 +5,12 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from voxtune.errors import Damaged, NotFound, WrongState
-from voxtune.internal.v1.manifest_pb2 import ClipPage, Manifest, Part, ProblemPage, StoredClip
+from voxtune.errors import Damaged, NotFound
+from voxtune.internal.v1.manifest_pb2 import ClipPage, Part, ProblemPage, StoredClip
 from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1.clips_pb2 import Clip, Problem
 from voxtune_common.audio import Audio, decode
-from voxtune_common.corpus.layout import VERSION, CorpusFolder
+from voxtune_common.corpus.layout import REMEDY, CorpusFolder, with_remedy
 from voxtune_common.storage.store import Store
 
 # Clips that lie close together are fetched in one request.
@@ -21,9 +21,7 @@ GAP_BYTES = 1 << 20
 class Corpus:
     def __init__(self, store: Store, dataset: StoredDataset) -> None:
         self.folder = CorpusFolder.around(store, dataset.manifest)
-        self.manifest = Manifest.FromString(store.read(dataset.manifest))
-        if self.manifest.version > VERSION:
-            raise WrongState("This dataset was prepared by a newer Voxtune. Upgrade, or add its recordings again.")
+        self.manifest = self.folder.read_manifest(dataset.manifest)
 
     def clips(self, offset: int = 0) -> Iterator[Clip]:
         return (stored.clip for stored in self.stored_clips(offset))
@@ -59,12 +57,13 @@ class Corpus:
     def _read_run(self, run: list[tuple[Clip, StoredClip]]) -> Iterator[tuple[Clip, bytes]]:
         first, last = run[0][1], run[-1][1]
         key = self.folder.key("shards", first.shard)
-        data = self.folder.store.get_range(key, first.offset, last.offset + last.size_bytes - first.offset)
+        with with_remedy():
+            data = self.folder.store.get_range(key, first.offset, last.offset + last.size_bytes - first.offset)
         for clip, stored in run:
             start = stored.offset - first.offset
             flac = data[start : start + stored.size_bytes]
             if hashlib.sha256(flac).hexdigest() != stored.sha256:
-                raise Damaged(f"{key} in the object store is not what was written there. Add the recordings again.")
+                raise Damaged(f"{key} in the object store is not what was written there. {REMEDY}")
             yield clip, flac
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_SEVERITY_WARNING, Clip, Problem
-from voxtune_common.corpus.layout import CorpusFolder
+from voxtune_common.corpus.layout import CorpusFolder, with_remedy
 from voxtune_common.corpus.reader import Corpus
 from voxtune_common.corpus.split import hold_out
 from voxtune_common.corpus.text import clean_text
@@ -17,8 +17,9 @@ def with_transcripts(
 ) -> StoredDataset:
     """texts: the text and language by clip id. The copy lies wholly under `prefix`, so either can be deleted alone."""
     corpus, folder = Corpus(store, dataset), CorpusFolder(store, prefix)
-    for shard in corpus.manifest.shards:
-        store.copy(corpus.folder.file("shards", shard), folder.key("shards", shard.sha256))
+    with with_remedy():
+        for shard in corpus.manifest.shards:
+            store.copy(corpus.folder.file("shards", shard), folder.key("shards", shard.sha256))
 
     clips = list(corpus.stored_clips())
     problems = [problem for problem in corpus.problems() if not _awaited_text(problem)]

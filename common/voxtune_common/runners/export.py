@@ -8,6 +8,7 @@ import safetensors
 import torch
 import torch.distributed.checkpoint as dcp
 
+from voxtune.errors import Damaged
 from voxtune.internal.v1.stored_pb2 import StoredCheckpoint
 from voxtune.internal.v1.work_pb2 import StageResult
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME
@@ -26,6 +27,7 @@ def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
     folder.mkdir()
     # What the job said of its data and its base need not be said again.
     quiet = replace(attempt, send=lambda update: None if update.notice else attempt.send(update))
+    quiet.cached = attempt.cached
     for stage, stored in zip(work.source_stages, work.checkpoints, strict=True):
         recipe, selection = create_recipe(quiet, device, stage)
         examples = selection.examples(recipe, quiet)
@@ -39,7 +41,10 @@ def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
 def _load_checkpoint(attempt: Attempt, stored: StoredCheckpoint, phases: Sequence[Phase]) -> None:
     """As when they are scored, the moving average is taken where there is one."""
     folder, own = attempt.scratch / "checkpoint", saved_tensors(phases)
-    fetch_checkpoint(attempt.store, stored, folder)
+    try:
+        fetch_checkpoint(attempt.store, stored, folder)
+    except Damaged as error:
+        raise Damaged(f"The checkpoint {stored.checkpoint.id} is damaged: {error} Export another one.") from error
     if stored.checkpoint.kind == CHECKPOINT_KIND_RESUME:
         saved = dcp.FileSystemReader(folder).read_metadata().state_dict_metadata
         keys = {name: f"ema/{name}" if f"ema/{name}" in saved else f"weights/{name}" for name in own}

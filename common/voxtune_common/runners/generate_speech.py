@@ -52,7 +52,11 @@ def generate_speech(attempt: Attempt, export: Source, device: torch.device) -> S
         raise InvalidInput(f"The model can speak none of the held-out clips. {next(iter(tuned.values()))}")
     try:
         base = _generate_all(
-            attempt, fetch_source(work.base, attempt.store, attempt.cache), utterances, device, "speaking with the base"
+            attempt,
+            fetch_source(work.base, attempt.store, attempt.cached),
+            utterances,
+            device,
+            "speaking with the base",
         )
         # A mean over other clips could not be compared.
         if refusal := next((each for each in base.values() if isinstance(each, InvalidInput)), None):

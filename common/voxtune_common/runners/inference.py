@@ -4,9 +4,10 @@ import gc
 import queue
 import random
 import sys
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,48 +17,69 @@ from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse
 from voxtune.v1.models_pb2 import AudioChunk
 from voxtune_common.audio.signal import Audio
 from voxtune_common.config import Config, load_config
+from voxtune_common.storage.cache import Cache
 from voxtune_common.storage.store import Store
+from voxtune_common.storage.uploads import discarding_damaged_uploads
 from voxtune_common.worker import pipes
 from voxtune_common.worker.attempt import failure_of
 
 
+class Loaded(NamedTuple):
+    identity: object
+    model: Any
+    cache: Cache
+
+
 class InferenceRunner:
-    def __init__(self, config: Config, scratch: Path) -> None:
-        self._store, self._cache, self._scratch = Store(config.store_location), config.cache, scratch
-        self._loaded: tuple[object, Any] = (None, None)
+    def __init__(self, config: Config, scratch: Path, notify: Callable[[str], None]) -> None:
+        self._store, self._cache_root, self._scratch = Store(config.store_location), config.cache, scratch
+        self._notify = notify
+        self._loaded: Loaded | None = None
 
     def answer(self, request: InferRequest) -> Iterator[InferResponse]:
+        # The worker's other processes share the scratch folder, and a user may have deleted it.
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        with (
+            tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as scratch,
+            discarding_damaged_uploads(self._store, [request.audio, *request.source.files]),
+        ):
+            yield from self._answer(request, Path(scratch))
+
+    def _answer(self, request: InferRequest, scratch: Path) -> Iterator[InferResponse]:
         import torch
 
         from voxtune_common.training import devices, sources
         from voxtune_common.training.seeds import reseed
 
         inference = sources.trainer_module(request.source.trainer, "inference")
-        source = sources.fetch_source(request.source, self._store, self._cache)
+        cache = Cache(self._cache_root, request.project, self._notify)
         device = torch.device(devices.device_type(request.device.kind))
         with torch.no_grad(), devices.memory_errors():
             if request.inspect:
-                if model := inference.inspect(source.folder):
+                if model := inference.inspect(sources.fetch_source(request.source, self._store, cache).folder):
                     yield InferResponse(model=model)
                 return
-            if self._loaded[0] != (identity := sources.identity(request.source)):
-                self._loaded = (None, None)
+            identity = sources.identity(request.source)
+            # Weights may be mapped from the cache's files.
+            if not (self._loaded and self._loaded.identity == identity and self._loaded.cache.is_unchanged()):
+                self._loaded = None
                 gc.collect()
+                source = sources.fetch_source(request.source, self._store, cache)
                 reseed(0, device)
-                self._loaded = (identity, inference.load(source, device))
+                self._loaded = Loaded(identity, inference.load(source, device), cache)
             seed = 0
             if request.HasField("synthesize"):
                 given = request.synthesize.HasField("seed")
                 seed = request.synthesize.seed if given else random.SystemRandom().getrandbits(31)
             reseed(seed, device)
-            yield from self._run(self._loaded[1], request)
+            yield from self._run(self._loaded.model, request, scratch)
 
-    def _run(self, model: Any, request: InferRequest) -> Iterator[InferResponse]:
+    def _run(self, model: Any, request: InferRequest, scratch: Path) -> Iterator[InferResponse]:
         from voxtune_common.training.loaded import Converter, Recogniser, Speaker
 
         recording = None
         if request.HasField("audio"):
-            recording = self._scratch / "recording"
+            recording = scratch / "recording"
             self._store.download(request.audio, recording)
         call = request.WhichOneof("call")
         if call == "transcribe" and recording and isinstance(model, Recogniser):
@@ -86,7 +108,7 @@ def _chunks(pieces: Iterable[Audio | str]) -> Iterator[InferResponse]:
 def main() -> None:
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     worker = pipes.WorkerPipes(on_line=lines.put)
-    runner = InferenceRunner(load_config(), Path(sys.argv[1]))
+    runner = InferenceRunner(load_config(), Path(sys.argv[1]), lambda text: worker.send(InferResponse(notice=text)))
     while True:
         request = pipes.decode(lines.get(), InferRequest)
         try:

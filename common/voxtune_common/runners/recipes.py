@@ -18,7 +18,7 @@ def create_recipe(attempt: Attempt, device: torch.device, stage: StagePlan) -> t
     work = attempt.assignment.train
     attempt.progress("loading the base")
     selection = Selection(work, attempt.store)
-    source = fetch_source(work.base, attempt.store, attempt.cache)
+    source = fetch_source(work.base, attempt.store, attempt.cached)
     context = Context(
         stage.name, stage.settings, source, device, selection.training_clips, selection.read_audio, attempt.notice
     )

@@ -18,7 +18,7 @@ def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
     work, store = attempt.assignment.listen, attempt.store
     attempt.progress("loading the listener")
     audition = Audition.FromString(store.read(work.audition))
-    source = fetch_source(work.listener, store, attempt.cache)
+    source = fetch_source(work.listener, store, attempt.cached)
     scorer = trainer_module(work.listener.trainer, "speech_metrics")
     metrics = scorer.score_speech(_spoken_clips(attempt, audition), source, device)
     return StageResult(

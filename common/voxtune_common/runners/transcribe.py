@@ -24,7 +24,7 @@ SAVE_SECONDS = 60
 def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
     work = attempt.assignment.transcribe
     attempt.progress("loading the recogniser")
-    source = fetch_source(work.transcriber, attempt.store, attempt.cache)
+    source = fetch_source(work.transcriber, attempt.store, attempt.cached)
     recogniser = trainer_module(work.transcriber.trainer, "inference").load(source, device)
     return StageResult(datasets=[_transcribed(each, recogniser, attempt) for each in work.transcriptions])
 
@@ -33,14 +33,14 @@ def _transcribed(transcription: Transcription, recogniser: Recogniser, attempt: 
     store, so_far = attempt.store, f"{transcription.prefix}/texts-so-far.json"
     corpus = Corpus(store, transcription.dataset)
     try:
-        texts = {clip_id: tuple(pair) for clip_id, pair in json.loads(store.get(so_far)).items()}
+        texts = {clip_id: tuple(pair) for clip_id, pair in json.loads(store.get_sealed(so_far)).items()}
     except Damaged:
         texts = {}
     wanted = [clip for clip in corpus.clips() if not clip.text]
     recording, saved_at = attempt.scratch / "clip.wav", time.monotonic()
     for clip, audio in corpus.audio([clip for clip in wanted if clip.id not in texts]):
         if attempt.stop_requested or time.monotonic() - saved_at > SAVE_SECONDS:
-            store.put(so_far, json.dumps(texts).encode())
+            store.put_sealed(so_far, json.dumps(texts).encode())
             saved_at = time.monotonic()
             attempt.stop_if_asked()
         attempt.progress("transcribing", len(texts), len(wanted))

@@ -9,18 +9,20 @@ from typing import Any
 
 import grpc
 import structlog
+from google.protobuf.message import DecodeError
 from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 from grpc_status import rpc_status
 from prometheus_client import Counter, Histogram
 
 from voxtune import errors
-from voxtune.rpc import ERROR_DOMAIN, explained
+from voxtune.reserve import FULL_ERRORS
+from voxtune.rpc import ERROR_DOMAIN, HEALTH_WATCH, explained
 from voxtune_common.serving.access import INTERNAL_PREFIX, PUBLIC_PREFIX, Access
 from voxtune_common.serving.limits import check_limits
+from voxtune_common.serving.streams import HEARTBEAT, Sender, received
 
 Context = grpc.aio.ServicerContext
-HEALTH_WATCH = "/grpc.health.v1.Health/Watch"
 CODES = {
     errors.InvalidInput.reason: grpc.StatusCode.INVALID_ARGUMENT,
     errors.NotFound.reason: grpc.StatusCode.NOT_FOUND,
@@ -45,9 +47,8 @@ class Callers:
 
 
 class Interceptor(grpc.aio.ServerInterceptor):
-    def __init__(self, access: Access, callers: Callers) -> None:
-        self._access = access
-        self._callers = callers
+    def __init__(self, access: Access, callers: Callers, idle_seconds: float) -> None:
+        self._access, self._callers, self._idle_seconds = access, callers, idle_seconds
 
     async def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
@@ -60,13 +61,20 @@ class Interceptor(grpc.aio.ServerInterceptor):
         )
         behaviour = getattr(handler, shape)
 
-        def checked(request: Any) -> Any:
-            if not method.startswith(PUBLIC_PREFIX):
-                return request
-            if handler.request_streaming:
-                return _checked_stream(request)
-            check_limits(request)
+        def parsed(data: bytes) -> Any:
+            try:
+                request = handler.request_deserializer(data)
+            except DecodeError:
+                message = f"The request is not a valid message for {method}. Check its type."
+                raise errors.InvalidInput(message) from None
+            if method.startswith(PUBLIC_PREFIX):
+                check_limits(request)
             return request
+
+        def checked(request: Any) -> Any:
+            if handler.request_streaming:
+                return (parsed(each) async for each in received(aiter(request), self._idle_seconds))
+            return parsed(request)
 
         async def answer(request: Any, context: Context) -> Any:
             async with self._call(method, context):
@@ -77,13 +85,14 @@ class Interceptor(grpc.aio.ServerInterceptor):
                 self._call(method, context),
                 contextlib.aclosing(behaviour(checked(request), context)) as answers,
             ):
-                async for response in answers:
-                    await context.write(response)
+                await Sender(context, self._idle_seconds).send_all(answers)
+
+        def serialised(response: Any) -> Any:
+            return response if response is HEARTBEAT else handler.response_serializer(response)
 
         # The health service writes its own stream.
         wrapped = stream if handler.response_streaming and method != HEALTH_WATCH else answer
-        make_handler = getattr(grpc, f"{shape}_rpc_method_handler")
-        return make_handler(wrapped, handler.request_deserializer, handler.response_serializer)
+        return getattr(grpc, f"{shape}_rpc_method_handler")(wrapped, None, serialised)
 
     @contextlib.asynccontextmanager
     async def _call(self, method: str, context: Context) -> AsyncIterator[None]:
@@ -112,15 +121,11 @@ class Interceptor(grpc.aio.ServerInterceptor):
                 self._callers.last_seen = time.monotonic()
 
 
-async def _checked_stream(requests: AsyncIterator[Any]) -> AsyncIterator[Any]:
-    async for request in requests:
-        check_limits(request)
-        yield request
-
-
 def _status(error: Exception) -> Status:
     if isinstance(error, grpc.RpcError):
         error = explained(error, "A service behind this one is not answering. Try again in a moment.")
+    if isinstance(error, OSError) and error.errno in FULL_ERRORS:
+        error = errors.Unavailable("The server's disk is full. `voxtune storage` shows what takes the space.")
     if isinstance(error, errors.VoxtuneError):
         log.info("call refused", reason=error.reason, message=str(error))
         known = error
@@ -129,7 +134,7 @@ def _status(error: Exception) -> Status:
         request_id = structlog.contextvars.get_contextvars()["request_id"]
         known = errors.VoxtuneError(f"The server met an unexpected error. Its log has it under request {request_id}.")
     # A status travels in a header, and gRPC drops large ones.
-    message = str(known).encode()[:1500].decode(errors="ignore")
+    message = str(known).encode(errors="replace")[:1500].decode(errors="ignore")
     status = Status(code=CODES.get(known.reason, grpc.StatusCode.INTERNAL).value[0], message=message)
     status.details.add().Pack(ErrorInfo(reason=known.reason, domain=ERROR_DOMAIN))
     return status

@@ -1,9 +1,23 @@
 """Structured logs on standard error: readable on a terminal, JSON anywhere else."""
 
+import contextlib
+import os
 import sys
+from typing import TextIO, cast
 
 import structlog
 from structlog.typing import Processor
+
+
+class _StandardError:
+    """A line that a full disk has no room for is lost, and the call that it is about is not."""
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            os.write(sys.stderr.fileno(), text.encode(errors="backslashreplace"))
+
+    def flush(self) -> None:
+        """Nothing is buffered."""
 
 
 def configure_logs(service: str) -> None:
@@ -21,5 +35,5 @@ def configure_logs(service: str) -> None:
             *renderers,
         ],
         wrapper_class=structlog.make_filtering_bound_logger("info"),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=structlog.WriteLoggerFactory(cast(TextIO, _StandardError())),
     )

@@ -28,6 +28,8 @@ SERVER_OPTIONS = (
     ("grpc.so_reuseport", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
     ("grpc.keepalive_permit_without_calls", 1),
+    # A caller that has vanished would keep its watch for two hours.
+    ("grpc.keepalive_time_ms", 300_000),
     # Callers reconnect now and then, which spreads them over replicas. Calls in flight are not cut.
     ("grpc.max_connection_age_ms", 300_000),
 )
@@ -44,7 +46,8 @@ class Server:
         self.config = config
         self.callers = Callers()
         self.stopping = asyncio.Event()
-        self._grpc = grpc.aio.server(interceptors=[Interceptor(Access(config), self.callers)], options=SERVER_OPTIONS)
+        interceptor = Interceptor(Access(config), self.callers, config.stream_idle_seconds)
+        self._grpc = grpc.aio.server(interceptors=[interceptor], options=SERVER_OPTIONS)
         self._names = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         host = config.listen.rpartition(":")[0]
         self.on_loopback = is_loopback(config.listen)

@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import posixpath
 import shutil
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
@@ -18,14 +20,17 @@ from obstore.store import LocalStore, ObjectStore
 
 from voxtune import durable
 from voxtune.errors import Damaged
-from voxtune.files import describe_bytes, describe_file, inside
+from voxtune.files import describe_bytes, describe_file, inside, sha256_of
 from voxtune.internal.v1.stored_pb2 import StoredFile
+from voxtune.reserve import FULL_ERRORS
+from voxtune.v1.common_pb2 import File
 from voxtune_common.storage.bucket import IDLE_SECONDS, Bucket
 from voxtune_common.storage.reading import gathered, pieces
-from voxtune_common.transient import TransientError
+from voxtune_common.transient import DiskFull, TransientError
 
 PART_BYTES = 5 * 2**20
 MAX_PARTS = 10_000
+KEYS_ASKED_ONE_BY_ONE = 20
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,7 @@ class Store:
     def __init__(self, url: str, *, create: bool = True, idle_seconds: float = IDLE_SECONDS, **options: Any) -> None:
         """`options` are obstore's, for a bucket. It also reads them from variables such as AWS_ENDPOINT."""
         self.url = url
-        parsed = urlparse(url)
-        self._folder = Path(url2pathname(parsed.path)) if parsed.scheme == "file" else None
+        self._folder = local_folder(url)
         self._bucket = Bucket(url, idle_seconds, options)
         with self._errors(""):
             if self._folder and create:
@@ -69,6 +73,7 @@ class Store:
         return stored
 
     def put_chunks(self, key: str, chunks: Iterator[bytes]) -> None:
+        """If `chunks` raises, the key stays as it was."""
         with self._errors(key):
             if self._folder:
                 with self._new_file(key) as file, file.open("wb") as output:
@@ -99,6 +104,9 @@ class Store:
             yield chunk
         _check(stored, digest.hexdigest())
 
+    def verify(self, stored: StoredFile) -> None:
+        deque(self.checked_chunks(stored), maxlen=0)
+
     def read(self, stored: StoredFile) -> bytes:
         """The object's content, checked against its hash."""
         data = self.get(stored.key)
@@ -119,18 +127,37 @@ class Store:
         return self._folder / key if self._folder else None
 
     def copy(self, stored: StoredFile, key: str) -> StoredFile:
-        with self._errors(stored.key):
-            if self._folder:
-                with self._new_file(key) as file:
-                    _link_or_copy(self._folder / stored.key, file)
-            else:
-                obstore.copy(self._bucket.client(None), stored.key, key)
+        """The copy appears only if it matches the hash. A bucket's own copy checks nothing, and stops at 5 GiB."""
+        if self._folder:
+            with self._errors(stored.key), self._new_file(key) as file:
+                _link_or_copy(self._folder / stored.key, file)
+                _check(stored, sha256_of(file))
+        else:
+            self.put_chunks(key, self.checked_chunks(stored))
         return StoredFile(file=stored.file, key=key)
 
-    def entries(self, prefix: str = "") -> Iterator[Entry]:
+    def put_sealed(self, key: str, data: bytes) -> None:
+        """For work in progress, whose hash has no other place than before it."""
+        self.put(key, hashlib.sha256(data).digest() + data)
+
+    def get_sealed(self, key: str) -> bytes:
+        sealed = self.get(key)
+        _check(StoredFile(key=key, file=File(sha256=sealed[:32].hex())), hashlib.sha256(sealed[32:]).hexdigest())
+        return sealed[32:]
+
+    def sizes(self, keys: Collection[str]) -> dict[str, int]:
+        """Of those that exist. The keys must lie in one folder."""
+        if self._folder or len(keys) <= KEYS_ASKED_ONE_BY_ONE:
+            return {key: size for key in keys if (size := self._size(key)) is not None}
+        wanted, first, last = set(keys), min(keys), max(keys)
+        # A bucket lists in order, so only the stretch with these keys is read.
+        stretch = takewhile(lambda entry: entry.key <= last, self.entries(posixpath.dirname(first), after=first[:-1]))
+        return {entry.key: entry.size_bytes for entry in stretch if entry.key in wanted}
+
+    def entries(self, prefix: str = "", after: str | None = None) -> Iterator[Entry]:
         """Every object in the folder `prefix` and below it."""
         with self._errors(prefix):
-            for batch in obstore.list(self._objects, prefix or None):
+            for batch in obstore.list(self._objects, prefix or None, offset=after):
                 for item in batch:
                     yield Entry(item["path"], item["size"], item["last_modified"])
 
@@ -149,6 +176,11 @@ class Store:
         elif keys := [entry.key for entry in self.entries(prefix)]:
             with self._errors(prefix):
                 obstore.delete(self._objects, keys)
+
+    def _size(self, key: str) -> int | None:
+        with contextlib.suppress(Damaged), self._errors(key):
+            return (self._folder / key).stat().st_size if self._folder else obstore.head(self._objects, key)["size"]
+        return None
 
     def _pieces(self, key: str, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         with self._errors(key):
@@ -172,8 +204,16 @@ class Store:
         except FileNotFoundError:
             raise Damaged(f"{key} is missing from the object store.") from None
         except (BaseError, OSError) as error:
+            if self._folder and isinstance(error, OSError) and error.errno in FULL_ERRORS:
+                raise DiskFull(self._folder) from error
             cause = str(error).split("\n")[0]
             raise TransientError(f"The object store failed ({cause}). Check that it is up and has room.") from error
+
+
+def local_folder(url: str) -> Path | None:
+    """None for a bucket."""
+    parsed = urlparse(url)
+    return Path(url2pathname(parsed.path)) if parsed.scheme == "file" else None
 
 
 def _link_or_copy(source: Path, target: Path) -> None:

@@ -23,6 +23,7 @@ from voxtune_common.worker.attempt import Attempt
 
 def complete_model(attempt: Attempt, folder: Path) -> StageResult:
     trainer = attempt.assignment.train.base.trainer
+    attempt.require_unchanged_cache()
     gc.collect()
     model, usage = _load_back(trainer, folder), trainer_module(trainer, "usage")
     instruction, command = usage.usage(folder, model)

@@ -12,6 +12,7 @@ from torch import Tensor
 from voxtune.errors import Diverged
 from voxtune.internal.v1.work_pb2 import Update
 from voxtune.v1.jobs_pb2 import StepReport
+from voxtune_common.storage.cache import COMPILED
 from voxtune_common.training.checkpoint.async_writer import AsyncWriter
 from voxtune_common.training.checkpoint.resume import CheckpointManager
 from voxtune_common.training.data.loader import Loader, UpdateBatch
@@ -82,7 +83,7 @@ class Loop:
         if self._recipe.context.device.type == "cpu":
             keep_freed_memory()
         if self._common.compile_blocks:
-            keep_compiled_code(self._attempt.cache / "compiled")
+            keep_compiled_code(self._attempt.cached.workspace(COMPILED, "inductor"))
         with contextlib.closing(self._writer) as writer:
             try:
                 self._restore()
@@ -147,6 +148,7 @@ class Loop:
         save = save or self._due(self._common.checkpoint_every_steps)
         if not (stop or report or score or save):
             return
+        self._attempt.require_unchanged_cache()
         self._report(update, rate_factor)
         self._check_finite(weights_too=stop or score or save)
         stop = stop or not self._score_if_due()

@@ -126,6 +126,7 @@ class Recipe(abc.ABC):
     # has any further score whose name ends in "accuracy" shown as better when it rises.
     higher_is_better: Collection[str] = ()
     # While `features` runs: a cache folder for this base and dataset, where it may leave work for another stage.
+    # Nothing checks those files for it.
     shared_folder: Path | None = None
 
     def __init__(self, context: Context) -> None:

@@ -1,11 +1,11 @@
 """Brings a model's files to this machine, and finds its trainer's code."""
 
 import importlib
-from pathlib import Path
 from types import ModuleType
 
 from voxtune.internal.v1.stored_pb2 import ModelSource
-from voxtune_common.storage.cache import cached_folder
+from voxtune_common.storage.cache import MODELS, Cache
+from voxtune_common.storage.models import reading_model
 from voxtune_common.storage.store import Store
 from voxtune_common.trainer import load_trainer
 from voxtune_common.training.recipe import Source
@@ -16,10 +16,11 @@ def identity(source: ModelSource) -> tuple[object, ...]:
     return (source.trainer, source.base, sorted((each.file.path, each.file.sha256) for each in source.files))
 
 
-def fetch_source(source: ModelSource, store: Store, cache: Path) -> Source:
+def fetch_source(source: ModelSource, store: Store, cache: Cache) -> Source:
     if not source.files:
         return Source(load_trainer(source.trainer).base(source.base).name)
-    folder = cached_folder(cache / "models", identity(source), lambda new: store.download_all(source.files, new))
+    with reading_model(source.model):
+        folder = cache.folder(MODELS, identity(source), lambda new: store.download_all(source.files, new))
     return Source(source.model.id, source.model, folder)
 
 

@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -19,6 +20,7 @@ from voxtune.v1.common_pb2 import Failure, Progress
 from voxtune_common.transient import TransientError
 
 if TYPE_CHECKING:
+    from voxtune_common.storage.cache import Cache
     from voxtune_common.storage.store import Store
 
 ASSIGNMENT_FILE = "assignment.pb"
@@ -42,6 +44,17 @@ class Attempt:
     send: Callable[[Update], None]
     _last_progress: tuple[str, float] = ("", 0.0)
     _said: set[str] = field(default_factory=set)
+
+    @cached_property
+    def cached(self) -> Cache:
+        from voxtune_common.storage.cache import Cache
+
+        return Cache(self.cache, self.assignment.project, self.notice)
+
+    def require_unchanged_cache(self) -> None:
+        """Before anything is kept that was learnt from it. The next attempt checks the hashes, and mends it."""
+        if "cached" in vars(self) and not self.cached.is_unchanged():
+            raise TransientError("The worker's cache was changed or deleted while the job read it.")
 
     def notice(self, text: str) -> None:
         """What holds for several datasets or scorings is said once."""
@@ -68,7 +81,7 @@ class Attempt:
         return (self.scratch / STOP_FILE).exists()
 
     def request_stop(self) -> None:
-        (self.scratch / STOP_FILE).touch()
+        _ask_to_stop(self.scratch)
 
     def stop_if_asked(self) -> None:
         if self.stop_requested:
@@ -78,7 +91,7 @@ class Attempt:
 def failure_of(error: BaseException) -> Failure:
     """An expected error speaks for itself; any other goes to the log with its traceback."""
     if not isinstance(error, VoxtuneError) and _disk_is_full(error):
-        error = Unavailable("The worker's disk is full. Free some space, then try again.")
+        error = Unavailable("The worker's disk is full. `voxtune storage` shows what takes the space.")
     if isinstance(error, VoxtuneError):
         return Failure(reason=error.reason, message=str(error))
     traceback.print_exception(error)
@@ -106,6 +119,11 @@ def outcome_of_error(error: BaseException) -> Outcome:
     return Outcome(failed=failure)
 
 
+def _ask_to_stop(scratch: Path) -> None:
+    scratch.mkdir(parents=True, exist_ok=True)
+    (scratch / STOP_FILE).touch()
+
+
 def _disk_is_full(error: BaseException) -> bool:
     # Libraries wrap the system's error in their own, and keep only its words.
     return os.strerror(errno.ENOSPC) in str(error)
@@ -119,13 +137,15 @@ def run_child(work: Callable[[Attempt], StageResult]) -> NoReturn:
     from voxtune_common.worker.pipes import WorkerPipes
 
     config, scratch = load_config(), Path(sys.argv[1])
-    pipes = WorkerPipes(on_line=lambda _: (scratch / STOP_FILE).touch())
+    pipes = WorkerPipes(on_line=lambda _: _ask_to_stop(scratch))
     assignment = Assignment.FromString((scratch / ASSIGNMENT_FILE).read_bytes())
     first_rank = os.environ.get("RANK", "0") == "0"
     send = pipes.send if first_rank else lambda _: None
     attempt = Attempt(assignment, Store(config.store_location), scratch, config.cache, send)
 
     outcome = outcome_of(work, attempt)
+    if outcome.HasField("failed") and not (scratch / ASSIGNMENT_FILE).exists():
+        outcome = Outcome(hindered="The worker's cache folder was deleted under it.")
     ended_well = outcome.WhichOneof("how") in ("finished", "stopped")
     if first_rank or not ended_well:
         pipes.send(Update(outcome=outcome))

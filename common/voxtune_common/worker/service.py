@@ -6,7 +6,7 @@ import shutil
 import socket
 import time
 import uuid
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,18 @@ import structlog
 from filelock import FileLock, Timeout
 
 from voxtune.errors import Unavailable
+from voxtune.internal.v1.caches_pb2_grpc import add_CacheServiceServicer_to_server
 from voxtune.internal.v1.fleet_pb2 import ReportWorkerRequest, WorkerReport
 from voxtune.internal.v1.fleet_pb2_grpc import FleetServiceStub
 from voxtune.internal.v1.work_pb2 import StartAttemptRequest, StartAttemptResponse
 from voxtune.internal.v1.work_pb2_grpc import WorkerServiceServicer, add_WorkerServiceServicer_to_server
+from voxtune.v1.hardware_pb2 import Device
 from voxtune_common.hardware.messages import worker_message
 from voxtune_common.hardware.probe import probe
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.peers import Peers
 from voxtune_common.serving.server import Server
+from voxtune_common.worker.caches import Caches
 from voxtune_common.worker.metrics import note_devices
 from voxtune_common.worker.run import Run
 
@@ -46,6 +49,12 @@ class WorkerServer(WorkerServiceServicer):
         self.inferring, self.inferred_at = False, 0.0
         self.scratch = server.config.cache / "scratch" / self.id
         server.add(self, add_WorkerServiceServicer_to_server, "voxtune.internal.v1.WorkerService")
+        caches = Caches(server.config.cache, self.machine.host.name)
+        server.add(caches, add_CacheServiceServicer_to_server, "voxtune.internal.v1.CacheService")
+
+    @property
+    def devices(self) -> Sequence[Device]:
+        return worker_message(self.id, self._service, self.machine).devices
 
     async def StartAttempt(self, request: StartAttemptRequest, context: Context) -> StartAttemptResponse:
         if self._server.stopping.is_set():

@@ -10,7 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from itertools import islice
 
-from voxtune.errors import Unavailable
+from voxtune.errors import Damaged, Unavailable
 from voxtune.internal.v1.manifest_pb2 import PreparedBatch
 from voxtune.v1.clips_pb2 import PreparationOptions
 from voxtune_common.corpus.layout import CorpusFolder
@@ -63,7 +63,16 @@ def extract_all(
         done += count
         attempt.progress(ACTIVITY, done, len(recordings))
         attempt.stop_if_asked()
-    return (PreparedBatch.FromString(store.get(key)) for key in by_key)
+    return (_result(attempt, key, batch) for key, batch in by_key.items())
+
+
+def _result(attempt: Attempt, key: str, batch: Batch) -> PreparedBatch:
+    try:
+        return PreparedBatch.FromString(attempt.store.get_sealed(key))
+    except Damaged:
+        attempt.notice("Some of an earlier attempt's work was damaged, so those recordings are read again.")
+        _extract(key, batch)
+        return PreparedBatch.FromString(attempt.store.get_sealed(key))
 
 
 def _grouped(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
@@ -84,7 +93,7 @@ def _extract(key: str, batch: Batch) -> int:
     extractor = Extractor(CorpusFolder(store, batch.prefix), PreparationOptions.FromString(batch.options), batch.limits)
     for recording in batch.recordings:
         extractor.add(recording)
-    store.put(key, extractor.finish().SerializeToString())
+    store.put_sealed(key, extractor.finish().SerializeToString())
     return len(batch.recordings)
 
 

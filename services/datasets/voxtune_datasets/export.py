@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from voxtune.files import CHUNK_BYTES, bytes_chunks, describe_file, file_chunks
+from voxtune.files import CHUNK_BYTES, bytes_chunks, describe_file, file_chunks, resume_point
 from voxtune.internal.v1.manifest_pb2 import StoredClip
 from voxtune.v1.clips_pb2 import Clip
-from voxtune.v1.common_pb2 import FileChunk
+from voxtune.v1.common_pb2 import DownloadPosition, FileChunk
 from voxtune_common.corpus.reader import Corpus
 from voxtune_datasets.spreadsheet import MACHINE_TEXT_COLUMN, RECORDING_COLUMN, escape_cell, text_checksum
 
@@ -17,14 +17,25 @@ TABLE = "metadata.csv"
 COLUMNS = ("file_name", "text", "speaker", "language", "emotion", "event", "with_or_wo_itn", "taken_from")
 
 
-def export(corpus: Corpus) -> Iterator[FileChunk]:
+def export(corpus: Corpus, resume: DownloadPosition) -> Iterator[FileChunk]:
+    clips = enumerate(corpus.stored_clips(), 1)
+    # A clip is small, so the one at which a download was cut is sent whole.
+    first = next((number for number, stored in clips if _path(number, stored.clip) == resume.file.path), 0)
+    if not first:
+        yield from _table_chunks(corpus, resume)
+    skipped = max(0, first - 1)
+    for number, (clip, flac) in enumerate(corpus.flac_files(corpus.clips(skipped)), skipped + 1):
+        yield from bytes_chunks(_path(number, clip), flac)
+
+
+def _table_chunks(corpus: Corpus, resume: DownloadPosition) -> Iterator[FileChunk]:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, TABLE)
         _write_table(corpus, table)
+        file = describe_file(TABLE, table)
         with table.open("rb") as source:
-            yield from file_chunks(describe_file(TABLE, table), iter(partial(source.read, CHUNK_BYTES), b""))
-    for number, (clip, flac) in enumerate(corpus.flac_files(corpus.clips()), 1):
-        yield from bytes_chunks(_path(number, clip), flac)
+            offset = source.seek(resume_point([file], resume)[1])
+            yield from file_chunks(file, iter(partial(source.read, CHUNK_BYTES), b""), offset)
 
 
 def _write_table(corpus: Corpus, target: Path) -> None:

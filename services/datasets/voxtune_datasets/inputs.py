@@ -1,16 +1,20 @@
 """Lists the files to prepare: uploads or a granted source, with archives unpacked and junk files skipped."""
 
+import contextlib
+import hashlib
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from voxtune.errors import Damaged, InvalidInput
+from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.internal.v1.work_pb2 import PrepareWork
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
-from voxtune_common.storage.store import Store
+from voxtune.v1.common_pb2 import File
+from voxtune_common.storage.store import Store, local_folder
 from voxtune_datasets.archives import Unpacker, is_archive
 from voxtune_datasets.files import InputFile, is_junk
 from voxtune_datasets.limits import MIB, Limits, format_size
@@ -26,14 +30,26 @@ def store_at(url: str) -> Store:
     return Store(url, create=False)
 
 
+def uploads_of(work: PrepareWork, store: Store) -> Iterator[StoredFile]:
+    for line in () if work.source_url else store.read(work.listing).splitlines():
+        item = json.loads(line)
+        file = File(path=item["path"], sha256=item["sha256"], size_bytes=int(item["size_bytes"]))
+        yield StoredFile(file=file, key=item["key"])
+
+
 def listed_files(work: PrepareWork, store: Store, scratch: Path, problems: Problems) -> Iterator[InputFile]:
-    if not work.source_url:
-        for line in store.read(work.listing).splitlines():
-            item = json.loads(line)
-            opener = partial(_open_object, store.url, item["key"], scratch)
-            yield InputFile(item["path"], int(item["size_bytes"]), item["sha256"], opener)
-        return
-    source = store_at(work.source_url)
+    if work.source_url:
+        yield from _source_files(work.source_url, scratch, problems)
+    for upload in uploads_of(work, store):
+        file = upload.file
+        opener = partial(_open_upload, store.url, upload.key, file.sha256, scratch)
+        yield InputFile(file.path, file.size_bytes, file.sha256, opener)
+
+
+def _source_files(url: str, scratch: Path, problems: Problems) -> Iterator[InputFile]:
+    is_missing = (folder := local_folder(url)) is not None and not folder.is_dir()
+    if is_missing or not any((source := store_at(url)).entries()):
+        raise InvalidInput("The source has no such folder, or no file in it. Check the path after the source's name.")
     root = source.local_path("")
     root = root and root.resolve()
     for entry in source.entries():
@@ -41,7 +57,7 @@ def listed_files(work: PrepareWork, store: Store, scratch: Path, problems: Probl
             message = "This is a link to a file outside the source."
             problems.error(Location(entry.key), PROBLEM_KIND_REFUSED, message, "Put the file itself there.")
             continue
-        opener = partial(_open_object, source.url, entry.key, scratch)
+        opener = partial(_open_in_source, source.url, entry.key, scratch)
         yield InputFile(entry.key, entry.size_bytes, entry.modified.isoformat(), opener)
 
 
@@ -76,17 +92,30 @@ def _is_within_limit(file: InputFile, limits: Limits, problems: Problems) -> boo
     return file.size <= limits.file_bytes
 
 
-def _open_object(url: str, key: str, scratch: Path) -> BinaryIO:
-    store = store_at(url)
+def _open_upload(url: str, key: str, sha256: str, scratch: Path) -> BinaryIO:
+    with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as if_damaged:
+        file = if_damaged.enter_context(_open_object(store_at(url), key, scratch))
+        if hashlib.file_digest(cast(Any, file), "sha256").hexdigest() == sha256:
+            if_damaged.pop_all()
+            file.seek(0)
+            return file
+    raise Damaged(f"{key} in the object store is not what was written there.")
+
+
+def _open_in_source(url: str, key: str, scratch: Path) -> BinaryIO:
     try:
-        if path := store.local_path(key):
-            return path.open("rb")
-        # Fetched whole first: a decoder would take a failed request for the end of the file.
-        copy = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(scratch))  # noqa: SIM115
-        for chunk in store.chunks(key):
-            copy.write(chunk)
+        return _open_object(store_at(url), key, scratch)
     except (Damaged, FileNotFoundError, PermissionError) as error:
-        message = "The file has gone from the store, or may not be read."
+        message = "The file has gone from the source, or may not be read."
         raise UnusableInput(PROBLEM_KIND_UNREADABLE, message, "Add the dataset again.") from error
+
+
+def _open_object(store: Store, key: str, scratch: Path) -> BinaryIO:
+    if path := store.local_path(key):
+        return path.open("rb")
+    # Fetched whole first: a decoder would take a failed request for the end of the file.
+    copy = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(scratch))  # noqa: SIM115
+    for chunk in store.chunks(key):
+        copy.write(chunk)
     copy.seek(0)
     return cast(BinaryIO, copy)

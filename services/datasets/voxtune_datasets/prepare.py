@@ -11,10 +11,11 @@ from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.split import hold_out
 from voxtune_common.corpus.text import clean_text
 from voxtune_common.corpus.writer import write_manifest
+from voxtune_common.storage.uploads import discarding_damaged_uploads
 from voxtune_common.worker.attempt import Attempt, run_child
 from voxtune_datasets.batches import extract_all, usable_processes
 from voxtune_datasets.checks import check_amount, without_duplicates
-from voxtune_datasets.inputs import expand_inputs, listed_files
+from voxtune_datasets.inputs import expand_inputs, listed_files, uploads_of
 from voxtune_datasets.limits import LIMITS, Limits
 from voxtune_datasets.pairing import pair_files
 from voxtune_datasets.problems import Location, Problems
@@ -25,6 +26,11 @@ PROBLEMS_IN_A_FAILURE = 5
 
 
 def prepare(attempt: Attempt, limits: Limits = LIMITS, processes: int | None = None) -> StageResult:
+    with discarding_damaged_uploads(attempt.store, uploads_of(attempt.assignment.prepare, attempt.store)):
+        return _prepare(attempt, limits, processes)
+
+
+def _prepare(attempt: Attempt, limits: Limits, processes: int | None) -> StageResult:
     work, problems = attempt.assignment.prepare, Problems()
     options = with_defaults(work.options)
     if options.cutter == CUTTER_VOICE_ACTIVITY:

@@ -44,7 +44,7 @@ class CorpusServicer(CorpusServiceServicer):
 
     async def ExportCorpus(self, request: ExportCorpusRequest, context: Context) -> AsyncIterator[FileChunk]:
         corpus = await asyncio.to_thread(Corpus, self._store, request.dataset)
-        async for chunk in in_thread(export(corpus)):
+        async for chunk in in_thread(export(corpus, request.resume)):
             yield chunk
 
 

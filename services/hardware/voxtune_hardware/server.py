@@ -80,6 +80,14 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
     async def BackOff(self, request: fleet_pb2.BackOffRequest, context: Context) -> Plan:
         return planner.back_off(request.stage)
 
+    async def Replan(self, request: fleet_pb2.ReplanRequest, context: Context) -> Plan:
+        return planner.replan(request)
+
+    async def FindOwners(self, request: fleet_pb2.FindOwnersRequest, context: Context) -> fleet_pb2.FindOwnersResponse:
+        return fleet_pb2.FindOwnersResponse(
+            trainers=[each.name for each in INSTALLED.all if each.may_own(request.paths)]
+        )
+
     async def Diagnose(self, request: DiagnoseRequest, context: Context) -> DiagnoseResponse:
         hub = await asyncio.to_thread(doctor.check_hub, os.environ, self._config.models_dir)
         workers = [report.worker for report in self._inventory.reports(time.monotonic())]

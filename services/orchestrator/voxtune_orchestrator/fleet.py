@@ -1,5 +1,6 @@
 """The orchestrator's calls to the hardware service and the workers."""
 
+from collections import Counter
 from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
@@ -18,6 +19,8 @@ class Fleet:
 
     def __init__(self, config: Config) -> None:
         self._peers, self._hardware_address = Peers(config), config.hardware_address
+        # By worker.
+        self.open_streams: Counter[str] = Counter()
 
     async def hardware(self, method: str, request: object, seconds: float = CALL_SECONDS) -> Any:
         call = getattr(self._peers.stub(FleetServiceStub, self._hardware_address), method)
@@ -58,12 +61,14 @@ class Fleet:
         self, report: WorkerReport, stub: Callable[[Any], Any], method: str, request: object
     ) -> AsyncGenerator[Any, None]:
         call = getattr(self._peers.stub(stub, report.address), method)(request, metadata=self._peers.metadata())
+        self.open_streams += Counter([report.worker.id])
         try:
             async for response in call:
                 yield response
         except grpc.RpcError as error:
             raise explained(error, _silent(report)) from error
         finally:
+            self.open_streams -= Counter([report.worker.id])
             call.cancel()
 
 

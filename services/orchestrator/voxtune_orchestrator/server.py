@@ -8,6 +8,7 @@ from voxtune.v1.datasets_pb2_grpc import add_DatasetServiceServicer_to_server
 from voxtune.v1.hardware_pb2_grpc import add_HardwareServiceServicer_to_server
 from voxtune.v1.jobs_pb2_grpc import add_JobServiceServicer_to_server
 from voxtune.v1.models_pb2_grpc import add_ModelServiceServicer_to_server
+from voxtune.v1.storage_pb2_grpc import add_StorageServiceServicer_to_server
 from voxtune_common.config import load_config
 from voxtune_common.serving.server import Server, run_service
 from voxtune_common.storage.store import Store
@@ -16,6 +17,7 @@ from voxtune_orchestrator.api.datasets import Datasets
 from voxtune_orchestrator.api.hardware import Hardware
 from voxtune_orchestrator.api.jobs import Jobs
 from voxtune_orchestrator.api.models import Models
+from voxtune_orchestrator.api.storage import Storage
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.scheduler.reconciler import Reconciler
@@ -49,6 +51,8 @@ async def _main(server: Server) -> None:
     server.add(Jobs(backend), add_JobServiceServicer_to_server, "voxtune.v1.JobService")
     server.add(Models(backend), add_ModelServiceServicer_to_server, "voxtune.v1.ModelService")
     server.add(Hardware(backend), add_HardwareServiceServicer_to_server, "voxtune.v1.HardwareService")
+    storage = Storage(backend, sweeper, on_workstation=server.on_loopback)
+    server.add(storage, add_StorageServiceServicer_to_server, "voxtune.v1.StorageService")
     server.add(attempts, add_AttemptServiceServicer_to_server, "voxtune.internal.v1.AttemptService")
     async with server.serving(
         backend.reconciler.run(),
@@ -58,4 +62,5 @@ async def _main(server: Server) -> None:
         attempts.stop_when_idle(),
     ):
         await server.stopping.wait()
+    await database.back_up()
     database.close()

@@ -7,7 +7,8 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection, Row, Select, delete, select
 
-from voxtune.errors import Unavailable
+from voxtune.errors import VoxtuneError
+from voxtune_common.storage.checkpoint_manifest import folder_of
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.state import tables, uploads
 from voxtune_orchestrator.state.database import Database, now
@@ -32,7 +33,9 @@ class Sweeper:
                 if time.monotonic() >= deep_at:
                     deep_at = time.monotonic() + DEEP_SWEEP_SECONDS
                     await self.forget_old()
-            except Unavailable as error:
+                    await self._database.back_up()
+                await self._database.refill_reserve()
+            except VoxtuneError as error:
                 log.warning("sweeping failed", cause=str(error))
             await asyncio.sleep(SWEEP_SECONDS)
 
@@ -44,9 +47,9 @@ class Sweeper:
                 folders = await self._database.read(_orphans, row.task_id, listed)
             for folder in folders:
                 await asyncio.to_thread(self._store.delete_folder, folder)
-            await self._database.write(_done, row.number)
+            await self._database.write_to_free(_done, row.number)
         while await self._database.read(_old_uploads):
-            if not await self._database.write(self._drop_old_uploads):
+            if not await self._database.write_to_free(self._drop_old_uploads):
                 break
 
     async def forget_old(self) -> None:
@@ -95,10 +98,9 @@ def _orphans(connection: Connection, task_id: str, folders: list[str]) -> list[s
     """A checkpoint's id ends with its attempt. The running attempt may be writing one that has no row yet."""
     if (task := find_task(connection, task_id)) is None:
         return []
-    kept = {stored.checkpoint.id for stored in kept_checkpoints(connection, task_id)}
-    kept |= {folder.rpartition("/")[2] for folder in set(folders) & set(connection.scalars(_being_exported()))}
+    kept = {*map(folder_of, kept_checkpoints(connection, task_id)), *connection.scalars(_being_exported())}
     running = f"-{task.job.attempt}" if task.job.state in LEASED else "/"
-    return [folder for folder in folders if folder.rpartition("/")[2] not in kept and not folder.endswith(running)]
+    return [folder for folder in folders if folder not in kept and not folder.endswith(running)]
 
 
 def _drop_old_call_tasks(connection: Connection) -> None:

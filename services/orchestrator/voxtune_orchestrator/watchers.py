@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from sqlalchemy import Connection, select
 
-from voxtune.errors import NotFound, Unavailable
+from voxtune.errors import NotFound, VoxtuneError
 from voxtune.v1.jobs_pb2 import JobEvent
 from voxtune_orchestrator.state.database import Database
 from voxtune_orchestrator.state.tables import events, tasks
@@ -43,7 +43,7 @@ class Watchers:
             if not (waiting := dict(self._waiting)):
                 continue
             least_seen = dict(sorted(waiting.values(), reverse=True))
-            with contextlib.suppress(Unavailable):
+            with contextlib.suppress(VoxtuneError):
                 latest = await self._database.read(_latest_events, least_seen)
                 with_news = [(answer, *watched) for answer, watched in waiting.items() if watched[0] in latest]
                 for count, (answer, task_id, seen) in enumerate(with_news, 1):

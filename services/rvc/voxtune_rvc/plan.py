@@ -21,6 +21,7 @@ SCRATCH_STEPS = 400_000
 SMOKE_STEPS = 100
 SCORINGS = 40
 PATIENCE = 10
+WINDOWS_NOTE = "Conversion windows"
 
 
 def draft(job: PlanInput) -> Sequence[StageDraft]:
@@ -156,8 +157,9 @@ def _choose_export(choices: Choices) -> None:
 def annotate(plan: Plan, device: Device) -> None:
     windows = choose_windows(plan.precision != PRECISION_FP32, device.total_bytes)
     plan.x_pad, plan.x_query, plan.x_center, plan.x_max = windows.pad, windows.query, windows.center, windows.max
+    plan.notes[:] = [note for note in plan.notes if not note.startswith(WINDOWS_NOTE)]
     plan.notes.append(
-        f"Conversion windows {windows.pad}/{windows.query}/{windows.center}/{windows.max} s "
+        f"{WINDOWS_NOTE} {windows.pad}/{windows.query}/{windows.center}/{windows.max} s "
         f"(x_pad, x_query, x_center, x_max): what fits {device.name} at this precision."
     )
 

@@ -1,7 +1,6 @@
 """What the two stages read of a clip: phonemes, BERT features, semantic tokens, spectrograms and a speaker vector."""
 
 import hashlib
-import uuid
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,6 +63,16 @@ def levelled(wave: Tensor) -> Tensor:
     return blend / blend.abs().max().clamp(min=1)
 
 
+def _write_tokens(path: Path, encoded: np.ndarray) -> None:
+    path.write_bytes(hashlib.sha256(data := encoded.tobytes()).digest() + data)
+
+
+def _read_tokens(path: Path) -> np.ndarray | None:
+    """None unless they match the hash before them. Another process may be writing them."""
+    sealed = path.read_bytes() if path.exists() else b""
+    return np.frombuffer(sealed[32:], np.int64).copy() if hashlib.sha256(sealed[32:]).digest() == sealed[:32] else None
+
+
 class Extractor:
     """Loads each network when it is first needed, and runs it in fp32: HuBERT overflows in half precision."""
 
@@ -105,16 +114,11 @@ class Extractor:
 
         Clips go through one at a time, because its first layer is normalised over time and padding would change them.
         """
-        name = (
-            f"{self._weights.version}-{FEATURE_VERSION}-{hashlib.sha256(wave.cpu().numpy().tobytes()).hexdigest()}.npy"
-        )
-        if self._kept and (self._kept / name).exists():
-            encoded = np.load(self._kept / name)
-        else:
+        name = f"{self._weights.version}-{FEATURE_VERSION}-{hashlib.sha256(wave.cpu().numpy().tobytes()).hexdigest()}"
+        if (encoded := _read_tokens(self._kept / name) if self._kept else None) is None:
             encoded = self._encode(wave)
             if self._kept:
-                np.save(partial := self._kept / f"{uuid.uuid4()}.npy", encoded)
-                partial.replace(self._kept / name)
+                _write_tokens(self._kept / name, encoded)
         return torch.from_numpy(encoded[1 : 1 + (frames or encoded[0]) // 2]).to(self._device)
 
     def _encode(self, wave: Tensor) -> np.ndarray:

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from voxtune.errors import Damaged, InvalidInput
-from voxtune_common.storage.cache import cached_folder
 from voxtune_common.storage.store import Store
 
 
@@ -66,21 +65,6 @@ def test_deleting_a_folder_leaves_one_whose_name_starts_the_same(store):
         store.put(key, b"")
     store.delete_folder("step-1")
     assert [entry.key for entry in store.entries()] == ["step-10/a"]
-
-
-def test_a_cached_folder_is_made_once_and_only_whole(tmp_path):
-    def failing(folder):
-        (folder / "half").touch()
-        raise OSError
-
-    with pytest.raises(OSError):
-        cached_folder(tmp_path, "key", failing)
-    made = cached_folder(tmp_path, "key", lambda folder: (folder / "whole").touch())
-    assert [path.name for path in cached_folder(tmp_path, "key", failing).iterdir()] == ["whole"]
-
-    os.utime(made, (0, 0))
-    cached_folder(tmp_path, "another", lambda folder: None)
-    assert not made.exists()
 
 
 def test_a_range_stops_where_the_object_does(store):

@@ -8,11 +8,9 @@ from playwright.sync_api import sync_playwright
 
 from tests.datasets.rig import wav
 from tests.tools import tool
-from voxtune import transfer
-from voxtune.cards import sparing_readme
+from voxtune.cards import CARD, SIGNATURE, SPARE_NAME
 from voxtune.internal.v1.samples_pb2 import Preview
 from voxtune_funasr.alignment import aligned
-from voxtune_orchestrator.api.downloads import chunks_of
 from voxtune_orchestrator.report import rendering
 
 MARKUP = '<img src=x onerror="document.title=1"> {{ 7*7 }} `a` *b* [c](d) | &amp; </style>'
@@ -119,13 +117,14 @@ def test_a_card_replaces_an_earlier_card_but_not_the_users_own_readme(voice):
     folder = voice.download()
 
     def download():
-        chunks = sparing_readme(chunks_of({"README.md": b"a newer card"}), folder)
-        return [path.name for path in transfer.download(chunks, folder, lambda progress: None)]
+        return {path.name for path in voice.client.download_model(voice.job.model_id, folder)} & {CARD, SPARE_NAME}
 
-    assert download() == download() == ["README.md"]
-    (folder / "README.md").write_text("My own notes")
-    assert download() == ["MODEL_CARD.md"]
-    assert (folder / "README.md").read_text() == "My own notes"
+    (folder / CARD).write_text(f"The card of an earlier release.\n{SIGNATURE}\n")
+    assert download() == download() == {CARD}
+    (folder / CARD).write_text("My own notes")
+    assert download() == {SPARE_NAME}
+    assert (folder / CARD).read_text() == "My own notes"
+    assert not list(folder.glob("*.bak"))
 
 
 def test_sounds_stop_once_the_page_is_full():

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from voxtune.v1 import storage_pb2 as voxtune_dot_v1_dot_storage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/caches.proto\x12\x13voxtune.internal.v1\x1a\x18voxtune/v1/storage.proto\".\n\nCacheScope\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0f\n\x07machine\x18\x02 \x01(\x08\"F\n\x14MeasureCachesRequest\x12.\n\x05scope\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.CacheScope\"Q\n\x15MeasureCachesResponse\x12\x10\n\x08\x63\x61\x63he_id\x18\x01 \x01(\t\x12&\n\x05items\x18\x02 \x03(\x0b\x32\x17.voxtune.v1.StorageItem\"T\n\x11\x46reeCachesRequest\x12.\n\x05scope\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.CacheScope\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x32\xcd\x01\n\x0c\x43\x61\x63heService\x12\x66\n\rMeasureCaches\x12).voxtune.internal.v1.MeasureCachesRequest\x1a*.voxtune.internal.v1.MeasureCachesResponse\x12U\n\nFreeCaches\x12&.voxtune.internal.v1.FreeCachesRequest\x1a\x1f.voxtune.v1.FreeStorageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/caches.proto\x12\x13voxtune.internal.v1\x1a\x18voxtune/v1/storage.proto\".\n\nCacheScope\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0f\n\x07machine\x18\x02 \x01(\x08\"F\n\x14MeasureCachesRequest\x12.\n\x05scope\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.CacheScope\"Q\n\x15MeasureCachesResponse\x12\x10\n\x08\x63\x61\x63he_id\x18\x01 \x01(\t\x12&\n\x05items\x18\x02 \x03(\x0b\x32\x17.voxtune.v1.StorageItem\"D\n\x12\x43heckCachesRequest\x12.\n\x05scope\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.CacheScope\"T\n\x11\x46reeCachesRequest\x12.\n\x05scope\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.CacheScope\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x32\xa7\x02\n\x0c\x43\x61\x63heService\x12\x66\n\rMeasureCaches\x12).voxtune.internal.v1.MeasureCachesRequest\x1a*.voxtune.internal.v1.MeasureCachesResponse\x12X\n\x0b\x43heckCaches\x12\'.voxtune.internal.v1.CheckCachesRequest\x1a .voxtune.v1.CheckStorageResponse\x12U\n\nFreeCaches\x12&.voxtune.internal.v1.FreeCachesRequest\x1a\x1f.voxtune.v1.FreeStorageResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,8 +38,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MEASURECACHESREQUEST']._serialized_end=201
   _globals['_MEASURECACHESRESPONSE']._serialized_start=203
   _globals['_MEASURECACHESRESPONSE']._serialized_end=284
-  _globals['_FREECACHESREQUEST']._serialized_start=286
-  _globals['_FREECACHESREQUEST']._serialized_end=370
-  _globals['_CACHESERVICE']._serialized_start=373
-  _globals['_CACHESERVICE']._serialized_end=578
+  _globals['_CHECKCACHESREQUEST']._serialized_start=286
+  _globals['_CHECKCACHESREQUEST']._serialized_end=354
+  _globals['_FREECACHESREQUEST']._serialized_start=356
+  _globals['_FREECACHESREQUEST']._serialized_end=440
+  _globals['_CACHESERVICE']._serialized_start=443
+  _globals['_CACHESERVICE']._serialized_end=738
 # @@protoc_insertion_point(module_scope)

@@ -29,6 +29,12 @@ class MeasureCachesResponse(_message.Message):
     items: _containers.RepeatedCompositeFieldContainer[_storage_pb2.StorageItem]
     def __init__(self, cache_id: _Optional[str] = ..., items: _Optional[_Iterable[_Union[_storage_pb2.StorageItem, _Mapping]]] = ...) -> None: ...
 
+class CheckCachesRequest(_message.Message):
+    __slots__ = ("scope",)
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    scope: CacheScope
+    def __init__(self, scope: _Optional[_Union[CacheScope, _Mapping]] = ...) -> None: ...
+
 class FreeCachesRequest(_message.Message):
     __slots__ = ("scope", "dry_run")
     SCOPE_FIELD_NUMBER: _ClassVar[int]

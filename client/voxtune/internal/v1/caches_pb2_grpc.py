@@ -41,6 +41,11 @@ class CacheServiceStub(object):
                 request_serializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.MeasureCachesRequest.SerializeToString,
                 response_deserializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.MeasureCachesResponse.FromString,
                 _registered_method=True)
+        self.CheckCaches = channel.unary_unary(
+                '/voxtune.internal.v1.CacheService/CheckCaches',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.CheckCachesRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_storage__pb2.CheckStorageResponse.FromString,
+                _registered_method=True)
         self.FreeCaches = channel.unary_unary(
                 '/voxtune.internal.v1.CacheService/FreeCaches',
                 request_serializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.FreeCachesRequest.SerializeToString,
@@ -54,6 +59,13 @@ class CacheServiceServicer(object):
 
     def MeasureCaches(self, request, context):
         """Measures what a project has on it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckCaches(self, request, context):
+        """Compares the project's cache entries with their hashes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -73,6 +85,11 @@ def add_CacheServiceServicer_to_server(servicer, server):
                     servicer.MeasureCaches,
                     request_deserializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.MeasureCachesRequest.FromString,
                     response_serializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.MeasureCachesResponse.SerializeToString,
+            ),
+            'CheckCaches': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckCaches,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_caches__pb2.CheckCachesRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_storage__pb2.CheckStorageResponse.SerializeToString,
             ),
             'FreeCaches': grpc.unary_unary_rpc_method_handler(
                     servicer.FreeCaches,
@@ -108,6 +125,33 @@ class CacheService(object):
             '/voxtune.internal.v1.CacheService/MeasureCaches',
             voxtune_dot_internal_dot_v1_dot_caches__pb2.MeasureCachesRequest.SerializeToString,
             voxtune_dot_internal_dot_v1_dot_caches__pb2.MeasureCachesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckCaches(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.CacheService/CheckCaches',
+            voxtune_dot_internal_dot_v1_dot_caches__pb2.CheckCachesRequest.SerializeToString,
+            voxtune_dot_v1_dot_storage__pb2.CheckStorageResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/corpus.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\"f\n\x10ReadClipsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"4\n\x11ReadClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\"i\n\x13ReadProblemsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"=\n\x14ReadProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"J\n\x13\x45xportCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset2\xa3\x02\n\rCorpusService\x12Z\n\tReadClips\x12%.voxtune.internal.v1.ReadClipsRequest\x1a&.voxtune.internal.v1.ReadClipsResponse\x12\x63\n\x0cReadProblems\x12(.voxtune.internal.v1.ReadProblemsRequest\x1a).voxtune.internal.v1.ReadProblemsResponse\x12Q\n\x0c\x45xportCorpus\x12(.voxtune.internal.v1.ExportCorpusRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/corpus.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\"f\n\x10ReadClipsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"4\n\x11ReadClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\"i\n\x13ReadProblemsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"=\n\x14ReadProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"x\n\x13\x45xportCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition2\xa3\x02\n\rCorpusService\x12Z\n\tReadClips\x12%.voxtune.internal.v1.ReadClipsRequest\x1a&.voxtune.internal.v1.ReadClipsResponse\x12\x63\n\x0cReadProblems\x12(.voxtune.internal.v1.ReadProblemsRequest\x1a).voxtune.internal.v1.ReadProblemsResponse\x12Q\n\x0c\x45xportCorpus\x12(.voxtune.internal.v1.ExportCorpusRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,7 +43,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_READPROBLEMSRESPONSE']._serialized_start=405
   _globals['_READPROBLEMSRESPONSE']._serialized_end=466
   _globals['_EXPORTCORPUSREQUEST']._serialized_start=468
-  _globals['_EXPORTCORPUSREQUEST']._serialized_end=542
-  _globals['_CORPUSSERVICE']._serialized_start=545
-  _globals['_CORPUSSERVICE']._serialized_end=836
+  _globals['_EXPORTCORPUSREQUEST']._serialized_end=588
+  _globals['_CORPUSSERVICE']._serialized_start=591
+  _globals['_CORPUSSERVICE']._serialized_end=882
 # @@protoc_insertion_point(module_scope)

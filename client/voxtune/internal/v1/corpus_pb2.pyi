@@ -42,7 +42,9 @@ class ReadProblemsResponse(_message.Message):
     def __init__(self, problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ...) -> None: ...
 
 class ExportCorpusRequest(_message.Message):
-    __slots__ = ("dataset",)
+    __slots__ = ("dataset", "resume")
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FIELD_NUMBER: _ClassVar[int]
     dataset: _stored_pb2.StoredDataset
-    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ...) -> None: ...
+    resume: _common_pb2.DownloadPosition
+    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., resume: _Optional[_Union[_common_pb2.DownloadPosition, _Mapping]] = ...) -> None: ...

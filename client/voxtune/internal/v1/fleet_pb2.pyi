@@ -27,16 +27,18 @@ class WorkerReport(_message.Message):
     def __init__(self, worker: _Optional[_Union[_hardware_pb2.Worker, _Mapping]] = ..., address: _Optional[str] = ..., busy_device_ids: _Optional[_Iterable[str]] = ..., pool: _Optional[str] = ..., kind: _Optional[str] = ...) -> None: ...
 
 class DeclaredPool(_message.Message):
-    __slots__ = ("name", "device_count", "most_workers", "service")
+    __slots__ = ("name", "device_count", "most_workers", "service", "cpu_only")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DEVICE_COUNT_FIELD_NUMBER: _ClassVar[int]
     MOST_WORKERS_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
+    CPU_ONLY_FIELD_NUMBER: _ClassVar[int]
     name: str
     device_count: int
     most_workers: int
     service: str
-    def __init__(self, name: _Optional[str] = ..., device_count: _Optional[int] = ..., most_workers: _Optional[int] = ..., service: _Optional[str] = ...) -> None: ...
+    cpu_only: bool
+    def __init__(self, name: _Optional[str] = ..., device_count: _Optional[int] = ..., most_workers: _Optional[int] = ..., service: _Optional[str] = ..., cpu_only: bool = ...) -> None: ...
 
 class ReportWorkerRequest(_message.Message):
     __slots__ = ("report", "leaving")
@@ -167,3 +169,27 @@ class BackOffRequest(_message.Message):
     STAGE_FIELD_NUMBER: _ClassVar[int]
     stage: PlannedStage
     def __init__(self, stage: _Optional[_Union[PlannedStage, _Mapping]] = ...) -> None: ...
+
+class ReplanRequest(_message.Message):
+    __slots__ = ("demand", "plan", "steps", "epochs")
+    DEMAND_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    EPOCHS_FIELD_NUMBER: _ClassVar[int]
+    demand: Demand
+    plan: _settings_pb2.Plan
+    steps: int
+    epochs: int
+    def __init__(self, demand: _Optional[_Union[Demand, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., steps: _Optional[int] = ..., epochs: _Optional[int] = ...) -> None: ...
+
+class FindOwnersRequest(_message.Message):
+    __slots__ = ("paths",)
+    PATHS_FIELD_NUMBER: _ClassVar[int]
+    paths: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, paths: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class FindOwnersResponse(_message.Message):
+    __slots__ = ("trainers",)
+    TRAINERS_FIELD_NUMBER: _ClassVar[int]
+    trainers: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, trainers: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -73,6 +73,16 @@ class FleetServiceStub(object):
                 request_serializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.BackOffRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_settings__pb2.Plan.FromString,
                 _registered_method=True)
+        self.Replan = channel.unary_unary(
+                '/voxtune.internal.v1.FleetService/Replan',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.ReplanRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_settings__pb2.Plan.FromString,
+                _registered_method=True)
+        self.FindOwners = channel.unary_unary(
+                '/voxtune.internal.v1.FleetService/FindOwners',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.FindOwnersRequest.SerializeToString,
+                response_deserializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.FindOwnersResponse.FromString,
+                _registered_method=True)
         self.Diagnose = channel.unary_unary(
                 '/voxtune.internal.v1.FleetService/Diagnose',
                 request_serializer=voxtune_dot_v1_dot_hardware__pb2.DiagnoseRequest.SerializeToString,
@@ -135,6 +145,20 @@ class FleetServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Replan(self, request, context):
+        """Chooses anew the settings that follow from the length of training. The budget itself is left as it was.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindOwners(self, request, context):
+        """Tells from the paths alone which trainers' models some files could be.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Diagnose(self, request, context):
         """Checks every worker's machine, and the model hub.
         """
@@ -179,6 +203,16 @@ def add_FleetServiceServicer_to_server(servicer, server):
                     servicer.BackOff,
                     request_deserializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.BackOffRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_settings__pb2.Plan.SerializeToString,
+            ),
+            'Replan': grpc.unary_unary_rpc_method_handler(
+                    servicer.Replan,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.ReplanRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_settings__pb2.Plan.SerializeToString,
+            ),
+            'FindOwners': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindOwners,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.FindOwnersRequest.FromString,
+                    response_serializer=voxtune_dot_internal_dot_v1_dot_fleet__pb2.FindOwnersResponse.SerializeToString,
             ),
             'Diagnose': grpc.unary_unary_rpc_method_handler(
                     servicer.Diagnose,
@@ -376,6 +410,60 @@ class FleetService(object):
             '/voxtune.internal.v1.FleetService/BackOff',
             voxtune_dot_internal_dot_v1_dot_fleet__pb2.BackOffRequest.SerializeToString,
             voxtune_dot_v1_dot_settings__pb2.Plan.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Replan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.FleetService/Replan',
+            voxtune_dot_internal_dot_v1_dot_fleet__pb2.ReplanRequest.SerializeToString,
+            voxtune_dot_v1_dot_settings__pb2.Plan.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindOwners(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.FleetService/FindOwners',
+            voxtune_dot_internal_dot_v1_dot_fleet__pb2.FindOwnersRequest.SerializeToString,
+            voxtune_dot_internal_dot_v1_dot_fleet__pb2.FindOwnersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -52,14 +52,14 @@ class InferenceServiceServicer(object):
     """
 
     def Infer(self, request, context):
-        """Runs one call in the worker's inference process, which keeps the model loaded for a while afterwards.
+        """Runs one call in one of the worker's inference processes, which keeps the model loaded for a while afterwards.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReleaseDevice(self, request, context):
-        """Ends the inference process if it is on this device, which training is about to take.
+        """Ends the inference processes that are on this device, which training is about to take.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -102,7 +102,7 @@ class ListenWork(_message.Message):
     def __init__(self, listener: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("job_id", "attempt", "stage", "devices", "lease_seconds", "prepare", "transcribe", "train", "listen", "team")
+    __slots__ = ("job_id", "attempt", "stage", "devices", "lease_seconds", "prepare", "transcribe", "train", "listen", "team", "project")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
@@ -113,6 +113,7 @@ class Assignment(_message.Message):
     TRAIN_FIELD_NUMBER: _ClassVar[int]
     LISTEN_FIELD_NUMBER: _ClassVar[int]
     TEAM_FIELD_NUMBER: _ClassVar[int]
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
     job_id: str
     attempt: int
     stage: _settings_pb2.StagePlan
@@ -123,7 +124,8 @@ class Assignment(_message.Message):
     train: TrainWork
     listen: ListenWork
     team: Team
-    def __init__(self, job_id: _Optional[str] = ..., attempt: _Optional[int] = ..., stage: _Optional[_Union[_settings_pb2.StagePlan, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_hardware_pb2.Device, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., prepare: _Optional[_Union[PrepareWork, _Mapping]] = ..., transcribe: _Optional[_Union[TranscribeWork, _Mapping]] = ..., train: _Optional[_Union[TrainWork, _Mapping]] = ..., listen: _Optional[_Union[ListenWork, _Mapping]] = ..., team: _Optional[_Union[Team, _Mapping]] = ...) -> None: ...
+    project: str
+    def __init__(self, job_id: _Optional[str] = ..., attempt: _Optional[int] = ..., stage: _Optional[_Union[_settings_pb2.StagePlan, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_hardware_pb2.Device, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., prepare: _Optional[_Union[PrepareWork, _Mapping]] = ..., transcribe: _Optional[_Union[TranscribeWork, _Mapping]] = ..., train: _Optional[_Union[TrainWork, _Mapping]] = ..., listen: _Optional[_Union[ListenWork, _Mapping]] = ..., team: _Optional[_Union[Team, _Mapping]] = ..., project: _Optional[str] = ...) -> None: ...
 
 class Team(_message.Message):
     __slots__ = ("size", "place", "rendezvous")

@@ -1,6 +1,5 @@
 """A stage's checkpoints in the object store: writing them, checking them, and choosing which to keep."""
 
-import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from voxtune.errors import Damaged
 from voxtune.files import files_under
 from voxtune.internal.v1.stored_pb2 import StoredCheckpoint, StoredFile
 from voxtune.internal.v1.work_pb2 import CheckpointSaved, Update
@@ -21,12 +19,12 @@ from voxtune.v1.jobs_pb2 import (
     CheckpointKind,
     Evaluation,
 )
+from voxtune_common.storage.checkpoint_manifest import decode_manifest, encode_manifest
 from voxtune_common.worker.attempt import Attempt
 
 if TYPE_CHECKING:
     from voxtune_common.storage.store import Store
 
-FORMAT_VERSION = 1
 KEEP_SPACED = 3
 # The one file of a best or spaced checkpoint.
 WEIGHTS_FILE = "weights.safetensors"
@@ -52,13 +50,17 @@ class PendingCheckpoint:
     def commit(
         self, files: Sequence[File], state: Mapping[str, Any], scores: Evaluation | None = None
     ) -> StoredCheckpoint:
-        manifest = {"version": FORMAT_VERSION, "files": {file.path: file.sha256 for file in files}, "state": state}
-        stage, size = self.attempt.assignment.stage.name, sum(file.size_bytes for file in files)
+        manifest = self.attempt.store.put(self._key("manifest.json"), encode_manifest(files, state))
+        return self.described(manifest, sum(file.size_bytes for file in files), scores)
+
+    def described(self, manifest: StoredFile, size: int, scores: Evaluation | None) -> StoredCheckpoint:
+        """The manifest may be that of another checkpoint with the same weights."""
+        stage = self.attempt.assignment.stage.name
         return StoredCheckpoint(
             checkpoint=Checkpoint(
                 id=self._name, kind=self.kind, stage=stage, step=self.step, size_bytes=size, evaluation=scores
             ),
-            manifest=self.attempt.store.put(self._key("manifest.json"), json.dumps(manifest).encode()),
+            manifest=manifest,
         )
 
     def _key(self, path: str) -> str:
@@ -133,17 +135,10 @@ class Checkpoints:
 
 def fetch_checkpoint(store: "Store", stored: StoredCheckpoint, folder: Path) -> dict[str, Any]:
     """Download a checkpoint and return its state. Some of its files are pickles, so every hash is checked first."""
-    manifest = json.loads(store.read(stored.manifest))
-    if manifest["version"] > FORMAT_VERSION:
-        raise Damaged(f"The checkpoint {stored.checkpoint.id} is from a newer Voxtune. Upgrade this worker.")
-    prefix = stored.manifest.key.rpartition("/")[0]
-    files = [
-        StoredFile(key=f"{prefix}/{path}", file=File(path=path, sha256=sha256))
-        for path, sha256 in manifest["files"].items()
-    ]
+    files, state = decode_manifest(stored, store.read(stored.manifest))
     shutil.rmtree(folder, ignore_errors=True)
     store.download_all(files, folder)
-    return manifest["state"]
+    return state
 
 
 def _ids(checkpoints: Sequence[StoredCheckpoint]) -> list[str]:

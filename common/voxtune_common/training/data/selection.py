@@ -13,7 +13,7 @@ from voxtune.internal.v1.work_pb2 import DatasetUse, TrainWork
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio.signal import Audio
 from voxtune_common.corpus.reader import Corpus
-from voxtune_common.storage.cache import cached_folder
+from voxtune_common.storage.cache import FEATURES
 from voxtune_common.storage.store import Store
 from voxtune_common.training.data.feature_cache import CachedExamples, Joined, write_features
 from voxtune_common.training.recipe import Example, Recipe, Rejected
@@ -109,7 +109,7 @@ def _cached(part: Part, recipe: Recipe, attempt: Attempt, held_out: bool) -> Cac
 
     def fill(folder: Path) -> None:
         reseed(0, recipe.context.device)
-        recipe.shared_folder = cached_folder(attempt.cache / "features", (base, fingerprint), lambda _: None)
+        recipe.shared_folder = attempt.cached.workspace(FEATURES, (base, fingerprint))
         with torch.no_grad():
             write_features(folder, recipe.features(audio(), held_out) if part.clips else ())
         attempt.progress(activity, len(part.clips), len(part.clips))
@@ -117,7 +117,7 @@ def _cached(part: Part, recipe: Recipe, attempt: Attempt, held_out: bool) -> Cac
     clips = {clip.id: clip for clip in part.clips}
     base, fingerprint = identity(attempt.assignment.train.base), part.use.dataset.manifest.file.sha256
     key = (base, recipe.feature_key(held_out), held_out, fingerprint, list(clips))
-    examples = CachedExamples(cached_folder(attempt.cache / "features", key, fill), clips)
+    examples = CachedExamples(attempt.cached.folder(FEATURES, key, fill), clips)
     for rejected in examples.rejected:
         print(f"{_named(rejected)} was left out: {rejected.reason}.")
     return examples

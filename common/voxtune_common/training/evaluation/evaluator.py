@@ -99,10 +99,10 @@ class Evaluator:
         self._folder.mkdir(exist_ok=True)
         on_host = {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
         safetensors.torch.save_file(on_host, self._folder / WEIGHTS_FILE)
-        pending = [PendingCheckpoint(self._attempt, kind, scores.step) for kind in kinds]
-        committed = [each.commit(each.upload(self._folder), {}, scores) for each in pending]
+        *others, last = (PendingCheckpoint(self._attempt, kind, scores.step) for kind in kinds)
+        stored = last.commit(last.upload(self._folder), {}, scores)
         shutil.rmtree(self._folder)
-        return committed
+        return [*(each.described(stored.manifest, stored.checkpoint.size_bytes, scores) for each in others), stored]
 
     def _announce(self, committed: Sequence[StoredCheckpoint]) -> None:
         for saved in committed:

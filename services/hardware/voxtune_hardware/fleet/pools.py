@@ -29,4 +29,10 @@ def declared_worker(pool: Pool) -> WorkerInfo:
 
 def pool_message(pool: Pool) -> DeclaredPool:
     devices = max(1, pool.gpus if pool.gpu else 0)
-    return DeclaredPool(name=pool.name, service=pool.service, device_count=devices, most_workers=pool.most_workers)
+    return DeclaredPool(
+        name=pool.name,
+        service=pool.service,
+        device_count=devices,
+        most_workers=pool.most_workers,
+        cpu_only=not (pool.gpu and pool.gpus),
+    )

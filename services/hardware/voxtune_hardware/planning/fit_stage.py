@@ -85,7 +85,7 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
     split = fit(workload, space, target.count, budget)
     _record_split(choices, workload, split, target)
     _record_loader_workers(choices, stage, target)
-    _record_intervals(choices, draft)
+    record_intervals(choices, draft)
     peak = peak_bytes(workload, split, target.count)
     if stage.trains:
         peak += choose_speedups(choices, stage, draft, workload, split, target, budget - peak)
@@ -250,7 +250,7 @@ def _record_loader_workers(choices: Choices, stage: Stage, target: Target) -> No
     rules.check_loader_workers(choices.choose("loader_workers", choice.value, choice.why), target.host)
 
 
-def _record_intervals(choices: Choices, draft: StageDraft) -> None:
+def record_intervals(choices: Choices, draft: StageDraft) -> None:
     choices.choose("seed", SEED, "a fixed seed makes the run repeatable")
     interval = max(min(draft.expected_steps, SCORINGS), math.ceil(draft.expected_steps / SCORINGS), 1)
     scorings = math.ceil(draft.expected_steps / interval)

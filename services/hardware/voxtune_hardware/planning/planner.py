@@ -5,22 +5,24 @@ No function here has state or does I/O.
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from voxtune.errors import DoesNotFit, InvalidInput, Unavailable
-from voxtune.internal.v1.fleet_pb2 import Demand, FindCandidatesResponse, PlannedStage, Seat
+from voxtune.internal.v1.fleet_pb2 import Demand, FindCandidatesResponse, PlannedStage, ReplanRequest, Seat
 from voxtune.plan_notes import DEVICE, MEMORY, notes_of, set_notes
 from voxtune.v1.common_pb2 import WAIT_REASON_NO_SUITABLE_DEVICE, WAIT_REASON_NO_WORKER, Wait
 from voxtune.v1.hardware_pb2 import DescribedGpu
-from voxtune.v1.settings_pb2 import Plan, PlanNote, StagePlan
+from voxtune.v1.settings_pb2 import CommonSettings, Plan, PlanNote, StagePlan
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machine, System, Version
 from voxtune_common.hardware.preference import best_fit
 from voxtune_common.hardware.torch_build import TorchBuild
 from voxtune_common.stage_kinds import kind_of
+from voxtune_common.trainer import Choices
 from voxtune_common.waits import waiting_for
 from voxtune_hardware.fleet.described import described_device, described_reason
 from voxtune_hardware.fleet.inventory import WorkerInfo
 from voxtune_hardware.planning.candidates import find_options, gang_size, least_count, target_for
-from voxtune_hardware.planning.fit_stage import Fitted, plan_stage, split_of, workload_of
+from voxtune_hardware.planning.fit_stage import Fitted, plan_stage, record_intervals, split_of, workload_of
 from voxtune_hardware.planning.memory_fit import peak_bytes
 from voxtune_hardware.planning.pipeline import ANY_DEVICE, Pipeline, Stage, read_demand
 from voxtune_hardware.planning.registry import INSTALLED, Registry
@@ -29,6 +31,7 @@ from voxtune_hardware.planning.speedups import drop_speedups
 from voxtune_hardware.planning.target import Target
 
 UNKNOWN_DEVICE = "a device not yet known"
+BUDGETS: tuple[Literal["steps", "epochs"], ...] = ("steps", "epochs")
 _ROOMY_HOST = Host("the worker", System.LINUX, 64, 1024 * GIB, 1024 * GIB)
 _ROOMY_GPU = Device("", DeviceKind.CUDA, "a recent 80 GiB GPU", 80 * GIB, 80 * GIB, Version(8, 0))
 
@@ -148,6 +151,42 @@ def back_off(planned: PlannedStage, trainers: Registry = INSTALLED) -> Plan:
     stage_plan.estimated_peak_bytes = peak_bytes(workload, split_of(common), stage_plan.device_count)
     _summarise(plan)
     return plan
+
+
+def replan(request: ReplanRequest, trainers: Registry = INSTALLED) -> Plan:
+    """A setting follows from the budget if the trainer would choose it otherwise for the new one."""
+    plan, larger, unit = _copy(request.plan), Demand(), request.WhichOneof("budget")
+    assert unit
+    larger.CopyFrom(request.demand)
+    for name in BUDGETS:
+        larger.settings.common.ClearField(name)
+    setattr(larger.settings.common, unit, getattr(request, unit))
+    for index, stage_plan in enumerate(plan.stages):
+        if not kind_of(stage_plan).trains:
+            continue
+        _, old = _redrafted(PlannedStage(demand=request.demand, plan=plan, stage=index), trainers)
+        stage, new = _redrafted(PlannedStage(demand=larger, plan=plan, stage=index), trainers)
+        common = stage_plan.settings.common
+        changed = {
+            field.name: value
+            for field, value in new.settings.common.ListFields()
+            if field.name not in BUDGETS and value != getattr(old.settings.common, field.name)
+        }
+        if not common.ema_decay:  # The checkpoints have no average to go on with.
+            changed.pop("ema_decay", None)
+        common.MergeFrom(CommonSettings(**changed))
+        notes = [note for note in new.typed_notes if note.setting in changed]
+        for note in notes:
+            note.stage = stage.name
+        set_notes(plan, [*_without(notes_of(plan), stage, *changed), *notes])
+    return plan
+
+
+def _redrafted(planned: PlannedStage, trainers: Registry) -> tuple[Stage, Choices]:
+    _, stage, stage_plan = _reread(planned, trainers)
+    draft = stage.as_begun(stage_plan.settings).draft(ANY_DEVICE, stage_plan.settings.common.precision)
+    record_intervals(draft.choices, draft)
+    return stage, draft.choices
 
 
 def _no_candidates(wait: Wait) -> FindCandidatesResponse:

@@ -6,6 +6,7 @@ import time
 import structlog
 from sqlalchemy import Connection, select
 
+from voxtune.errors import Damaged, VoxtuneError
 from voxtune.internal.v1 import work_pb2 as pb
 from voxtune.internal.v1.work_pb2_grpc import AttemptServiceServicer
 from voxtune_common.serving.interceptor import Context
@@ -45,7 +46,12 @@ class Attempts(AttemptServiceServicer):
                 self._server.stopping.set()
 
     async def _idle(self) -> bool:
-        return not await self._backend.database.read(_any_unfinished) and not self._server.callers.present
+        try:
+            busy = await self._backend.database.read(_any_unfinished)
+        except VoxtuneError as error:
+            # A damaged database can be replaced only once the stack has let go of it.
+            busy = not isinstance(error, Damaged)
+        return not busy and not self._server.callers.present
 
 
 def _any_unfinished(connection: Connection) -> bool:

@@ -26,39 +26,42 @@ from voxtune_common.serving.interceptor import Context
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.api import uploading
 from voxtune_orchestrator.backend import Backend
+from voxtune_orchestrator.page_tokens import page_position
 from voxtune_orchestrator.state import catalogue, uploads
-from voxtune_orchestrator.state.resources import DATASET, page_position, page_size
+from voxtune_orchestrator.state.resources import DATASET, page_size
 from voxtune_orchestrator.state.tasks import find_task
 
 MAX_FILES = 2_000_000
+MAX_LISTING_BYTES = 512 * 2**20
 READ_SECONDS = 60
 
 
 class Datasets(DatasetServiceServicer):
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+        self._backend, self._receiver = backend, uploading.Receiver(backend)
 
     async def FindMissingFiles(
         self, request: pb.FindMissingFilesRequest, context: Context
     ) -> pb.FindMissingFilesResponse:
-        known = await self._backend.write(uploads.touch_uploads, request.sha256)
-        begun = await asyncio.to_thread(uploading.resumable_offsets, self._backend.store, current_project.get())
-        return pb.FindMissingFilesResponse(offsets={h: begun.get(h, 0) for h in request.sha256 if h not in known})
+        return pb.FindMissingFilesResponse(offsets=await self._receiver.missing(request.sha256))
 
     async def UploadFile(
         self, requests: AsyncIterator[pb.UploadFileRequest], context: Context
     ) -> pb.UploadFileResponse:
-        sha256, size = await uploading.receive(self._backend.store, current_project.get(), requests)
-        await self._backend.write(uploads.record_upload, sha256, size)
+        await self._receiver.receive(requests)
         return pb.UploadFileResponse()
 
     async def CreateDataset(self, requests: AsyncIterator[pb.CreateDatasetRequest], context: Context) -> pb.Dataset:
         first = await anext(requests, pb.CreateDatasetRequest())
-        files = list(first.files)
+        files, size = list(first.files), 0
         async for request in requests:
             files += request.files
             if len(files) > MAX_FILES:
                 raise InvalidInput(f"A dataset may have {MAX_FILES:,} files. Split it, or pack its files in archives.")
+            if (size := size + request.ByteSize()) > MAX_LISTING_BYTES:
+                raise InvalidInput("The list of a dataset's files may take 512 MiB. Pack the files in archives.")
+        if first.replaces:
+            await self._backend.write(catalogue.forget_request, first.replaces, first.request_id)
         row = await self._backend.create_once(DATASET, first.request_id, lambda: self._create(first, files))
         return await self._backend.database.read(catalogue.dataset_message, row)
 
@@ -74,12 +77,11 @@ class Datasets(DatasetServiceServicer):
         return await self._backend.read(catalogue.get_dataset, request.id)
 
     async def ListDatasets(self, request: pb.ListDatasetsRequest, context: Context) -> pb.ListDatasetsResponse:
-        def page(connection: Connection, project: str) -> pb.ListDatasetsResponse:
-            rows, token = DATASET.page(connection, project, request.page_size, request.page_token)
-            datasets = [catalogue.dataset_message(connection, row) for row in rows]
-            return pb.ListDatasetsResponse(datasets=datasets, next_page_token=token)
-
-        return await self._backend.read(page)
+        rows, token = await self._backend.page(DATASET, request.page_size, request.page_token)
+        datasets = await self._backend.database.read(
+            lambda connection: [catalogue.dataset_message(connection, row) for row in rows]
+        )
+        return pb.ListDatasetsResponse(datasets=datasets, next_page_token=token)
 
     async def ListClips(self, request: pb.ListClipsRequest, context: Context) -> pb.ListClipsResponse:
         dataset = await self._backend.read(catalogue.ready_dataset, request.dataset_id)
@@ -97,17 +99,21 @@ class Datasets(DatasetServiceServicer):
         return pb.ListProblemsResponse(problems=problems, next_page_token=token)
 
     async def ExportDataset(self, request: pb.ExportDatasetRequest, context: Context) -> AsyncIterator[FileChunk]:
-        export = ExportCorpusRequest(dataset=await self._backend.read(catalogue.ready_dataset, request.id))
-        async for chunk in self._backend.fleet.stream(await self._reader(), CorpusServiceStub, "ExportCorpus", export):
-            yield chunk
+        backend = self._backend
+        dataset = await backend.read(catalogue.ready_dataset, request.id)
+        export = ExportCorpusRequest(dataset=dataset, resume=request.resume)
+        async with backend.download_turns[current_project.get()]:
+            async for chunk in backend.fleet.stream(await self._reader(), CorpusServiceStub, "ExportCorpus", export):
+                yield chunk
 
     async def DeleteDataset(self, request: pb.DeleteDatasetRequest, context: Context) -> Empty:
         backend, hashes = self._backend, []
         if listing := await backend.read(_listing_if_ready, request.id):
             with contextlib.suppress(Damaged):
                 hashes = await asyncio.to_thread(_hashes, backend.store, listing)
-        await backend.database.write(catalogue.delete_resource, DATASET, current_project.get(), request.id)
-        await backend.write(uploads.release_uploads, hashes)
+        made = (await backend.read(catalogue.get_dataset, request.id)).create_time
+        await backend.database.write_to_free(catalogue.delete_resource, DATASET, current_project.get(), request.id)
+        await backend.delete(uploads.release_uploads, hashes, made)
         return Empty()
 
     async def _create(self, request: pb.CreateDatasetRequest, files: Sequence[File]) -> str:

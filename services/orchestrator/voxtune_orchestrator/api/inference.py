@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+import hashlib
 from collections.abc import AsyncIterator, Sequence
+from typing import cast
 
 from sqlalchemy.exc import IntegrityError
 
 from voxtune.errors import InvalidInput, Unavailable
-from voxtune.internal.v1.fleet_pb2 import WorkerReport
+from voxtune.internal.v1.fleet_pb2 import FindOwnersRequest, WorkerReport
 from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse
 from voxtune.internal.v1.inference_pb2_grpc import InferenceServiceStub
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
 from voxtune.v1.hardware_pb2 import DEVICE_KIND_CPU, Device
 from voxtune.v1.models_pb2 import Model
+from voxtune_common.serving.access import current_project
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.catalogue import DATASETS_SERVICE
 from voxtune_orchestrator.state.devices import pool_claim, reserve_for_inference
@@ -22,10 +25,10 @@ POOL_CLAIM_SECONDS = 5
 
 
 async def infer(backend: Backend, request: InferRequest) -> AsyncIterator[InferResponse | str]:
-    """The worker's answers, after a notice if a worker must start or a GPU could not be had."""
+    """The worker's answers, and notices, such as that a worker must start or a GPU could not be had."""
     async for notice in _wake_pool(backend, request.source.trainer):
         yield notice
-    reports = await backend.fleet.workers_needed(request.source.trainer)
+    reports = _least_busy_first(backend, await backend.fleet.workers_needed(request.source.trainer), request.source)
     gpus = {
         (report.worker.id, device.id): (report, device)
         for report in reports
@@ -38,9 +41,10 @@ async def infer(backend: Backend, request: InferRequest) -> AsyncIterator[InferR
     if gpus and not chosen:
         yield "Every GPU is in use, so this runs on the CPU."
     request.device.CopyFrom(device)
+    request.project = current_project.get()
     async with contextlib.aclosing(backend.fleet.stream(report, InferenceServiceStub, "Infer", request)) as answers:
         async for answer in answers:
-            yield answer
+            yield answer.notice or answer
     if chosen:
         await _reserve(backend, [chosen])
 
@@ -49,25 +53,45 @@ async def inspect(backend: Backend, files: Sequence[StoredFile], trainer: str) -
     """Ask the trainers in turn. One that recognises the files wins over one that only finds fault with them."""
     if not files:
         raise InvalidInput("No files were given. Name the model's files.")
-    async for _ in _wake_pool(backend, trainer):
-        pass
-    reports = await (backend.fleet.workers_needed(trainer) if trainer else backend.fleet.workers())
-    one_each = {report.worker.service: report for report in reports if report.worker.service != DATASETS_SERVICE}
+    paths = FindOwnersRequest(paths=[each.file.path for each in files])
+    owners = [trainer] if trainer else (await backend.fleet.hardware("FindOwners", paths)).trainers
+    running = {report.worker.service for report in await backend.fleet.workers()} - {DATASETS_SERVICE}
     faults = []
-    for name, report in sorted(one_each.items()):
-        request = InferRequest(source=ModelSource(trainer=name, files=files), device=_cpu_of(report), inspect=True)
-        try:
-            answers = [each async for each in backend.fleet.stream(report, InferenceServiceStub, "Infer", request)]
-        except InvalidInput as fault:
-            faults.append(fault)
-            continue
-        if answers:
-            answers[0].model.trainer = name
-            return answers[0].model
+    # A pool is woken only if no running trainer knows the files.
+    for name in sorted(owners, key=lambda each: each not in running):
+        async for _ in _wake_pool(backend, name):
+            pass
+        if reports := await (backend.fleet.workers_needed(name) if trainer else backend.fleet.workers(name)):
+            try:
+                if model := await _inspect_on(backend, reports, ModelSource(trainer=name, files=files)):
+                    return model
+            except InvalidInput as fault:
+                faults.append(fault)
     if faults:
         raise faults[0]
     what = f"{files[0].file.path} is" if len(files) == 1 else "These files are"
-    raise InvalidInput(f"{what} not a model that {' or '.join(sorted(one_each)) or 'any running trainer'} can read.")
+    readers = trainer or " or ".join(sorted(running)) or "any running trainer"
+    raise InvalidInput(f"{what} not a model that {readers} can read.")
+
+
+async def _inspect_on(backend: Backend, reports: Sequence[WorkerReport], source: ModelSource) -> Model | None:
+    report = _least_busy_first(backend, reports, source)[0]
+    request = InferRequest(source=source, device=_cpu_of(report), inspect=True, project=current_project.get())
+    answers = [each async for each in backend.fleet.stream(report, InferenceServiceStub, "Infer", request)]
+    for model in (answer.model for answer in answers if answer.HasField("model")):
+        model.trainer = source.trainer
+        return cast(Model, model)
+    return None
+
+
+def _least_busy_first(backend: Backend, reports: Sequence[WorkerReport], source: ModelSource) -> list[WorkerReport]:
+    """Among idle workers each model has its own favourite, which is then likely to have it loaded."""
+
+    def rank(report: WorkerReport) -> tuple[int, bytes]:
+        pair = f"{report.worker.id} {source.model.id or source.base}"
+        return backend.fleet.open_streams[report.worker.id], hashlib.sha256(pair.encode()).digest()
+
+    return sorted(reports, key=rank)
 
 
 async def _wake_pool(backend: Backend, trainer: str) -> AsyncIterator[str]:

@@ -9,8 +9,9 @@ import structlog
 from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Connection, Row, select
 
+from voxtune.cards import PAGE
 from voxtune.errors import InvalidInput
-from voxtune.files import describe_bytes
+from voxtune.files import bytes_chunks, describe_bytes
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.v1 import jobs_pb2 as pb
 from voxtune.v1.common_pb2 import FileChunk
@@ -20,15 +21,16 @@ from voxtune_common.reporting import REPORT_FOLDER
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
-from voxtune_orchestrator.api.downloads import chunks_of, send_files
+from voxtune_orchestrator.api.downloads import send_files
 from voxtune_orchestrator.api.planning import plan_work
 from voxtune_orchestrator.backend import Backend
+from voxtune_orchestrator.page_tokens import page_position
 from voxtune_orchestrator.report import documents, rendering, tensorboard_files
 from voxtune_orchestrator.report.history import read_history
 from voxtune_orchestrator.report.report_data import read_report_data
 from voxtune_orchestrator.state import exports, jobs, tables
 from voxtune_orchestrator.state.catalogue import stored_model
-from voxtune_orchestrator.state.resources import EXPORT, JOB, page_position, page_size
+from voxtune_orchestrator.state.resources import EXPORT, JOB, page_size
 from voxtune_orchestrator.state.tasks import UNFINISHED, kept_checkpoints
 
 LOG_LINES_PER_READ = 1000
@@ -61,7 +63,7 @@ class Jobs(JobServiceServicer):
         return await self._backend.read(jobs.get_job, request.id)
 
     async def ListJobs(self, request: pb.ListJobsRequest, context: Context) -> pb.ListJobsResponse:
-        rows, token = await self._backend.read(JOB.page, request.page_size, request.page_token)
+        rows, token = await self._backend.page(JOB, request.page_size, request.page_token)
         page = pb.ListJobsResponse(next_page_token=token)
         for row in rows:
             page.jobs.add().MergeFromString(row.job)
@@ -85,20 +87,21 @@ class Jobs(JobServiceServicer):
                 await asyncio.sleep(LOG_POLL_SECONDS)
 
     async def CancelJob(self, request: pb.CancelJobRequest, context: Context) -> pb.Job:
-        return await self._backend.write(jobs.cancel_job, request.id)
+        return await self._backend.delete(jobs.cancel_job, request.id)
 
     async def ResumeJob(self, request: pb.ResumeJobRequest, context: Context) -> pb.Job:
+        plan = None
         if request.WhichOneof("budget"):
-            jobs.require_resumable(await self._backend.read(jobs.get_job, request.id))
+            plan = await self._backend.fleet.hardware("Replan", await self._backend.read(jobs.to_replan, request))
             await documents.store_documents(self._backend, request.id)
-        job = await self._backend.write(jobs.resume_job, request)
+        job = await self._backend.write(jobs.resume_job, request, plan)
         self._backend.reconciler.wake()
         return job
 
     async def DeleteJob(self, request: pb.DeleteJobRequest, context: Context) -> Empty:
         await self._backend.read(jobs.require_deletable, request.id)
-        await documents.store_documents(self._backend, request.id)
-        await self._backend.write(jobs.delete_job, request.id)
+        await self._backend.database.making_room(lambda: documents.store_documents(self._backend, request.id))
+        await self._backend.delete(jobs.delete_job, request.id)
         return Empty()
 
     async def ListCheckpoints(self, request: pb.ListCheckpointsRequest, context: Context) -> pb.ListCheckpointsResponse:
@@ -122,7 +125,7 @@ class Jobs(JobServiceServicer):
     async def DownloadReport(self, request: pb.DownloadReportRequest, context: Context) -> AsyncIterator[FileChunk]:
         data = await self._backend.read(read_report_data, request.job_id)
         page = await asyncio.to_thread(rendering.page, data, self._backend.store)
-        for chunk in chunks_of({documents.PAGE: page}):
+        for chunk in bytes_chunks(PAGE, page):
             yield chunk
 
     async def ListArtifacts(self, request: pb.ListArtifactsRequest, context: Context) -> pb.ListArtifactsResponse:
@@ -138,9 +141,8 @@ class Jobs(JobServiceServicer):
         self, request: pb.DownloadArtifactsRequest, context: Context
     ) -> AsyncIterator[FileChunk]:
         stored = await self._backend.read(_artifacts, request.job_id, request.path_prefix)
-        async for chunk in send_files(self._backend.store, stored):
-            yield chunk
-        for chunk in chunks_of(await self._event_files(request.job_id, request.path_prefix)):
+        events = await self._event_files(request.job_id, request.path_prefix)
+        async for chunk in send_files(self._backend, stored, events, request.resume):
             yield chunk
 
     async def _event_files(self, job_id: str, path_prefix: str) -> dict[str, bytes]:

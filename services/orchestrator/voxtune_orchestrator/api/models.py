@@ -15,12 +15,16 @@ from voxtune.v1.jobs_pb2 import EvaluationSet, Job, JobSpec
 from voxtune.v1.models_pb2_grpc import ModelServiceServicer
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
+from voxtune_common.serving.sharing import turns_by_project
+from voxtune_common.storage.models import reading_model
+from voxtune_common.storage.store import Store
+from voxtune_common.storage.uploads import discarding_damaged_uploads
 from voxtune_orchestrator.api import inference
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
-from voxtune_orchestrator.api.downloads import chunks_of, send_files
+from voxtune_orchestrator.api.downloads import send_files
 from voxtune_orchestrator.api.planning import model_named, plan_work
 from voxtune_orchestrator.backend import Backend
-from voxtune_orchestrator.report.documents import fresh_documents
+from voxtune_orchestrator.report.documents import fresh_documents, stored_documents
 from voxtune_orchestrator.state import catalogue, tables, uploads
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.jobs import queue_work
@@ -28,11 +32,12 @@ from voxtune_orchestrator.state.resources import EVALUATION, MODEL
 from voxtune_orchestrator.state.tasks import delete_task
 
 IMPORT_SECONDS = 24 * 3600
+IMPORTS_AT_ONCE = 2
 
 
 class Models(ModelServiceServicer):
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+        self._backend, self._import_turns = backend, turns_by_project(IMPORTS_AT_ONCE)
 
     async def ListBases(self, request: pb.ListBasesRequest, context: Context) -> pb.ListBasesResponse:
         return await self._backend.fleet.hardware("ListBases", request)
@@ -41,7 +46,7 @@ class Models(ModelServiceServicer):
         return (await self._backend.read(catalogue.stored_model, request.id)).model
 
     async def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
-        rows, token = await self._backend.read(MODEL.page, request.page_size, request.page_token)
+        rows, token = await self._backend.page(MODEL, request.page_size, request.page_token)
         models = [ModelSource.FromString(row.source).model for row in rows]
         return pb.ListModelsResponse(models=models, next_page_token=token)
 
@@ -60,24 +65,27 @@ class Models(ModelServiceServicer):
             model.MergeFrom(pb.Model(id=MODEL.new_id(), name=request.name, labels=request.labels))
             folder = MODEL.folder(current_project.get(), model.id)
             await backend.database.write(_trash_unless_imported, folder)
-            # Numbered, since a user's name for a file may not be a valid key.
-            copies = [await asyncio.to_thread(backend.store.copy, f, f"{folder}/{n}") for n, f in enumerate(files)]
+            async with self._import_turns[current_project.get()]:
+                copies = await asyncio.to_thread(_copy_uploads, backend.store, files, folder)
             return (await backend.write(_complete_import, model, copies, request.request_id)).id
 
         return ModelSource.FromString((await backend.create_once(MODEL, request.request_id, create)).source).model
 
     async def DownloadModel(self, request: pb.DownloadModelRequest, context: Context) -> AsyncIterator[FileChunk]:
         source = await self._backend.read(catalogue.stored_model, request.id)
-        documents = await fresh_documents(self._backend, source)
-        async for chunk in send_files(self._backend.store, [*source.files, *source.documents]):
-            yield chunk
-        for chunk in chunks_of(documents):
-            yield chunk
+        documents, notices = await asyncio.to_thread(stored_documents, self._backend.store, source)
+        documents |= await fresh_documents(self._backend, source)
+        with reading_model(source.model):
+            async for chunk in send_files(self._backend, source.files, documents, request.resume):
+                yield chunk
+        for notice in notices:
+            yield FileChunk(notice=notice)
 
     async def DeleteModel(self, request: pb.DeleteModelRequest, context: Context) -> Empty:
-        files = (await self._backend.read(catalogue.stored_model, request.id)).files
-        await self._backend.database.write(catalogue.delete_resource, MODEL, current_project.get(), request.id)
-        await self._backend.write(uploads.release_uploads, [stored.file.sha256 for stored in files])
+        backend = self._backend
+        model = (await backend.read(catalogue.stored_model, request.id)).model
+        await backend.database.write_to_free(catalogue.delete_resource, MODEL, current_project.get(), request.id)
+        await backend.delete(uploads.release_uploads, [file.sha256 for file in model.files], model.create_time)
         return Empty()
 
     async def EvaluateModel(
@@ -129,6 +137,12 @@ class Models(ModelServiceServicer):
             (audio,) = await self._backend.write(uploads.uploaded_files, [File(path="The audio", sha256=audio_sha256)])
             call.audio.CopyFrom(audio)
         return call
+
+
+def _copy_uploads(store: Store, files: Sequence[StoredFile], folder: str) -> list[StoredFile]:
+    with discarding_damaged_uploads(store, files):
+        # Numbered, since a user's name for a file may not be a valid key.
+        return [store.copy(stored, f"{folder}/{number}") for number, stored in enumerate(files)]
 
 
 def _trash_unless_imported(connection: Connection, folder: str) -> None:

@@ -5,8 +5,8 @@ import asyncio
 import structlog
 from sqlalchemy import Connection, select, update
 
-from voxtune.cards import CARD
-from voxtune.errors import NotFound, Unavailable
+from voxtune.cards import CARD, PAGE
+from voxtune.errors import Damaged, NotFound, Unavailable
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
 from voxtune.internal.v1.tasks_pb2 import TaskRecord
 from voxtune_common.serving.access import current_project
@@ -17,13 +17,22 @@ from voxtune_orchestrator.report.report_data import ReportData, read_report_data
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.resources import JOB, MODEL, throw_away
 
-PAGE = "report.html"
-
 log = structlog.get_logger()
 
 
 def documents_of(data: ReportData, store: Store) -> dict[str, bytes]:
     return {CARD: rendering.card(data), PAGE: rendering.page(data, store)}
+
+
+def stored_documents(store: Store, source: ModelSource) -> tuple[dict[str, bytes], list[str]]:
+    """By path, with a notice for each that is damaged. That must not keep a model from its owner."""
+    documents, notices = {}, []
+    for stored in source.documents:
+        try:
+            documents[stored.file.path] = store.read(stored)
+        except Damaged as error:
+            notices.append(f"{stored.file.path} was left out. {error} The model itself does not need it.")
+    return documents, notices
 
 
 async def fresh_documents(backend: Backend, source: ModelSource) -> dict[str, bytes]:

@@ -17,6 +17,7 @@ from voxtune.internal.v1.inference_pb2 import ReleaseDeviceRequest
 from voxtune.internal.v1.inference_pb2_grpc import InferenceServiceStub
 from voxtune.internal.v1.work_pb2 import Assignment, StartAttemptRequest
 from voxtune.internal.v1.work_pb2_grpc import WorkerServiceStub
+from voxtune.v1.common_pb2 import Failure
 from voxtune.v1.hardware_pb2 import DEVICE_KIND_CPU, Device
 from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.config import Config
@@ -47,7 +48,7 @@ class Dispatcher:
     async def start(
         self, queued: Queued, seats: Sequence[Seat], reports: Mapping[str, WorkerReport], held: Mapping[str, Holder]
     ) -> None:
-        """If it fails, a later round tries again."""
+        """If it fails for a cause that may pass, a later round tries again."""
         task, plan = queued.task, queued.task.job.plan
         gang = {seat.worker_id: _devices(seat, reports[seat.worker_id], queued.in_slot) for seat in seats}
         try:
@@ -55,8 +56,11 @@ class Dispatcher:
             if not queued.in_slot:
                 plan = await self._fleet.hardware("FixStage", FixStageRequest(stage=task.planned_stage, seats=seats))
             assignment = await self._database.write(_begin, task, plan, gang, self._config)
-        except (VoxtuneError, IntegrityError) as error:
+        except (Unavailable, IntegrityError) as error:
             log.info("not started", job_id=task.id, cause=str(error).split("\n")[0])
+            return
+        except VoxtuneError as refusal:
+            await self._database.write(note_refusal, task, refusal)
             return
         if assignment:
             await self._evict_inference([each for seat in seats for each in seat.device_ids], reports, held)
@@ -69,9 +73,9 @@ class Dispatcher:
     async def _ping(self, report: WorkerReport) -> None:
         try:
             await self._fleet.call(report, HealthStub, "Check", HealthCheckRequest(), PING_SECONDS)
-        except Unavailable:
+        except VoxtuneError as error:
             self._backoff_until[report.worker.id] = time.monotonic() + BACKOFF_SECONDS
-            raise
+            raise Unavailable(str(error)) from error
 
     async def _hand_out(
         self, assignment: Assignment, gang: Mapping[str, Sequence[Device]], reports: Mapping[str, WorkerReport]
@@ -94,6 +98,13 @@ class Dispatcher:
                 with contextlib.suppress(Unavailable):
                     request = ReleaseDeviceRequest(device_id=device_id)
                     await self._fleet.call(report, InferenceServiceStub, "ReleaseDevice", request)
+
+
+def note_refusal(connection: Connection, seen: Task, refusal: VoxtuneError) -> None:
+    if task := unchanged(connection, seen):
+        with editing(task):
+            task.record.out_of_memory = False
+            task.fail(Failure(reason=refusal.reason, message=str(refusal)))
 
 
 def _devices(seat: Seat, report: WorkerReport, in_slot: bool) -> list[Device]:

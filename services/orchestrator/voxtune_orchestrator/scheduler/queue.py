@@ -84,6 +84,7 @@ class CandidateCache:
         self._kinds: dict[str, frozenset[str]] = {}
         self._members: dict[str, dict[str, str]] = {}
         self._pools: list[str] = []
+        self._pool_slots: dict[str, list[Candidate]] = {}
 
     def update(self, inventory: ListWorkersResponse, queue: Mapping[str, Queued]) -> None:
         self._members = defaultdict(dict)
@@ -91,13 +92,21 @@ class CandidateCache:
             self._members[report.worker.service][report.worker.id] = report.kind
         self._kinds = {service: frozenset(members.values()) for service, members in self._members.items()}
         self._pools = [pool.name for pool in inventory.pools]
+        self._pool_slots = defaultdict(list)
+        # A slot needs no GPU, so a pool without one is woken first.
+        for pool in sorted(inventory.pools, key=lambda each: not each.cpu_only):
+            if pool.most_workers and not self._pool_slots[pool.service]:
+                slot = Candidate(pool=pool.name, device_count=1, device_name=f"the {pool.service} service")
+                self._pool_slots[pool.service].append(slot)
         wanted = {each.digest for each in queue.values()}
         self._answers = {digest: answer for digest, answer in self._answers.items() if digest in wanted}
 
     def get(self, queued: Queued) -> Candidates | None:
         if queued.in_slot:
             slots = [_slot(worker_id, queued.service) for worker_id in self._members[queued.service]]
-            return Candidates(slots, Wait(reason=WAIT_REASON_NO_WORKER, service=queued.service))
+            return Candidates(
+                slots or self._pool_slots[queued.service], Wait(reason=WAIT_REASON_NO_WORKER, service=queued.service)
+            )
         fleet_then, found = self._answers.get(queued.digest, (None, None))
         return found if fleet_then == self._fleet_for(queued) else None
 

@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 
 from voxtune.errors import Unavailable, VoxtuneError
 from voxtune.internal.v1.fleet_pb2 import BackOffRequest, Seat, WorkerReport
-from voxtune.v1.common_pb2 import Failure, Wait
+from voxtune.v1.common_pb2 import Wait
 from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.config import Config
 from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.scheduler import metrics
-from voxtune_orchestrator.scheduler.dispatch import Dispatcher
+from voxtune_orchestrator.scheduler.dispatch import Dispatcher, note_refusal
 from voxtune_orchestrator.scheduler.placement import Candidates, Router
 from voxtune_orchestrator.scheduler.queue import CandidateCache, Queued, read_queue
 from voxtune_orchestrator.state.attempts import expire_leases
@@ -127,7 +127,7 @@ class Reconciler:
         except Unavailable:
             raise
         except VoxtuneError as refusal:
-            await self._database.write(_note_refusal, queued.task, refusal)
+            await self._database.write(note_refusal, queued.task, refusal)
         self.wake()
         return None
 
@@ -171,10 +171,3 @@ def _go_without(connection: Connection, seen: Task, wanted: str) -> None:
     if task := unchanged(connection, seen):
         with editing(task):
             leave_out(task, f"It needs the {task.stage.service} service, and no worker of that was {wanted}.")
-
-
-def _note_refusal(connection: Connection, seen: Task, refusal: VoxtuneError) -> None:
-    if task := unchanged(connection, seen):
-        with editing(task):
-            task.record.out_of_memory = False
-            task.fail(Failure(reason=refusal.reason, message=str(refusal)))

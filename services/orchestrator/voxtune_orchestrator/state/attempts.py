@@ -23,11 +23,10 @@ from voxtune_common.config import Config
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.outcomes import end_attempt, retry
-from voxtune_orchestrator.state.resources import throw_away
 from voxtune_orchestrator.state.results import publish_model
 from voxtune_orchestrator.state.scores import refresh_headline
 from voxtune_orchestrator.state.stage_work import describe_work
-from voxtune_orchestrator.state.tasks import LEASED, Task, editing, find_task, find_tasks, save_tasks
+from voxtune_orchestrator.state.tasks import LEASED, Task, drop_checkpoints, editing, find_task, find_tasks, save_tasks
 
 
 def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], lease: float) -> Assignment:
@@ -60,7 +59,12 @@ def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], 
     where = devices[0].name if len(owners) == 1 else f"{len(owners)} × {devices[0].name}"
     task.move(JOB_STATE_RUNNING, f"on {where}" + f" of {len(gang)} workers" * (len(gang) > 1), lease=lease)
     assignment = Assignment(
-        job_id=task.id, attempt=task.job.attempt, stage=task.stage, devices=devices, lease_seconds=lease
+        job_id=task.id,
+        project=task.project,
+        attempt=task.job.attempt,
+        stage=task.stage,
+        devices=devices,
+        lease_seconds=lease,
     )
     if len(gang) > 1:
         assignment.team.size = len(gang)
@@ -193,6 +197,5 @@ def _note_checkpoint(task: Task, news: CheckpointSaved) -> None:
         task.emit(checkpoint=checkpoint)
         if checkpoint.kind == CHECKPOINT_KIND_RESUME:
             task.record.setbacks = 0
-    connection.execute(delete(table).where(table.c.task_id == task.id, table.c.id.in_(news.superseded)))
-    for checkpoint_id in news.superseded:
-        throw_away(connection, f"{task.folder}/checkpoints/{checkpoint_id}")
+    if news.superseded:
+        drop_checkpoints(connection, task.id, news.superseded)

@@ -36,6 +36,13 @@ def begin_dataset(connection: Connection, project: str, dataset: Dataset, work: 
     create_task(connection, DATASET.noun, project, Job(id=dataset.id, plan=plan), TaskRecord(prepare=work))
 
 
+def forget_request(connection: Connection, project: str, dataset_id: str, request_id: str) -> None:
+    """The request then makes a new dataset."""
+    table = tables.datasets
+    made_by_it = (table.c.project == project) & (table.c.id == dataset_id) & (table.c.request_id == request_id)
+    connection.execute(update(table).where(made_by_it).values(request_id=None))
+
+
 def complete_dataset(connection: Connection, dataset_id: str, stored: StoredDataset) -> None:
     this = tables.datasets.c.id == dataset_id
     connection.execute(update(tables.datasets).where(this).values(stored=stored.SerializeToString()))

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -12,11 +12,15 @@ import alembic.command
 import alembic.config
 import alembic.util
 from filelock import FileLock
+from google.protobuf.message import DecodeError
 from sqlalchemy import URL, Connection, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from voxtune.errors import InvalidInput, Unavailable, WrongState
+from voxtune.errors import Damaged, InvalidInput, Unavailable, WrongState
+from voxtune.reserve import ROOM_BYTES
 from voxtune_common.config import Config
+from voxtune_common.transient import DiskFull
+from voxtune_orchestrator.state.sqlite_file import SqliteFile
 
 CLOCKS = {
     "sqlite": text("SELECT (julianday('now') - 2440587.5) * 86400.0"),
@@ -58,6 +62,7 @@ class Database:
 
     def __init__(self, url: URL) -> None:
         self._is_sqlite = url.get_backend_name() == "sqlite"
+        self.file = SqliteFile(Path(url.database or "").absolute()) if self._is_sqlite else None
         options: dict[str, Any] = {"pool_size": CONNECTIONS, "hide_parameters": True}
         options["connect_args"] = {"timeout": 30} if self._is_sqlite else POSTGRES_OPTIONS
         self.engine = self._reader = create_engine(url, pool_pre_ping=not self._is_sqlite, **options)
@@ -93,6 +98,28 @@ class Database:
 
         return await asyncio.wrap_future(self._threads.submit(run))
 
+    async def write_to_free(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self.making_room(lambda: self.write(work, *args, **kwargs))
+
+    async def making_room(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Work that leads to more free space may use up what was set aside for it."""
+        while True:
+            try:
+                return await work()
+            except DiskFull:
+                if not (self.file and self.file.reserve.release(ROOM_BYTES)):
+                    raise
+
+    async def refill_reserve(self) -> None:
+        if self.file:
+            await asyncio.to_thread(self.file.reserve.refill)
+
+    async def back_up(self) -> None:
+        if self.file:
+            await asyncio.to_thread(self.file.back_up)
+
     @contextlib.contextmanager
     def transaction(self, writing: bool) -> Iterator[Connection]:
         try:
@@ -100,7 +127,16 @@ class Database:
             with engine.connect() as connection, connection.execution_options(writing=writing).begin():
                 connection.info.pop("now", None)
                 yield connection
+        except DecodeError as error:
+            finding = "a record cannot be read"
+            raise (
+                self.file.damaged(finding)
+                if self.file
+                else Damaged(f"The database is damaged ({finding}). Restore it from a backup.")
+            ) from error
         except DBAPIError as error:
+            if self.file and (known := self.file.explained(error.orig)):
+                raise known from error
             if not (isinstance(error, OperationalError) or error.connection_invalidated):
                 raise
             cause = str(error.orig).strip().split("\n")[0]
@@ -114,7 +150,15 @@ class Database:
         """Bring the schema up to date. Any number of processes may do this at once."""
         # Two processes that switch one new file to WAL fail, whatever the busy timeout.
         alone = FileLock(f"{self.engine.url.database}.lock") if self._is_sqlite else contextlib.nullcontext()
-        with alone, self.transaction(writing=True) as connection:
+        with alone:
+            if self.file:
+                self.file.require_present()
+                if findings := self.file.findings(thorough=False):
+                    raise self.file.damaged(findings[0])
+            self._upgrade()
+
+    def _upgrade(self) -> None:
+        with self.transaction(writing=True) as connection:
             if not self._is_sqlite:
                 connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
             settings = alembic.config.Config(attributes={"connection": connection})

@@ -10,8 +10,10 @@ from voxtune.internal.v1.tasks_pb2 import TaskRecord
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST, ExportCheckpointRequest, Job
 from voxtune.v1.settings_pb2 import Plan, StagePlan
 from voxtune_common import stage_kinds
-from voxtune_orchestrator.state.jobs import queue_work, throw_away_unpublished
+from voxtune_common.storage.checkpoint_manifest import folder_of
+from voxtune_orchestrator.state.jobs import ADD_AGAIN, queue_work, throw_away_unpublished
 from voxtune_orchestrator.state.resources import EXPORT, JOB
+from voxtune_orchestrator.state.stand_ins import use_stand_ins
 from voxtune_orchestrator.state.tasks import Task, delete_task, editing, find_task, kept_checkpoints
 
 MOST_NAME_CHARACTERS = 200
@@ -36,11 +38,13 @@ def queue_export(connection: Connection, project: str, request: ExportCheckpoint
     plan = Plan(trainer=job.plan.trainer, base=job.plan.base, base_license=job.plan.base_license, stages=[stage])
     suffix = " at step " + " and ".join(str(each.checkpoint.step) for each in named.values())
     name = request.name or (job.name or job.id)[: MOST_NAME_CHARACTERS - len(suffix)] + suffix
+    # A failed export leaves no trace, so it may be damage that made the user add something again.
+    use_stand_ins(connection, project, record, doubted=True)
     try:
         export = queue_work(connection, EXPORT, project, Job(name=name, labels=job.labels, plan=plan), record)
     except NotFound as error:
-        raise WrongState(f"An export needs the base and the datasets of {job.id}. {error}") from error
-    folders = [each.manifest.key.rpartition("/")[0] for each in record.checkpoints]
+        raise WrongState(f"An export needs the base and the datasets of {job.id}. {error} {ADD_AGAIN}") from error
+    folders = list(map(folder_of, record.checkpoints))
     Task(connection, EXPORT.find(connection, project, export.id)).use([job.id, *folders])
     with editing(source):
         source.record.made_model_ids.append(record.model_id)

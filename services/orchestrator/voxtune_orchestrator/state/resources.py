@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import ColumnElement, Connection, Row, Table, insert, select
 
-from voxtune.errors import InvalidInput, NotFound
+from voxtune.errors import NotFound
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
 
@@ -44,12 +44,12 @@ class Kind:
             select(self.table).where(self._of(project), self.table.c.request_id == request_id)
         ).first()
 
-    def page(self, connection: Connection, project: str, size: int, token: str) -> tuple[list[Row[Any]], str]:
-        """Newest first, with the next page's token."""
+    def page(self, connection: Connection, project: str, size: int, before: int | None) -> tuple[list[Row[Any]], bool]:
+        """Newest first, and whether there are more."""
         number, size = self.table.c.number, page_size(size)
         public = [column for column in self.table.c if column.name != "record"]
         query = select(*public).where(self._of(project)).order_by(number.desc()).limit(size + 1)
-        rows = connection.execute(query.where(number < page_position(token)) if token else query).all()
+        rows = connection.execute(query if before is None else query.where(number < before)).all()
         taken: list[Row[Any]] = []
         total = 0
         for row in rows[:size]:
@@ -57,7 +57,7 @@ class Kind:
             if taken and total > MAX_PAGE_BYTES:
                 break
             taken.append(row)
-        return taken, str(taken[-1].number) if len(taken) < len(rows) else ""
+        return taken, len(taken) < len(rows)
 
     def _of(self, project: str) -> ColumnElement[bool]:
         in_project = self.table.c.project == project
@@ -73,12 +73,6 @@ MODEL = Kind("model", "model-", tables.models)
 
 def page_size(asked: int) -> int:
     return min(asked or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
-
-
-def page_position(token: str) -> int:
-    if token and not (token.isascii() and token.isdigit() and int(token[:20]) < 2**31):
-        raise InvalidInput("page_token is not one that this server gave out. Start again without it.")
-    return int(token or 0)
 
 
 def timestamp(seconds: float) -> Timestamp:

@@ -25,10 +25,11 @@ from voxtune.v1.jobs_pb2 import (
 )
 from voxtune.v1.settings_pb2 import StagePlan
 from voxtune_common.stage_kinds import StageKindInfo, kind_of
+from voxtune_common.storage.checkpoint_manifest import folder_of
 from voxtune_common.waits import waiting_for
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
-from voxtune_orchestrator.state.resources import timestamp
+from voxtune_orchestrator.state.resources import throw_away, timestamp
 
 LEASED = (JOB_STATE_RUNNING, JOB_STATE_CANCELLING)
 UNFINISHED = (JOB_STATE_QUEUED, *LEASED)
@@ -192,6 +193,15 @@ def kept_checkpoints(connection: Connection, task_id: str) -> list[StoredCheckpo
     table = tables.checkpoints
     rows = connection.scalars(select(table.c.stored).where(table.c.task_id == task_id).order_by(table.c.number))
     return [StoredCheckpoint.FromString(row) for row in rows]
+
+
+def drop_checkpoints(connection: Connection, task_id: str, checkpoint_ids: Collection[str]) -> None:
+    """A folder that two of them share goes with the last."""
+    table, before = tables.checkpoints, kept_checkpoints(connection, task_id)
+    connection.execute(delete(table).where(table.c.task_id == task_id, table.c.id.in_(checkpoint_ids)))
+    needed = {folder_of(stored) for stored in before if stored.checkpoint.id not in checkpoint_ids}
+    for folder in sorted(set(map(folder_of, before)) - needed):
+        throw_away(connection, folder)
 
 
 def _columns(job: Job, record: TaskRecord) -> dict[str, Any]:

@@ -1,0 +1,132 @@
+"""Puts files into a user's folder, and destroys none but those that Voxtune itself wrote there.
+
+To know which those are, it notes the hash of each file that it writes in a ledger in its home folder.
+"""
+
+import contextlib
+import filecmp
+import hashlib
+import itertools
+import os
+import secrets
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+
+from voxtune import durable
+from voxtune.cards import DOCUMENTS
+from voxtune.errors import VoxtuneError
+from voxtune.files import sha256_of
+from voxtune.home import default_home
+
+LEDGER = "written.db"
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS written (path BLOB PRIMARY KEY, sha256 TEXT NOT NULL, owner BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS written_by_owner ON written (owner);
+"""
+WAIT_SECONDS = 600
+
+Notify = Callable[[str], None]
+
+
+def write_output(target: Path, content: bytes, notify: Notify, *, replace: bool = False) -> None:
+    """With `replace`, the user has asked for what is there to go."""
+    durable.make_folder(target.parent)
+    staged = target.with_name(f".partial#{secrets.randbits(63)}")
+    try:
+        staged.write_bytes(content)
+        durable.sync(staged)
+        hashes = {target.name: hashlib.sha256(content).hexdigest()}
+        move_in(target.parent, {target.name: staged}, hashes, notify, replace=[target.name] * replace)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def move_in(
+    folder: Path,
+    staged: Mapping[str, Path],
+    hashes: Mapping[str, str],
+    notify: Notify,
+    *,
+    replace: Collection[str] = (),
+    model_id: str = "",
+) -> list[Path]:
+    """Move files, which are synced, to these relative paths. Those in `replace` go over whatever is there.
+
+    A model that takes the name of an earlier one's file takes its place, so that the two are not mixed.
+    """
+    root = Path(os.path.realpath(folder))
+    owner = os.fsencode(f"{root} {model_id}") if model_id else b""
+    with _ledger() as ledger:
+        if model_id:
+            _clear_earlier_models(ledger, root, staged.keys(), notify)
+        for path, source in staged.items():
+            target = root / path
+            for above in reversed(Path(path).parents[:-1]):
+                if os.path.lexists(root / above) and not (root / above).is_dir():
+                    _set_aside(root / above, notify)
+            durable.make_folder(target.parent)
+            if os.path.lexists(target) and path not in replace and not _may_go(ledger, target, hashes[path]):
+                _set_aside(target, notify)
+            source.replace(target)
+            ledger.execute("REPLACE INTO written VALUES (?, ?, ?)", (os.fsencode(target), hashes[path], owner))
+        for parent in {(root / path).parent for path in staged}:
+            durable.sync(parent)
+    return [folder / path for path in staged]
+
+
+@contextlib.contextmanager
+def _ledger() -> Iterator[sqlite3.Connection]:
+    """Its lock lets one command at a time move files in. Without a ledger, every file counts as the user's."""
+    try:
+        (home := default_home()).mkdir(mode=0o700, parents=True, exist_ok=True)
+        ledger = _opened(home / LEDGER)
+    except (OSError, sqlite3.Error, VoxtuneError) as error:
+        if type(error) is sqlite3.DatabaseError:
+            (home / LEDGER).unlink(missing_ok=True)
+        ledger = _opened(":memory:")
+    with contextlib.closing(ledger):
+        yield ledger
+        with contextlib.suppress(sqlite3.Error):
+            ledger.commit()
+
+
+def _opened(path: Path | str) -> sqlite3.Connection:
+    ledger = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+    # It is written only when it is committed, where a full disk does no harm.
+    ledger.executescript(f"PRAGMA journal_mode = MEMORY; PRAGMA cache_spill = OFF; {SCHEMA} BEGIN IMMEDIATE;")
+    if ledger.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError
+    return ledger
+
+
+def _may_go(ledger: sqlite3.Connection, present: Path, new_sha256: str = "") -> bool:
+    """Whether it is as Voxtune wrote it, or the same as what is to replace it."""
+    noted = ledger.execute("SELECT sha256 FROM written WHERE path = ?", (os.fsencode(present),)).fetchone() or ()
+    return present.is_file() and os.access(present, os.R_OK) and sha256_of(present) in (new_sha256, *noted)
+
+
+def _clear_earlier_models(ledger: sqlite3.Connection, root: Path, paths: Collection[str], notify: Notify) -> None:
+    own = {os.fsencode(root / path) for path in paths}
+    # Every model has a card and a report, so those tell nothing.
+    clashing = [os.fsencode(root / path) for path in paths if path not in DOCUMENTS and (root / path).exists()]
+    rows = (ledger.execute("SELECT owner FROM written WHERE path = ?", (path,)).fetchone() for path in clashing)
+    for owner in {row[0] for row in rows if row and row[0]}:
+        for (path,) in ledger.execute("SELECT path FROM written WHERE owner = ?", (owner,)).fetchall():
+            if path in own or not (leftover := Path(os.fsdecode(path))).is_relative_to(root):
+                continue
+            if _may_go(ledger, leftover):
+                leftover.unlink()
+                notify(f"{leftover} was removed. It belonged to the model that this one replaces.")
+            elif os.path.lexists(leftover):
+                _set_aside(leftover, notify)
+            ledger.execute("DELETE FROM written WHERE path = ?", (path,))
+
+
+def _set_aside(present: Path, notify: Notify) -> None:
+    for number in itertools.count(1):
+        spare = present.with_name(f"{present.name}{f'.{number}' * (number > 1)}.bak")
+        if not os.path.lexists(spare) or (spare.is_file() and present.is_file() and filecmp.cmp(spare, present, False)):
+            present.replace(spare)
+            notify(f"{present} was not written by Voxtune, or was changed since. It is kept as {spare.name}.")
+            return

@@ -1,0 +1,1 @@
+"""What a project has stored: measuring it, checking it, and freeing it."""
