@@ -19,7 +19,7 @@ def measure(folder: Path) -> str:
     try:
         prepare_folder(folder, processes=1)
     except InvalidInput as refusal:
-        return f"{time.process_time():.1f} | {peak_megabytes():.0f} | {str(refusal).splitlines()[1]}"
+        return f"{time.process_time():.1f} | {peak_megabytes():.0f} | {str(refusal).splitlines()[1].strip()}"
     raise AssertionError("The upload was not refused.")
 
 

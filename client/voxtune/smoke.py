@@ -79,10 +79,8 @@ def _trained(client: Client, job_id: str, say: Callable[[str], None]) -> str:
             say(event.state.detail)
     job = client.get_job(job_id)
     if job.state != JOB_STATE_SUCCEEDED:
-        error = VoxtuneError(job.failure.message or "The job was cancelled.")
-        for line in list(client.job_logs(job_id))[-10:]:
-            error.add_note(f"  {line.text}")
-        raise error
+        last_lines = [line.text for line in client.job_logs(job_id)][-10:]
+        raise VoxtuneError("\n  ".join([job.failure.message or "The job was cancelled.", *last_lines]))
     return job.model_id
 
 

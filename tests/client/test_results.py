@@ -33,4 +33,5 @@ def test_a_stream_that_breaks_leaves_the_earlier_file(tmp_path):
 
 
 def test_text_cannot_steer_the_terminal():
-    assert printable("a\x1b[2Jb\rc 声\n") == "a\ufffd[2Jb\ufffdc 声\n"
+    assert printable("a\x1b[2Jb\rc 声\n") == "a\ufffd[2Jb\ufffdc 声 "
+    assert printable("gpj.\u202eexe\nerror: forged") == "gpj.\ufffdexe error: forged"

@@ -14,12 +14,12 @@ def main() -> None:
     # A script's `&` starts a command with SIGINT ignored, but `kill -INT` should still save a checkpoint.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     from voxtune.cli.app import app
-    from voxtune.cli.text import printable
+    from voxtune.cli.text import lines_of, printable
 
     try:
         app(prog_name="voxtune")
     except VoxtuneError as error:
-        sys.exit(ERROR_PREFIX + "\n".join(map(printable, [str(error), *getattr(error, "__notes__", ())])))
+        sys.exit(ERROR_PREFIX + "\n".join(map(printable, lines_of(str(error)))))
     except UnicodeEncodeError as error:
         sys.exit(f"{ERROR_PREFIX}{printable(error.object)} has characters that are not valid in {error.encoding}.")
     except OSError as error:

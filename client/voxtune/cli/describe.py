@@ -14,7 +14,9 @@ def dataset(dataset: Dataset, problems: Iterable[Problem] | None = None) -> Iter
     title, summary = f"Dataset {dataset.id}" + (f" ({dataset.name})" if dataset.name else ""), dataset.summary
     if dataset.state != DATASET_STATE_READY:
         waiting = f"Waiting for {dataset.waiting_for}." if dataset.waiting_for else ""
-        yield f"{title}: {text.word(dataset, 'state')}. {dataset.failure.message or waiting}".rstrip()
+        yield from text.lines_of(
+            f"{title}: {text.word(dataset, 'state')}. {dataset.failure.message or waiting}".rstrip()
+        )
         return
     rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(summary.seconds_by_rate))
     facts = [f"{text.count(dataset.clip_count, 'clip')}", text.duration(dataset.seconds), f"{rates} kHz"]
@@ -63,7 +65,7 @@ def job(job: Job) -> Iterator[str]:
     if job.waiting_for:
         yield f"It is waiting for {job.waiting_for}."
     if job.failure.message:
-        yield job.failure.message
+        yield from text.lines_of(job.failure.message)
     yield from plan(job.plan)
     yield from scores(job)
     if job.model_id:

@@ -89,10 +89,8 @@ class Follower:
         session.result(job)
         if job.state == JOB_STATE_FAILED:
             final = job.failure.reason in (ERROR_REASON_INVALID_INPUT, ERROR_REASON_DOES_NOT_FIT)
-            error = VoxtuneError(f"{job.id} failed. {job.failure.message}")
-            if not final:
-                error.add_note(f"See `voxtune jobs logs {job.id}`; `{self._resume_command()}` tries again.")
-            raise error
+            hint = f"\n  See `voxtune jobs logs {job.id}`; `{self._resume_command()}` tries again."
+            raise VoxtuneError(f"{job.id} failed. {job.failure.message}{'' if final else hint}")
         state = f"stopped at step {job.step}" if job.state == JOB_STATE_CANCELLED else "is stopping"
         self._say_how_to_resume(state)
         raise typer.Exit(INTERRUPTED if self._interrupted else 1)

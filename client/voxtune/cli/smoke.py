@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import options
+from voxtune.cli import options, text
 
 
 def smoke(
@@ -39,7 +39,8 @@ def smoke(
                 require_service(name)
             client = held.enter_context(temporary_stack(folder / "home"))
         results = try_trainers(client, trainers, folder, session.display.say)
-        lines = [f"{each.trainer}: {'ok' if each.passed else 'FAILED'}. {each.detail}" for each in results]
+        verdicts = [f"{each.trainer}: {'ok' if each.passed else 'FAILED'}. {each.detail}" for each in results]
+        lines = [line for verdict in verdicts for line in text.lines_of(verdict)]
         session.result({"results": [*map(dataclasses.asdict, results)]}, lines)
     if not all(each.passed for each in results):
         raise typer.Exit(1)

@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return re.sub(steering, "\N{REPLACEMENT CHARACTER}", re.sub(r"\r?\n|[\u2028\u2029]", " ", text))
 
 
+def lines_of(message: str) -> list[str]:
+    """A message lists its causes on indented lines. Any other break came with a name, and is not one of ours."""
+    return re.split(r"\n(?=  )", message)
+
+
 def size(size_bytes: float) -> str:
     if size_bytes >= 2**30:
         return f"{size_bytes / 2**30:.1f} GiB"

@@ -30,10 +30,8 @@ def temporary_stack(home: Path) -> Iterator[Client]:
     ):
         while (record := folder.read()) is None:
             if process.poll() is not None:
-                error = Unavailable("The stack did not start:")
-                for line in folder.log.read_text(errors="replace")[-2000:].splitlines():
-                    error.add_note(line)
-                raise error
+                last_lines = folder.log.read_text(errors="replace")[-2000:].splitlines()
+                raise Unavailable("\n  ".join(["The stack did not start:", *last_lines]))
             time.sleep(0.05)
         with Client(record.address, record.token, tls_ca="") as client:
             yield client

@@ -72,12 +72,12 @@ def with_defaults(asked: PreparationOptions) -> PreparationOptions:
 
 def _why_empty(problems: Problems) -> str:
     causes = map(_as_line, islice(problems, PROBLEMS_IN_A_FAILURE))
-    return "\n".join(["No usable audio was found. Add recordings, such as WAV, FLAC or MP3 files.", *causes])
+    return "\n  ".join(["No usable audio was found. Add recordings, such as WAV, FLAC or MP3 files.", *causes])
 
 
 def _as_line(problem: Problem) -> str:
     where = f"{Location(problem.file, problem.line)}: " if problem.file else ""
-    return f"{where}{problem.message} {problem.remedy}"
+    return " ".join(f"{where}{problem.message} {problem.remedy}".splitlines())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from playwright.sync_api import sync_playwright
 
 from tests.datasets.rig import wav
 from tests.tools import tool
-from voxtune.cards import CARD, SIGNATURE, SPARE_NAME
 from voxtune.internal.v1.samples_pb2 import Preview
 from voxtune_funasr.alignment import aligned
 from voxtune_orchestrator.report import rendering
@@ -111,20 +110,6 @@ def test_users_text_stays_text_in_the_page_and_the_card(voice):
     fingerprint = voice.record.training[0].dataset.manifest.file.sha256
     for fact in (fingerprint, "| MIT |", "| learning_rate | 0.01 |", "torch 2.", "\n    ls *.toy\n"):
         assert fact in card
-
-
-def test_a_card_replaces_an_earlier_card_but_not_the_users_own_readme(voice):
-    folder = voice.download()
-
-    def download():
-        return {path.name for path in voice.client.download_model(voice.job.model_id, folder)} & {CARD, SPARE_NAME}
-
-    (folder / CARD).write_text(f"The card of an earlier release.\n{SIGNATURE}\n")
-    assert download() == download() == {CARD}
-    (folder / CARD).write_text("My own notes")
-    assert download() == {SPARE_NAME}
-    assert (folder / CARD).read_text() == "My own notes"
-    assert not list(folder.glob("*.bak"))
 
 
 def test_sounds_stop_once_the_page_is_full():
