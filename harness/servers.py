@@ -108,7 +108,7 @@ class S3(_Server):
 
         command = [self._weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
         command += ["-s3", "-s3.config=identities.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=256"]
-        command += ["-volume.max=64", *(f"-{name}={port}" for name, port in self._ports.items())]
+        command += ["-volume.max=128", *(f"-{name}={port}" for name, port in self._ports.items())]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
         bucket = S3Store(BUCKET, retry_config={"max_retries": 0}, **self.options)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+from collections.abc import Callable
 from typing import Self
 
 
@@ -14,6 +15,7 @@ class SlowLink:
         self.bytes_per_second = float("inf")
         self.cut_after_bytes = self.stall_after_bytes = float("inf")
         self.connections = self.bytes_back = 0
+        self.on_sent: Callable[[bytes], None] = lambda data: None
 
     def __enter__(self) -> Self:
         ready = threading.Event()
@@ -50,6 +52,8 @@ class SlowLink:
                 if passed > self.stall_after_bytes:
                     continue
                 self.bytes_back += len(data) * back
+                if not back:
+                    self.on_sent(data)
                 sink.write(data)
                 await sink.drain()
                 await asyncio.sleep(len(data) / self.bytes_per_second)

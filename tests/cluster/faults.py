@@ -9,12 +9,16 @@ import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
 
 import psutil
 
-from tests.cluster.toy_cluster import HARDWARE, HAS_SMALL_DISKS, LEASE_SECONDS, ORCHESTRATOR, WORKER
+from tests.cluster.toy_cluster import HARDWARE, HAS_SMALL_DISKS, LEASE_SECONDS, ORCHESTRATOR
+from tests.datasets.rig import wav
 from tests.real_stack import has_ended, wait_until
 from voxtune.errors import InvalidInput, Unavailable
+from voxtune.files import sha256_of
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_QUEUED, JOB_STATE_RUNNING
 from voxtune_orchestrator.api.uploading import PART_BYTES
 
@@ -34,10 +38,11 @@ class Strike:
 
     def __init__(self, cluster, client, watched, random):
         self.cluster, self.client, self.watched, self.random = cluster, client, watched, random
+        self.pool = f"voxtune-{watched.trainer}"
         runs, self.job, self.run = self._runs(), client.get_job(watched.id), None
         if self.job.state == JOB_STATE_RUNNING and self.job.attempt in runs:
             pid, self.replica = runs[self.job.attempt]
-            self.worker = cluster.process(WORKER, self.replica)
+            self.worker = cluster.process(self.pool, self.replica)
             self.run = next((each for each in psutil.Process(self.worker.pid).children() if each.pid == pid), None)
 
     def kill_the_run(self):
@@ -45,15 +50,15 @@ class Strike:
         self._assert_cut_short(KILLED)
 
     def kill_the_worker(self):
-        self._kill(WORKER, self.replica)
+        self._kill(self.pool, self.replica)
         wait_until(lambda: has_ended(self.run.pid))
-        self.cluster.restart(WORKER, self.replica)
+        self.cluster.restart(self.pool, self.replica)
         self._assert_cut_short(SILENT)
 
     def drain_the_worker(self):
         self.worker.terminate()
         assert self.worker.wait(120) == 0
-        self.cluster.restart(WORKER, self.replica)
+        self.cluster.restart(self.pool, self.replica)
         ending = wait_until(self._ending)
         assert (ending.state, ending.detail) == (JOB_STATE_QUEUED, "its worker is shutting down")
         last_step = max(event.step.step for event in self._events())
@@ -93,7 +98,7 @@ class Strike:
             finally:
                 self.cluster.restart(HARDWARE)
             asking.result()
-        wait_until(lambda: sum(WORKER in each.id for each in patiently(self.client.list_devices).devices) == 2)
+        wait_until(lambda: sum(self.pool in each.id for each in patiently(self.client.list_devices).devices) == 2)
 
     def restart_postgres(self):
         """Until a report of the job has been refused, and sometimes for longer than a lease."""
@@ -127,7 +132,7 @@ class Strike:
         self._assert_goes_on()
 
     def fill_the_disk(self):
-        filler = self.cluster.disk(self.replica) / "filler"
+        filler = self.cluster.disk(self.pool, self.replica) / "filler"
         with filler.open("wb", buffering=0) as file:
             while not self._ending():
                 # A checkpoint that has been uploaded gives its room back.
@@ -163,17 +168,71 @@ class Strike:
         *_, sound, newest = (each for each in kept if each.kind == CHECKPOINT_KIND_RESUME)
         store, folder = self.cluster.s3.store, f"projects/default/jobs/{self.job.id}/checkpoints/{newest.id}"
         key = self.random.choice(sorted(entry.key for entry in store.entries(folder)))
-        content = bytearray(store.get(key))
-        content[self.random.randrange(len(content))] ^= 0xFF
-        store.put(key, bytes(content))
+        store.put(key, self._changed(store.get(key)))
         self.kill_the_run()
 
-        def notices():
-            return "\n".join(event.notice for event in self.watched.events if event.attempt > self.job.attempt)
+        wait_until(lambda: "Going on from" in self._later_notices())
+        assert f"The checkpoint of step {newest.step} is passed over" in self._later_notices()
+        assert f"Going on from the checkpoint of step {sound.step}." in self._later_notices()
 
-        wait_until(lambda: "Going on from" in notices())
-        assert f"The checkpoint of step {newest.step} is passed over" in notices()
-        assert f"Going on from the checkpoint of step {sound.step}." in notices()
+    def damage_the_features(self):
+        """Under the run, which has them mapped. The other worker is away, so that this one has to mend them."""
+        other = self.cluster.process(self.pool, 1 - self.replica)
+        other.terminate()
+        other.wait(120)
+        try:
+            files = self.cluster.disk(self.pool, self.replica).glob("**/features/*/**/*")
+            path = max(filter(Path.is_file, files), key=lambda each: each.stat().st_size)
+            with path.open("r+b") as file:
+                changed = self._changed(file.read())
+                file.seek(0)
+                file.write(changed)
+            wait_until(lambda: "Going on from" in self._later_notices())
+        finally:
+            self.cluster.restart(self.pool, 1 - self.replica)
+        assert "cached features were damaged, so they are made again" in self._later_notices()
+
+    def damage_an_upload(self):
+        recording, notices = self.cluster.containers.folder / "again.wav", []
+        recording.write_bytes(content := wav(str(self.random.random())))
+        store, key = self.cluster.s3.store, f"projects/default/uploads/{sha256_of(recording)}"
+        with self.cluster.client(on_notice=notices.append) as sender:
+            right = list(sender.list_clips(sender.add_dataset(recording).id))
+            store.put(key, self._changed(content))
+            assert list(sender.list_clips(sender.add_dataset(recording).id)) == right
+        assert "The server's copy of again.wav was damaged or gone, so it is sent again." in notices
+        assert store.get(key) == content
+
+    def slow_down_s3(self):
+        """Until a checkpoint has been stored through it, with a pause before each piece in each direction."""
+        relay = self.cluster.s3.relay
+        relay.pause_seconds, pauses = self.random.uniform(0.05, 0.3), relay.pauses
+        try:
+            self._assert_goes_on()
+        finally:
+            relay.pause_seconds = 0
+        assert relay.pauses > pauses
+
+    def stall_a_reader(self):
+        """Of the job's events and logs, and of a conversion, while another conversion is wanted."""
+        long, short = (self.cluster.containers.folder / name for name in ("long.wav", "short.wav"))
+        long.write_bytes(wav("long", seconds=200))
+        short.write_bytes(wav("short"))
+        model_id = next(model.id for model in self.client.list_models() if model.trainer == "toy")
+        with self.cluster.client() as reader:
+            events, sounds = reader.watch_job(self.job.id), reader.convert(model_id, long)
+            logs = reader.job_logs(self.job.id, follow=True)
+            first, *_ = map(next, (events, sounds, logs))
+            self._assert_goes_on()
+            assert sum(len(chunk.pcm) for chunk in self.client.convert(model_id, short)) == 2 * 8000
+            assert [first, *islice(events, 9)] == self.watched.events[:10]
+
+    def _changed(self, content):
+        at = self.random.randrange(len(content))
+        return content[:at] + bytes([content[at] ^ 0xFF]) + content[at + 1 :]
+
+    def _later_notices(self):
+        return "\n".join(event.notice for event in self.watched.events if event.attempt > self.job.attempt)
 
     def _kill(self, name, replica=0):
         process = self.cluster.process(name, replica)
@@ -207,7 +266,7 @@ class Strike:
         """Each attempt's process id and worker."""
         lines = patiently(lambda: list(self.client.job_logs(self.watched.id)))
         found = {
-            line.attempt: run for line in lines if (run := re.match(rf"Process (\d+) on {WORKER}-(\d)", line.text))
+            line.attempt: run for line in lines if (run := re.match(rf"Process (\d+) on {self.pool}-(\d)", line.text))
         }
         return {attempt: (int(run[1]), int(run[2])) for attempt, run in found.items()}
 
@@ -216,7 +275,7 @@ class Strike:
 
     def _has_given_up(self):
         """Whether the worker has said that it gives the attempt up, and has ended its run."""
-        lines = self.cluster.containers.log(f"{WORKER}-{self.replica}").splitlines()
+        lines = self.cluster.containers.log(f"{self.pool}-{self.replica}").splitlines()
         said = [json.loads(line) for line in lines if "the attempt is given up" in line]
         given_up = [(entry["job_id"], entry["attempt"]) for entry in said]
         return (self.job.id, self.job.attempt) in given_up and has_ended(self.run.pid)
@@ -233,5 +292,10 @@ FAULTS = [
     Strike.cut_off_s3,
     Strike.cut_an_upload,
     Strike.damage_the_newest_checkpoint,
-    *[Strike.fill_the_disk] * HAS_SMALL_DISKS,
+    Strike.damage_the_features,
+    Strike.damage_an_upload,
+    Strike.slow_down_s3,
+    Strike.stall_a_reader,
 ]
+# Only the toy's workers have disks that are small enough.
+TOY_FAULTS = [*FAULTS, *[Strike.fill_the_disk] * HAS_SMALL_DISKS]

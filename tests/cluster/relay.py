@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import socket
 import threading
+import time
 
 from harness.servers import free_port
 
@@ -18,6 +19,7 @@ class Relay:
         self.cut_after_bytes = None
         # Is given the port of each caller that comes while it is down, before that connection is closed.
         self.on_refusal = lambda port: None
+        self.pause_seconds = self.pauses = 0
         self._targets, self._turn, self._open = [tuple(each.split(":")) for each in addresses], itertools.count(), set()
         self._listener = socket.create_server(("127.0.0.1", port))
         threading.Thread(target=self._accept, daemon=True).start()
@@ -62,6 +64,9 @@ class Relay:
                 if from_caller and passed > (self.cut_after_bytes or passed):
                     self.cut_after_bytes = None
                     break
+                if self.pause_seconds:
+                    self.pauses += 1
+                    time.sleep(self.pause_seconds)
                 target.sendall(data)
         _end(source)
         _end(target)

@@ -7,23 +7,30 @@ from collections import Counter
 
 import pytest
 
-from tests.cluster.faults import FAULTS, Strike, patiently
+from tests.cluster.faults import FAULTS, TOY_FAULTS, Strike, patiently
 from tests.real_stack import wait_until
-from tests.system.toy_jobs import hashes_of, toy_job
-from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED
+from tests.system.toy_jobs import hashes_of
+from tests.training_rig import settings_for
+from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED, JobSpec
 
 pytestmark = pytest.mark.slow
-FAULT_COUNT = int(os.environ.get("VOXTUNE_CHAOS_FAULTS", len(FAULTS)))
+FAULT_COUNT = int(os.environ.get("VOXTUNE_CHAOS_FAULTS", 0))
+# By default f5 gets only the faults after which its own state must be found again.
+F5_FAULTS = [Strike.drain_the_worker, Strike.damage_the_newest_checkpoint, Strike.damage_the_features]
 # A job that is further on might end before the fault lands.
 LAST_STEP_TO_STRIKE = 300
 SETTINGS = {"steps": 400, "checkpoint_every_steps": 10, "evaluate_every_steps": 70, "ema_decay": 0.9}
+JOBS = {"toy": ("slow", SETTINGS), "f5": ("smoke", SETTINGS | {"sample_count": 0})}
 
 
 class Watched:
     """A job, with all that one watcher saw of it from the start."""
 
-    def __init__(self, client, dataset_id, number):
-        self.id = patiently(toy_job, client, dataset_id, "slow", request_id=f"chaos-{number}", **SETTINGS).id
+    def __init__(self, client, trainer, dataset_id, number):
+        base, settings = JOBS[trainer]
+        spec = JobSpec(trainer=trainer, base=base, settings=settings_for(trainer, settings))
+        spec.training_sets.add(dataset_id=dataset_id)
+        self.id, self.trainer = patiently(client.create_job, spec, request_id=f"chaos-{trainer}-{number}").id, trainer
         self.events = []
         self._watching = threading.Thread(target=self._watch, args=(client,), daemon=True)
         self._watching.start()
@@ -44,22 +51,25 @@ class Watched:
         return len(saved) > 1 and saved[-1].sequence > since and state == [JOB_STATE_RUNNING]
 
 
-@pytest.mark.timeout(600 + 60 * FAULT_COUNT)
-def test_every_job_ends_once_with_the_weights_of_an_unbroken_run(cluster, client, babble):
+@pytest.mark.timeout(1500 + 60 * FAULT_COUNT)
+@pytest.mark.parametrize("trainer", JOBS)
+def test_every_job_ends_once_with_the_weights_of_an_unbroken_run(cluster, client, babble, trainer):
     draws = random.Random(int(os.environ.get("VOXTUNE_CHAOS_SEED", 0)))
-    order = [fault for _ in range(0, FAULT_COUNT, len(FAULTS)) for fault in draws.sample(FAULTS, len(FAULTS))]
-    jobs = [Watched(client, babble, 0)]
-    wait_until(lambda: jobs[0].has_ended)
+    kinds = TOY_FAULTS if trainer == "toy" else FAULTS if FAULT_COUNT else F5_FAULTS
+    count = FAULT_COUNT // len(JOBS) or len(kinds)
+    order = [fault for _ in range(0, count, len(kinds)) for fault in draws.sample(kinds, len(kinds))][:count]
+    jobs = [Watched(client, trainer, babble, 0)]
+    wait_until(lambda: jobs[0].has_ended, 300)
 
     def next_strike(seen):
         if jobs[-1].has_ended:
-            jobs.append(Watched(client, babble, len(jobs)))
+            jobs.append(Watched(client, trainer, babble, len(jobs)))
         if jobs[-1].is_training(seen.get(jobs[-1].id, 0)):
             strike = Strike(cluster, client, jobs[-1], draws)
             return strike if strike.run and strike.job.step <= LAST_STEP_TO_STRIKE else None
         return None
 
-    for fault in order[:FAULT_COUNT]:
+    for fault in order:
         seen = {each.id: client.get_job(each.id).last_sequence for each in jobs[-1:]}
         strike = wait_until(lambda seen=seen: next_strike(seen), 300)
         print(
@@ -78,4 +88,4 @@ def test_every_job_ends_once_with_the_weights_of_an_unbroken_run(cluster, client
         assert [event.sequence for event in watched.events] == list(range(1, job.last_sequence + 1))
         assert sum(event.state.state == JOB_STATE_SUCCEEDED for event in watched.events) == models[job.id] == 1
     assert not any(device.holder for device in client.list_devices().devices)
-    print(f"{FAULT_COUNT} faults, {len(jobs) - 1} jobs, {sum(job.attempt for job in ended[1:])} attempts")
+    print(f"{trainer}: {count} faults, {len(jobs) - 1} jobs, {sum(job.attempt for job in ended[1:])} attempts")

@@ -10,7 +10,8 @@ from tests.cluster.toy_cluster import ORCHESTRATOR, WORKER
 from tests.deploy.release import key_of
 from tests.real_stack import wait_until
 from tests.system.toy_jobs import run_pid, toy_job, wait_for_checkpoint
-from voxtune.errors import InvalidInput, NotFound
+from voxtune.errors import NotFound
+from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +51,13 @@ def test_metrics_follow_the_work_and_secrets_stay_out_of_logs_and_runs(cluster, 
     assert [secret for secret in secrets if secret in "\n".join(logs)] == []
 
 
-def test_running_a_model_asks_a_pool_at_zero_for_a_worker_and_waits_for_it(cluster, babble_folder):
+@pytest.mark.parametrize("call", ["import", "export"])
+def test_a_call_asks_a_pool_at_zero_for_a_worker_and_waits_for_it(cluster, client, babble, tmp_path, call):
+    job = client.train("toy", babble, base="regressor")
+    client.download_model(job.model_id, tmp_path)
+    best = next(each.id for each in client.list_checkpoints(job.id) if each.kind == CHECKPOINT_KIND_BEST)
+    calls = {"import": lambda: client.import_model(tmp_path), "export": lambda: client.export_checkpoint(job.id, best)}
+
     def wanted():
         return [cluster.metrics(ORCHESTRATOR, n)['voxtune_pool_workers_wanted{pool="toy"}'] for n in (0, 1)]
 
@@ -58,12 +65,11 @@ def test_running_a_model_asks_a_pool_at_zero_for_a_worker_and_waits_for_it(clust
         cluster.process(WORKER, replica).terminate()
         cluster.process(WORKER, replica).wait(120)
     wait_until(lambda: wanted() == [0, 0])
-    with cluster.client() as client, ThreadPoolExecutor() as threads:
-        inspecting = threads.submit(client.inspect_model, babble_folder / "0.wav", trainer="toy")
+    with ThreadPoolExecutor() as threads:
+        calling = threads.submit(calls[call])
         try:
             wait_until(lambda: wanted() == [1, 1])
         finally:
             for replica in (0, 1):
                 cluster.restart(WORKER, replica)
-        with pytest.raises(InvalidInput, match="not a model that toy can read"):
-            inspecting.result()
+        assert calling.result().trainer == "toy"

@@ -1,4 +1,4 @@
-"""The rendered chart with two orchestrators and two workers of the toy trainer, with handles to break each part."""
+"""The rendered chart with two orchestrators and two workers each of the toy and of f5, with handles to break each part."""
 
 import contextlib
 import json
@@ -21,7 +21,7 @@ HAS_SMALL_DISKS = os.geteuid() == 0
 LEASE_SECONDS = 8
 VARIABLES = {"VOXTUNE_LEASE_SECONDS": str(LEASE_SECONDS), "VOXTUNE_MAX_SETBACKS": "12"}
 VALUES = LEAST | {
-    "pools": {"toy": {"trainer": "rvc", "replicas": 2}},
+    "pools": {"toy": {"trainer": "rvc", "replicas": 2}, "f5": {"trainer": "f5", "replicas": 2}},
     "env": [{"name": name, "value": value} for name, value in VARIABLES.items()],
 }
 
@@ -33,7 +33,7 @@ class ToyContainers(Containers):
         arguments = ["toy" if each == "rvc" else each for each in arguments]
         variables = variables | {"PYTHONPATH": "/toy"}
         if "VOXTUNE_POOLS" in variables:
-            pools = [pool | {"service": "toy"} for pool in json.loads(variables["VOXTUNE_POOLS"])]
+            pools = [pool | {"service": pool["name"]} for pool in json.loads(variables["VOXTUNE_POOLS"])]
             variables["VOXTUNE_POOLS"] = json.dumps(pools)
         return super().start(name, service, arguments, variables, mounts | {"/toy": TOY_TRAINER})
 
@@ -56,8 +56,8 @@ class ToyCluster(Release):
     def process(self, name, replica=0):
         return self.containers.processes[f"{name}-{replica}"]
 
-    def disk(self, replica):
-        return self.containers.folder / f"{WORKER}-{replica}"
+    def disk(self, name, replica):
+        return self.containers.folder / f"{name}-{replica}"
 
     def restart(self, name, replica=0):
         self.process(name, replica).wait(120)
@@ -91,7 +91,7 @@ def toy_cluster(folder, postgres, s3):
         cluster = ToyCluster(ToyContainers(folder, {}), postgres, s3)
         held.callback(cluster.service.close)
         held.callback(cluster.s3.relay.close)
-        for disk in map(cluster.disk, (0, 1) if HAS_SMALL_DISKS else ()):
+        for disk in (cluster.disk(WORKER, replica) for replica in (0, 1) if HAS_SMALL_DISKS):
             disk.mkdir()
             subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], check=True)
             held.callback(subprocess.run, ["umount", "--lazy", disk], check=True)

@@ -104,8 +104,8 @@ class Release:
             self.start(name)
         return self.containers.processes.get(f"{name}-0")
 
-    def client(self, project="default"):
-        return Client(self.address, key_of(project), tls_ca=self.authority)
+    def client(self, project="default", **callbacks):
+        return Client(self.address, key_of(project), tls_ca=self.authority, **callbacks)
 
     def client_variables(self, project="default"):
         return {

@@ -3,12 +3,17 @@
 import os
 import signal
 import subprocess
+import time
 
+import psutil
 import pytest
 
 from harness.programs import VOXTUNE
 from tests.real_stack import TOY_TRAINER, RealStack, has_ended, wait_until
 from tests.system.toy_jobs import hashes_of, notices_of, run_pid, toy_job, wait_for_checkpoint
+from voxtune import Client
+from voxtune.errors import NotFound
+from voxtune.local.record import RunFolder
 from voxtune.v1.common_pb2 import WAIT_REASON_DEVICES_BUSY, Wait
 from voxtune.v1.jobs_pb2 import (
     JOB_STATE_CANCELLED,
@@ -125,3 +130,33 @@ def test_a_higher_priority_goes_first_and_a_queued_job_says_why(stack, babble):
     assert (created.queue_reason, waiting.queue_reason) == (QUEUE_REASON_CREATED, QUEUE_REASON_WAITING)
     assert (waiting.wait, waiting.detail) == (busy, "waiting for CPU, in use by another job")
     client.cancel_job(urgent.id)
+
+
+@pytest.mark.slow
+def test_a_client_holds_its_stack_up_through_a_restart_and_follows_it_to_another(tmp_path, monkeypatch):
+    monkeypatch.setenv("VOXTUNE_HOME", str(tmp_path))
+    monkeypatch.setenv("VOXTUNE_EXIT_WHEN_IDLE_SECONDS", "4")
+    folder = RunFolder(tmp_path)
+    with Client() as client:
+        first = folder.read()
+        next(each for each in psutil.Process(first.pid).children() if each.cmdline()[-1] == "orchestrator").kill()
+        time.sleep(15)
+        assert folder.read() == first
+        assert client.list_devices().devices
+
+        os.kill(first.pid, signal.SIGTERM)
+        wait_until(lambda: not folder.is_running())
+        with Client(), pytest.raises(NotFound):
+            client.get_job("job-0")
+        assert folder.read().token != first.token
+    wait_until(lambda: not folder.is_running())
+
+
+def test_a_larger_budget_is_planned_anew(stack, babble):
+    def intervals(job):
+        common = job.plan.stages[0].settings.common
+        return common.steps, common.evaluate_every_steps
+
+    short, long = (stack.finished(toy_job(stack.client, babble, "regressor", steps=n).id) for n in (4, 200))
+    assert intervals(short)[1] != intervals(long)[1]
+    assert intervals(stack.finished(stack.client.resume_job(short.id, steps=200).id)) == intervals(long)

@@ -45,6 +45,7 @@ class Upload:
 
             self.files = _in_parallel(describe, paths)
         self._by_hash = {file.sha256: file for file in self.files}
+        self._lost: set[str] = set()
         self._send_missing()
 
     def used_by(self, call: Callable[[], Iterable[T]]) -> Iterator[T]:
@@ -54,9 +55,8 @@ class Upload:
                 yield from call()
                 return
             except (Damaged, NotFound):
-                if not mendings_left or not (lost := self._missing()):
+                if not mendings_left or not self._missing():
                     raise
-            self._note_loss(self._by_hash[next(iter(lost))], len(lost) - 1)
             self._send_missing()
 
     def used_once_by(self, call: Callable[[], T]) -> T:
@@ -96,10 +96,15 @@ class Upload:
 
     def _missing(self) -> dict[str, int]:
         # In order, so that a bucket lists each stretch of its keys once.
-        hashes, offsets = sorted(self._by_hash), dict[str, int]()
+        hashes, offsets, lost = sorted(self._by_hash), dict[str, int](), set[str]()
         for start in range(0, len(hashes), HASHES_PER_CALL):
             request = FindMissingFilesRequest(sha256=hashes[start : start + HASHES_PER_CALL])
-            offsets |= self._connection.call(self._connection.datasets.FindMissingFiles, request).offsets
+            missing = self._connection.call(self._connection.datasets.FindMissingFiles, request)
+            offsets |= missing.offsets
+            lost.update(missing.lost)
+        if news := lost - self._lost:
+            self._lost |= news
+            self._note_loss(self._by_hash[min(news)], len(news) - 1)
         return {sha256: min(offset, self._by_hash[sha256].size_bytes) for sha256, offset in offsets.items()}
 
     def _note_loss(self, file: File, others: int = 0) -> None:

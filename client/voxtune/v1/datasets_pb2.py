@@ -29,7 +29,7 @@ from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 from voxtune.v1 import limits_pb2 as voxtune_dot_v1_dot_limits__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19voxtune/v1/datasets.proto\x12\nvoxtune.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x17voxtune/v1/limits.proto\"\xd5\x04\n\x07\x44\x61taset\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12/\n\x06labels\x18\x03 \x03(\x0b\x32\x1f.voxtune.v1.Dataset.LabelsEntry\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x05state\x18\x06 \x01(\x0e\x32\x18.voxtune.v1.DatasetState\x12&\n\x08progress\x18\x07 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\x13\n\x0bwaiting_for\x18\x08 \x01(\t\x12\x1e\n\x04wait\x18\x10 \x01(\x0b\x32\x10.voxtune.v1.Wait\x12$\n\x07\x66\x61ilure\x18\t \x01(\x0b\x32\x13.voxtune.v1.Failure\x12/\n\x07options\x18\n \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12\x12\n\nclip_count\x18\x0b \x01(\x05\x12\x0f\n\x07seconds\x18\x0c \x01(\x01\x12+\n\x07summary\x18\r \x01(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12%\n\x08problems\x18\x0e \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x18\n\x10transcribed_from\x18\x0f \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"2\n\x17\x46indMissingFilesRequest\x12\x17\n\x06sha256\x18\x01 \x03(\tB\x07\xc2\x91\x1e\x03(\x90N\"\x8e\x01\n\x18\x46indMissingFilesResponse\x12\x42\n\x07offsets\x18\x01 \x03(\x0b\x32\x31.voxtune.v1.FindMissingFilesResponse.OffsetsEntry\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"|\n\x11UploadFileRequest\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12*\n\nsize_bytes\x18\x02 \x01(\x03\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00\x00\x11\x00\x00\x00\x00\x00\x00\x30\x42\x12\x1d\n\x06offset\x18\x03 \x01(\x03\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x14\n\x12UploadFileResponse\"@\n\x0cSourcePrefix\x12\x17\n\x06source\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x17\n\x06prefix\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x08\"\xe3\x02\n\x14\x43reateDatasetRequest\x12\x1b\n\nrequest_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x01\x12\x15\n\x04name\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12G\n\x06labels\x18\x03 \x03(\x0b\x32,.voxtune.v1.CreateDatasetRequest.LabelsEntryB\t\xc2\x91\x1e\x05 \x80\x02(@\x12/\n\x07options\x18\x04 \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12)\n\x05\x66iles\x18\x05 \x03(\x0b\x32\x10.voxtune.v1.FileB\x08\xc2\x91\x1e\x04(\xa0\x8d\x06\x12(\n\x06source\x18\x06 \x01(\x0b\x32\x18.voxtune.v1.SourcePrefix\x12\x19\n\x08replaces\x18\x07 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"*\n\x13WatchDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"(\n\x11GetDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"T\n\x13ListDatasetsRequest\x12 \n\tpage_size\x18\x01 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"V\n\x14ListDatasetsResponse\x12%\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"n\n\x10ListClipsRequest\x12\x1b\n\ndataset_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12 \n\tpage_size\x18\x02 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x03 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"M\n\x11ListClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"q\n\x13ListProblemsRequest\x12\x1b\n\ndataset_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12 \n\tpage_size\x18\x02 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x03 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"V\n\x14ListProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Y\n\x14\x45xportDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition\"+\n\x14\x44\x65leteDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01*}\n\x0c\x44\x61tasetState\x12\x1d\n\x19\x44\x41TASET_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x44\x41TASET_STATE_PREPARING\x10\x01\x12\x17\n\x13\x44\x41TASET_STATE_READY\x10\x02\x12\x18\n\x14\x44\x41TASET_STATE_FAILED\x10\x03\x32\x99\x06\n\x0e\x44\x61tasetService\x12]\n\x10\x46indMissingFiles\x12#.voxtune.v1.FindMissingFilesRequest\x1a$.voxtune.v1.FindMissingFilesResponse\x12M\n\nUploadFile\x12\x1d.voxtune.v1.UploadFileRequest\x1a\x1e.voxtune.v1.UploadFileResponse(\x01\x12H\n\rCreateDataset\x12 .voxtune.v1.CreateDatasetRequest\x1a\x13.voxtune.v1.Dataset(\x01\x12\x46\n\x0cWatchDataset\x12\x1f.voxtune.v1.WatchDatasetRequest\x1a\x13.voxtune.v1.Dataset0\x01\x12@\n\nGetDataset\x12\x1d.voxtune.v1.GetDatasetRequest\x1a\x13.voxtune.v1.Dataset\x12Q\n\x0cListDatasets\x12\x1f.voxtune.v1.ListDatasetsRequest\x1a .voxtune.v1.ListDatasetsResponse\x12H\n\tListClips\x12\x1c.voxtune.v1.ListClipsRequest\x1a\x1d.voxtune.v1.ListClipsResponse\x12Q\n\x0cListProblems\x12\x1f.voxtune.v1.ListProblemsRequest\x1a .voxtune.v1.ListProblemsResponse\x12J\n\rExportDataset\x12 .voxtune.v1.ExportDatasetRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12I\n\rDeleteDataset\x12 .voxtune.v1.DeleteDatasetRequest\x1a\x16.google.protobuf.EmptyB\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19voxtune/v1/datasets.proto\x12\nvoxtune.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x17voxtune/v1/limits.proto\"\xd5\x04\n\x07\x44\x61taset\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12/\n\x06labels\x18\x03 \x03(\x0b\x32\x1f.voxtune.v1.Dataset.LabelsEntry\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x05state\x18\x06 \x01(\x0e\x32\x18.voxtune.v1.DatasetState\x12&\n\x08progress\x18\x07 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\x13\n\x0bwaiting_for\x18\x08 \x01(\t\x12\x1e\n\x04wait\x18\x10 \x01(\x0b\x32\x10.voxtune.v1.Wait\x12$\n\x07\x66\x61ilure\x18\t \x01(\x0b\x32\x13.voxtune.v1.Failure\x12/\n\x07options\x18\n \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12\x12\n\nclip_count\x18\x0b \x01(\x05\x12\x0f\n\x07seconds\x18\x0c \x01(\x01\x12+\n\x07summary\x18\r \x01(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12%\n\x08problems\x18\x0e \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x18\n\x10transcribed_from\x18\x0f \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"2\n\x17\x46indMissingFilesRequest\x12\x17\n\x06sha256\x18\x01 \x03(\tB\x07\xc2\x91\x1e\x03(\x90N\"\x9c\x01\n\x18\x46indMissingFilesResponse\x12\x42\n\x07offsets\x18\x01 \x03(\x0b\x32\x31.voxtune.v1.FindMissingFilesResponse.OffsetsEntry\x12\x0c\n\x04lost\x18\x02 \x03(\t\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"|\n\x11UploadFileRequest\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12*\n\nsize_bytes\x18\x02 \x01(\x03\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00\x00\x11\x00\x00\x00\x00\x00\x00\x30\x42\x12\x1d\n\x06offset\x18\x03 \x01(\x03\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x14\n\x12UploadFileResponse\"@\n\x0cSourcePrefix\x12\x17\n\x06source\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x17\n\x06prefix\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x08\"\xe3\x02\n\x14\x43reateDatasetRequest\x12\x1b\n\nrequest_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x01\x12\x15\n\x04name\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12G\n\x06labels\x18\x03 \x03(\x0b\x32,.voxtune.v1.CreateDatasetRequest.LabelsEntryB\t\xc2\x91\x1e\x05 \x80\x02(@\x12/\n\x07options\x18\x04 \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12)\n\x05\x66iles\x18\x05 \x03(\x0b\x32\x10.voxtune.v1.FileB\x08\xc2\x91\x1e\x04(\xa0\x8d\x06\x12(\n\x06source\x18\x06 \x01(\x0b\x32\x18.voxtune.v1.SourcePrefix\x12\x19\n\x08replaces\x18\x07 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"*\n\x13WatchDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"(\n\x11GetDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"T\n\x13ListDatasetsRequest\x12 \n\tpage_size\x18\x01 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"V\n\x14ListDatasetsResponse\x12%\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"n\n\x10ListClipsRequest\x12\x1b\n\ndataset_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12 \n\tpage_size\x18\x02 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x03 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"M\n\x11ListClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"q\n\x13ListProblemsRequest\x12\x1b\n\ndataset_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12 \n\tpage_size\x18\x02 \x01(\x05\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\x12\x1b\n\npage_token\x18\x03 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"V\n\x14ListProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Y\n\x14\x45xportDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition\"+\n\x14\x44\x65leteDatasetRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01*}\n\x0c\x44\x61tasetState\x12\x1d\n\x19\x44\x41TASET_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x44\x41TASET_STATE_PREPARING\x10\x01\x12\x17\n\x13\x44\x41TASET_STATE_READY\x10\x02\x12\x18\n\x14\x44\x41TASET_STATE_FAILED\x10\x03\x32\x99\x06\n\x0e\x44\x61tasetService\x12]\n\x10\x46indMissingFiles\x12#.voxtune.v1.FindMissingFilesRequest\x1a$.voxtune.v1.FindMissingFilesResponse\x12M\n\nUploadFile\x12\x1d.voxtune.v1.UploadFileRequest\x1a\x1e.voxtune.v1.UploadFileResponse(\x01\x12H\n\rCreateDataset\x12 .voxtune.v1.CreateDatasetRequest\x1a\x13.voxtune.v1.Dataset(\x01\x12\x46\n\x0cWatchDataset\x12\x1f.voxtune.v1.WatchDatasetRequest\x1a\x13.voxtune.v1.Dataset0\x01\x12@\n\nGetDataset\x12\x1d.voxtune.v1.GetDatasetRequest\x1a\x13.voxtune.v1.Dataset\x12Q\n\x0cListDatasets\x12\x1f.voxtune.v1.ListDatasetsRequest\x1a .voxtune.v1.ListDatasetsResponse\x12H\n\tListClips\x12\x1c.voxtune.v1.ListClipsRequest\x1a\x1d.voxtune.v1.ListClipsResponse\x12Q\n\x0cListProblems\x12\x1f.voxtune.v1.ListProblemsRequest\x1a .voxtune.v1.ListProblemsResponse\x12J\n\rExportDataset\x12 .voxtune.v1.ExportDatasetRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12I\n\rDeleteDataset\x12 .voxtune.v1.DeleteDatasetRequest\x1a\x16.google.protobuf.EmptyB\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -87,8 +87,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPORTDATASETREQUEST'].fields_by_name['id']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_DELETEDATASETREQUEST'].fields_by_name['id']._loaded_options = None
   _globals['_DELETEDATASETREQUEST'].fields_by_name['id']._serialized_options = b'\302\221\036\003 \310\001'
-  _globals['_DATASETSTATE']._serialized_start=2336
-  _globals['_DATASETSTATE']._serialized_end=2461
+  _globals['_DATASETSTATE']._serialized_start=2350
+  _globals['_DATASETSTATE']._serialized_end=2475
   _globals['_DATASET']._serialized_start=178
   _globals['_DATASET']._serialized_end=775
   _globals['_DATASET_LABELSENTRY']._serialized_start=730
@@ -96,39 +96,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINDMISSINGFILESREQUEST']._serialized_start=777
   _globals['_FINDMISSINGFILESREQUEST']._serialized_end=827
   _globals['_FINDMISSINGFILESRESPONSE']._serialized_start=830
-  _globals['_FINDMISSINGFILESRESPONSE']._serialized_end=972
-  _globals['_FINDMISSINGFILESRESPONSE_OFFSETSENTRY']._serialized_start=926
-  _globals['_FINDMISSINGFILESRESPONSE_OFFSETSENTRY']._serialized_end=972
-  _globals['_UPLOADFILEREQUEST']._serialized_start=974
-  _globals['_UPLOADFILEREQUEST']._serialized_end=1098
-  _globals['_UPLOADFILERESPONSE']._serialized_start=1100
-  _globals['_UPLOADFILERESPONSE']._serialized_end=1120
-  _globals['_SOURCEPREFIX']._serialized_start=1122
-  _globals['_SOURCEPREFIX']._serialized_end=1186
-  _globals['_CREATEDATASETREQUEST']._serialized_start=1189
-  _globals['_CREATEDATASETREQUEST']._serialized_end=1544
+  _globals['_FINDMISSINGFILESRESPONSE']._serialized_end=986
+  _globals['_FINDMISSINGFILESRESPONSE_OFFSETSENTRY']._serialized_start=940
+  _globals['_FINDMISSINGFILESRESPONSE_OFFSETSENTRY']._serialized_end=986
+  _globals['_UPLOADFILEREQUEST']._serialized_start=988
+  _globals['_UPLOADFILEREQUEST']._serialized_end=1112
+  _globals['_UPLOADFILERESPONSE']._serialized_start=1114
+  _globals['_UPLOADFILERESPONSE']._serialized_end=1134
+  _globals['_SOURCEPREFIX']._serialized_start=1136
+  _globals['_SOURCEPREFIX']._serialized_end=1200
+  _globals['_CREATEDATASETREQUEST']._serialized_start=1203
+  _globals['_CREATEDATASETREQUEST']._serialized_end=1558
   _globals['_CREATEDATASETREQUEST_LABELSENTRY']._serialized_start=730
   _globals['_CREATEDATASETREQUEST_LABELSENTRY']._serialized_end=775
-  _globals['_WATCHDATASETREQUEST']._serialized_start=1546
-  _globals['_WATCHDATASETREQUEST']._serialized_end=1588
-  _globals['_GETDATASETREQUEST']._serialized_start=1590
-  _globals['_GETDATASETREQUEST']._serialized_end=1630
-  _globals['_LISTDATASETSREQUEST']._serialized_start=1632
-  _globals['_LISTDATASETSREQUEST']._serialized_end=1716
-  _globals['_LISTDATASETSRESPONSE']._serialized_start=1718
-  _globals['_LISTDATASETSRESPONSE']._serialized_end=1804
-  _globals['_LISTCLIPSREQUEST']._serialized_start=1806
-  _globals['_LISTCLIPSREQUEST']._serialized_end=1916
-  _globals['_LISTCLIPSRESPONSE']._serialized_start=1918
-  _globals['_LISTCLIPSRESPONSE']._serialized_end=1995
-  _globals['_LISTPROBLEMSREQUEST']._serialized_start=1997
-  _globals['_LISTPROBLEMSREQUEST']._serialized_end=2110
-  _globals['_LISTPROBLEMSRESPONSE']._serialized_start=2112
-  _globals['_LISTPROBLEMSRESPONSE']._serialized_end=2198
-  _globals['_EXPORTDATASETREQUEST']._serialized_start=2200
-  _globals['_EXPORTDATASETREQUEST']._serialized_end=2289
-  _globals['_DELETEDATASETREQUEST']._serialized_start=2291
-  _globals['_DELETEDATASETREQUEST']._serialized_end=2334
-  _globals['_DATASETSERVICE']._serialized_start=2464
-  _globals['_DATASETSERVICE']._serialized_end=3257
+  _globals['_WATCHDATASETREQUEST']._serialized_start=1560
+  _globals['_WATCHDATASETREQUEST']._serialized_end=1602
+  _globals['_GETDATASETREQUEST']._serialized_start=1604
+  _globals['_GETDATASETREQUEST']._serialized_end=1644
+  _globals['_LISTDATASETSREQUEST']._serialized_start=1646
+  _globals['_LISTDATASETSREQUEST']._serialized_end=1730
+  _globals['_LISTDATASETSRESPONSE']._serialized_start=1732
+  _globals['_LISTDATASETSRESPONSE']._serialized_end=1818
+  _globals['_LISTCLIPSREQUEST']._serialized_start=1820
+  _globals['_LISTCLIPSREQUEST']._serialized_end=1930
+  _globals['_LISTCLIPSRESPONSE']._serialized_start=1932
+  _globals['_LISTCLIPSRESPONSE']._serialized_end=2009
+  _globals['_LISTPROBLEMSREQUEST']._serialized_start=2011
+  _globals['_LISTPROBLEMSREQUEST']._serialized_end=2124
+  _globals['_LISTPROBLEMSRESPONSE']._serialized_start=2126
+  _globals['_LISTPROBLEMSRESPONSE']._serialized_end=2212
+  _globals['_EXPORTDATASETREQUEST']._serialized_start=2214
+  _globals['_EXPORTDATASETREQUEST']._serialized_end=2303
+  _globals['_DELETEDATASETREQUEST']._serialized_start=2305
+  _globals['_DELETEDATASETREQUEST']._serialized_end=2348
+  _globals['_DATASETSERVICE']._serialized_start=2478
+  _globals['_DATASETSERVICE']._serialized_end=3271
 # @@protoc_insertion_point(module_scope)

@@ -75,7 +75,7 @@ class FindMissingFilesRequest(_message.Message):
     def __init__(self, sha256: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class FindMissingFilesResponse(_message.Message):
-    __slots__ = ("offsets",)
+    __slots__ = ("offsets", "lost")
     class OffsetsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -84,8 +84,10 @@ class FindMissingFilesResponse(_message.Message):
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     OFFSETS_FIELD_NUMBER: _ClassVar[int]
+    LOST_FIELD_NUMBER: _ClassVar[int]
     offsets: _containers.ScalarMap[str, int]
-    def __init__(self, offsets: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    lost: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, offsets: _Optional[_Mapping[str, int]] = ..., lost: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class UploadFileRequest(_message.Message):
     __slots__ = ("sha256", "size_bytes", "offset", "data")

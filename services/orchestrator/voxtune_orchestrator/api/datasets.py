@@ -43,7 +43,7 @@ class Datasets(DatasetServiceServicer):
     async def FindMissingFiles(
         self, request: pb.FindMissingFilesRequest, context: Context
     ) -> pb.FindMissingFilesResponse:
-        return pb.FindMissingFilesResponse(offsets=await self._receiver.missing(request.sha256))
+        return await self._receiver.missing(request.sha256)
 
     async def UploadFile(
         self, requests: AsyncIterator[pb.UploadFileRequest], context: Context

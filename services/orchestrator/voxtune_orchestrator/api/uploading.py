@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 
 from voxtune.errors import Damaged, InvalidInput, WrongState
 from voxtune.files import MESSAGE_BYTES
-from voxtune.v1.datasets_pb2 import UploadFileRequest
+from voxtune.v1.datasets_pb2 import FindMissingFilesResponse, UploadFileRequest
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.storage.store import Entry, Store
@@ -105,15 +105,15 @@ class Receiver:
         self._backend = backend
         self._turns, self._store_turns = turns_by_project(UPLOADS_AT_ONCE), turns_by_project(STORE_CALLS_AT_ONCE)
 
-    async def missing(self, hashes: Sequence[str]) -> dict[str, int]:
-        """For each file that is not in the store, how much of it has arrived."""
+    async def missing(self, hashes: Sequence[str]) -> FindMissingFilesResponse:
         known = await self._backend.write(uploads.touch_uploads, hashes)
         store, project = self._backend.store, current_project.get()
         keys = {sha256: uploads.upload_key(project, sha256) for sha256 in known}
         found = await self._in_store(store.sizes, list(keys.values()))
         missing = [each for each in hashes if each not in known or found.get(keys[each]) != known[each]]
         begun = await self._in_store(_resumable_offsets, store, project) if missing else {}
-        return {sha256: begun.get(sha256, 0) for sha256 in missing}
+        offsets = {sha256: begun.get(sha256, 0) for sha256 in missing}
+        return FindMissingFilesResponse(offsets=offsets, lost=[each for each in missing if each in known])
 
     async def receive(self, requests: AsyncIterator[UploadFileRequest]) -> None:
         project = current_project.get()

@@ -1,0 +1,59 @@
+"""Small mistakes, which get a clear answer at once."""
+
+import contextlib
+import os
+
+import pytest
+
+from tests.datasets.rig import wav
+from tests.real_stack import run_voxtune
+from voxtune.connection import Connection
+from voxtune.errors import InvalidInput
+from voxtune.v1.datasets_pb2 import ListClipsRequest, ListDatasetsRequest
+
+
+@pytest.fixture
+def api(stack):
+    with contextlib.closing(Connection(stack.record.address, stack.record.token)) as connection:
+        yield connection
+
+
+@pytest.mark.parametrize("token", ["0" * 5000 + "1", "-1", "\N{ARABIC-INDIC DIGIT ONE}", "f" * 32], ids=repr)
+def test_a_page_token_that_was_not_given_out(api, babble, token):
+    for method, request in [
+        (api.datasets.ListDatasets, ListDatasetsRequest(page_token=token)),
+        (api.datasets.ListClips, ListClipsRequest(dataset_id=babble, page_token=token)),
+    ]:
+        with pytest.raises(InvalidInput, match="page_token"):
+            api.call(method, request)
+
+
+def test_bytes_that_are_no_message(api):
+    with pytest.raises(InvalidInput, match="not a valid message"):
+        api.call(api.channel.unary_unary("/voxtune.v1.JobService/GetJob"), b"\xff\xff\xff")
+
+
+def test_a_folder_whose_name_is_not_utf8_with_one_path_that_is_too_long(stack, tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    (deep := folder.joinpath(*["long" * 60] * 6)).mkdir(parents=True)
+    for path in (folder / "a.wav", deep / "b.wav"):
+        path.write_bytes(wav(path.name))
+
+    done = stack.run("datasets", "add", folder)
+    assert "1 clip" in done.stdout
+    assert "was left out: its path is longer" in done.stderr
+
+
+def test_a_home_that_is_a_loop_of_links(stack, tmp_path):
+    (home := tmp_path / "home").symlink_to("home")
+    done = run_voxtune(["jobs", "list"], stack.environment | {"VOXTUNE_HOME": str(home)}, check=False)
+    assert (done.returncode, str(home) in done.stderr) == (1, True)
+
+
+def test_a_url_as_data(stack):
+    assert "Download it" in stack.error("datasets", "add", f"https://{stack.record.address}/voice.zip")
+
+
+def test_a_name_cannot_pose_as_another_line(stack, babble_folder):
+    dataset = stack.client.add_dataset(babble_folder / "0.wav", name="one\nError: two \u202eeerht")
+    assert "one Error: two \ufffdeerht" in stack.run("datasets", "show", dataset.id).stdout
