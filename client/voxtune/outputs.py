@@ -118,7 +118,7 @@ def _clear_earlier_models(ledger: sqlite3.Connection, root: Path, paths: Collect
             if _may_go(ledger, leftover):
                 leftover.unlink()
                 notify(f"{leftover} was removed. It belonged to the model that this one replaces.")
-            elif os.path.lexists(leftover):
+            elif os.path.lexists(leftover) and leftover.name not in DOCUMENTS:
                 _set_aside(leftover, notify)
             ledger.execute("DELETE FROM written WHERE path = ?", (path,))
 

@@ -1,4 +1,4 @@
-"""The rendered chart with two orchestrators and two workers each of the toy and of f5, with handles to break each part."""
+"""The rendered chart with two orchestrators and two workers each of the toy and of f5, and handles to break them."""
 
 import contextlib
 import json

@@ -7,6 +7,7 @@ import contextlib
 import json
 import re
 import shutil
+import socket
 
 import pytest
 
@@ -146,9 +147,9 @@ def test_a_part_of_a_cut_upload_is_sent_again(stack, client, store, tmp_path, ha
     (large := tmp_path / "large.bin").write_bytes(content := harm.__name__.encode() * (PART_BYTES // 2))
     first = UploadFileRequest(sha256=sha256_of(large), size_bytes=len(content))
     begun = [UploadFileRequest(data=content[at : at + 2**20]) for at in range(0, PART_BYTES, 2**20)]
-    with contextlib.closing(Connection(stack.record.address, stack.record.token)) as api:
-        with pytest.raises(InvalidInput, match="ended short"):
-            api.call(api.datasets.UploadFile, iter([first, *begun]))
+    api = Connection(stack.record.address, stack.record.token)
+    with contextlib.closing(api), pytest.raises(InvalidInput, match="ended short"):
+        api.call(api.datasets.UploadFile, iter([first, *begun]))
     harm(largest(store / "partial-uploads" / first.sha256))
 
     with pytest.raises(InvalidInput, match="not a model"):
@@ -220,9 +221,7 @@ def test_a_checkpoint_to_resume_from_gives_way_to_the_one_before(stack, client, 
 @pytest.mark.parametrize("file", ["manifest.json", "*.safetensors"])
 @pytest.mark.parametrize("kind", [CHECKPOINT_KIND_BEST, CHECKPOINT_KIND_SPACED], ids=["best", "spaced"])
 def test_kept_weights_are_not_exported(stack, client, store, job, harm, kind, file):
-    kept = [each for each in client.list_checkpoints(job.id) if each.kind == kind][
-        0 if kind == CHECKPOINT_KIND_SPACED else -1
-    ]
+    kept = next(each for each in client.list_checkpoints(job.id) if each.kind == kind)
 
     with harmed(largest(store / "jobs" / job.id / "checkpoints" / kept.id, f"**/{file}"), harm):
         assert doctor(stack) == (1, {("CHECKPOINTS", job.id)})
@@ -231,8 +230,9 @@ def test_kept_weights_are_not_exported(stack, client, store, job, harm, kind, fi
 
 
 def test_a_model_is_refused_until_it_is_made_again(stack, client, store, folder, dataset_id, job, tmp_path, harm):
-    best = [each.id for each in client.list_checkpoints(job.id) if each.kind == CHECKPOINT_KIND_BEST][-1]
-    model = client.export_checkpoint(job.id, best)
+    # Weights that no inference process has loaded, since one that has would still give the right result.
+    early = next(each.id for each in client.list_checkpoints(job.id) if each.kind == CHECKPOINT_KIND_SPACED)
+    model = client.export_checkpoint(job.id, early)
     harm(largest(store / "models" / model.id, "**/*.toy"))
     client.free_storage(caches=True)
     remedy = f"Run `voxtune models delete {model.id}`, then export a checkpoint of {job.id} anew"
@@ -244,7 +244,7 @@ def test_a_model_is_refused_until_it_is_made_again(stack, client, store, folder,
     assert (failed.state, list(tmp_path.iterdir())) == (JOB_STATE_FAILED, [])
 
     client.delete_model(model.id)
-    assert client.export_checkpoint(job.id, best).files == model.files
+    assert client.export_checkpoint(job.id, early).files == model.files
     assert stack.finished(client.resume_job(failed.id).id).state == JOB_STATE_SUCCEEDED
 
 
@@ -275,7 +275,7 @@ def test_features_are_computed_again(stack, client, dataset_id, job, harm):
     trained(stack, dataset_id)
     harm(largest(stack.home / "cache/features", "*/**/*"))
 
-    assert doctor(stack) == (0, {("CACHES", "features")})
+    assert doctor(stack) == (0, {("CACHES", socket.gethostname())})
     again = trained(stack, dataset_id)
     assert hashes_of(client, again) == hashes_of(client, job)
     assert "The worker's cached features were damaged, so they are made again." in notices_of(client, again)
@@ -286,7 +286,7 @@ def test_a_workers_copy_of_a_model_is_fetched_again(stack, client, dataset_id, j
     right = hashes_of(client, trained(stack, dataset_id, job.model_id))
     harm(largest(stack.home / "cache/models", "*/**/*.toy"))
 
-    assert doctor(stack) == (0, {("CACHES", "models")})
+    assert doctor(stack) == (0, {("CACHES", socket.gethostname())})
     again = trained(stack, dataset_id, job.model_id)
     assert hashes_of(client, again) == right
     assert "The worker's cached models were damaged, so they are made again." in notices_of(client, again)

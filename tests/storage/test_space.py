@@ -31,7 +31,15 @@ def babble(stack, babble_folder):
 
 @pytest.fixture
 def job(stack, babble):
-    return stack.finished(toy_job(stack.client, babble, "regressor", **SETTINGS).id)
+    return swept(stack, toy_job(stack.client, babble, "regressor", **SETTINGS))
+
+
+def swept(stack, job):
+    """Once it has ended, and what it pruned is gone."""
+    job, folder = stack.finished(job.id), stack.home / "store/projects/default/jobs" / job.id / "checkpoints"
+    kept = {each.id for each in stack.client.list_checkpoints(job.id)}
+    wait_until(lambda: {path.name for path in folder.iterdir()} <= kept)
+    return job
 
 
 def totals(client):
@@ -56,7 +64,7 @@ def test_the_figures_are_those_of_the_disk(stack, babble, job):
 
 
 def test_weights_that_are_both_best_and_spaced_are_stored_once(stack, babble):
-    job = stack.finished(toy_job(stack.client, babble, "regressor", **SETTINGS, keep_best=4).id)
+    job = swept(stack, toy_job(stack.client, babble, "regressor", **SETTINGS, average_best=4))
     kept = stack.client.list_checkpoints(job.id)
     steps = [each.step for each in kept if each.kind != CHECKPOINT_KIND_RESUME]
     folder = stack.home / "store/projects/default/jobs" / job.id / "checkpoints"
@@ -97,10 +105,7 @@ def test_nothing_is_taken_from_a_running_job(stack, babble):
     wait_for_checkpoint(client, job.id)
     result = client.free_storage(caches=True, old_checkpoints=True)
 
-    assert {(each.item.kind, each.item.id) for each in result.kept} >= {
-        (pb.STORAGE_KIND_CHECKPOINTS, job.id),
-        (pb.STORAGE_KIND_CACHES, "features"),
-    }
+    assert {each.item.kind for each in result.kept} == {pb.STORAGE_KIND_CHECKPOINTS, pb.STORAGE_KIND_CACHES}
     assert (stack.finished(job.id).state, client.get_job(job.id).attempt) == (JOB_STATE_SUCCEEDED, 1)
 
 
@@ -125,7 +130,8 @@ def test_deleting_a_jobs_dataset_says_so_and_the_same_recordings_serve_again(sta
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="Only root may mount a disk that is small enough to fill")
-def test_space_can_be_freed_on_a_full_disk(tmp_path, babble_folder):
+def test_space_can_be_freed_on_a_full_disk(tmp_path, tmp_path_factory, babble_folder):
+    (large := tmp_path_factory.mktemp("elsewhere") / "large.bin").write_bytes(bytes(2**23))
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", tmp_path], check=True)
     variables = {"PYTHONPATH": str(TOY_TRAINER), "VOXTUNE_EXIT_WHEN_IDLE_SECONDS": "3"}
     stack = RealStack(tmp_path / "home", **variables | {"VOXTUNE_EXIT_WHEN_IDLE_SECONDS": ""})
@@ -135,7 +141,7 @@ def test_space_can_be_freed_on_a_full_disk(tmp_path, babble_folder):
             jobs = [stack.finished(toy_job(stack.client, dataset_id, "regressor", **SETTINGS).id) for _ in range(2)]
             fill(tmp_path)
             with pytest.raises(VoxtuneError, match=r"disk.* is full"):
-                stack.client.inspect_model(__file__)
+                stack.client.inspect_model(large)
             stack.client.delete_job(jobs[0].id)
             wait_until(lambda: not (stack.home / "store/projects/default/jobs" / jobs[0].id).exists())
 

@@ -1,6 +1,5 @@
 """Uploads and downloads beside each other, over a bad line, and into folders that have files already."""
 
-import contextlib
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,9 +72,9 @@ def test_a_download_that_was_stopped_goes_on_in_the_next_command(stack, large, t
         if progress.done > SIZE / 2:
             raise KeyboardInterrupt
 
-    with Client(stack.record.address, stack.record.token, on_progress=stop_halfway) as client:
-        with pytest.raises(KeyboardInterrupt):
-            client.download_model(large.id, tmp_path)
+    client = Client(stack.record.address, stack.record.token, on_progress=stop_halfway)
+    with client, pytest.raises(KeyboardInterrupt):
+        client.download_model(large.id, tmp_path)
     (part,) = tmp_path.glob(".*/0")
     assert not list(tmp_path.glob("[!.]*"))
     if kept_part_is_damaged:
@@ -92,7 +91,7 @@ def test_a_download_that_was_stopped_goes_on_in_the_next_command(stack, large, t
 def test_a_file_that_is_removed_before_it_is_sent_is_named(stack, tmp_path):
     (recording := tmp_path / "gone.wav").write_bytes(wav("removed meanwhile"))
     client = Client(stack.record.address, stack.record.token, on_progress=lambda _: recording.unlink(missing_ok=True))
-    with contextlib.closing(client), pytest.raises(InvalidInput, match=r"gone\.wav could not be read.*removed"):
+    with client, pytest.raises(InvalidInput, match=r"gone\.wav could not be read.*removed"):
         client.add_dataset(tmp_path)
 
 

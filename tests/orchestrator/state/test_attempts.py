@@ -1,11 +1,13 @@
 """Attempts, leases and reservations, on both real databases."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import text, update
 from sqlalchemy.exc import IntegrityError
 
@@ -74,9 +76,10 @@ def state(request, tmp_path):
     state.database.close()
 
 
-def saved(checkpoint_id, superseded=()):
+def saved(checkpoint_id, superseded=(), folder="checkpoints"):
     checkpoint = {"id": checkpoint_id, "kind": pb.CHECKPOINT_KIND_RESUME, "stage": "train"}
-    return Update(checkpoint={"saved": {"checkpoint": checkpoint}, "superseded": superseded})
+    stored = {"checkpoint": checkpoint, "manifest": {"key": f"{folder}/{checkpoint_id}/manifest.json"}}
+    return Update(checkpoint={"saved": stored, "superseded": superseded})
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(state):
@@ -189,7 +192,7 @@ def test_the_sweep_removes_pruned_and_orphaned_checkpoints_only(state):
     for name in ("pruned-1", "kept-1", "orphan-1", "being-written-2"):
         state.store.put(f"{folder}/{name}/weights", b"")
     state.store.put("projects/default/models/of-another-database/weights", b"")
-    state.report(job_id, 1, saved("pruned-1"), saved("kept-1", ["pruned-1"]), DIED)
+    state.report(job_id, 1, saved("pruned-1", [], folder), saved("kept-1", ["pruned-1"], folder), DIED)
     state.begin(job_id)
 
     sweeper = Sweeper(state.database, state.store)
@@ -269,7 +272,7 @@ def test_released_uploads_go_unless_a_dataset_is_being_prepared_or_they_are_aske
         state.sql(uploads.record_upload, PROJECT, sha256, 0)
 
     def left_after_release():
-        state.sql(uploads.release_uploads, PROJECT, [released, wanted])
+        state.sql(uploads.release_uploads, PROJECT, [released, wanted], Timestamp(seconds=int(time.time()) + 2))
         state.sql(uploads.touch_uploads, PROJECT, [wanted])
         asyncio.run(Sweeper(state.database, state.store).empty_trash())
         return sorted(entry.key[-64:] for entry in state.store.entries())
