@@ -1,6 +1,6 @@
 """Slow, large and stalled transfers, through a local stack on a real S3 server.
 
-    python benchmarks/transfers.py [slow] [large] [stalled]
+    python -m benchmarks.transfers [slow] [large] [stalled]
 
 `large` needs 30 GB of disk.
 """
