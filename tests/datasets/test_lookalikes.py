@@ -249,3 +249,67 @@ def test_speakers_with_few_clips_are_still_speakers(speakers):
 
 def test_sentences_of_one_word_are_not_joined():
     assert len(timed({"talk.txt": "0\t0.5\tYes.\n0.7\t1.2\tNo.\n1.4\t2\tMaybe."})[0]) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "colon"),
+    [("Speaker one", "Speaker two", ": "), ("Old man", "Ann", ": "), ("小道", "阿明", "：")],
+)
+def test_names_that_look_like_clauses_are_speakers_where_they_take_turns(first: str, second: str, colon: str) -> None:
+    names = [first, second] * 2
+    reading = subtitled(*(f"{name}{colon}Yes." for name in names))
+    assert reading.column("text", "speaker") == [("Yes.", name) for name in names]
+
+
+def test_a_long_name_in_katakana_is_no_clause() -> None:
+    reading = subtitled("アレクサンダー：はい", "マリア：いいえ")
+    assert reading.column("text", "speaker") == [("はい", "アレクサンダー"), ("いいえ", "マリア")]
+
+
+@pytest.mark.parametrize(
+    ("written", "other", "read"),
+    [
+        ("Ann: Hi.\nBob: Hello.", "Bob: No.", ("Hi. Hello.", "")),
+        ("ANN: Hi\nBOB: Hello", "BOB: No.", ("Hi Hello", "")),
+        ("小红：你好。\n阿明：再见。", "阿明：不。", ("你好。再见。", "")),
+        ("Ann: I told Bob: go.", "Bob: No.", ("I told Bob: go.", "Ann")),
+        ("Ann: Hi. Listen: go.", "Bob: No.", ("Hi. Listen: go.", "Ann")),
+    ],
+)
+def test_a_subtitle_with_two_known_speakers_has_neither(written: str, other: str, read: tuple[str, str]) -> None:
+    assert subtitled(written, other).column("text", "speaker")[0] == read
+
+
+@pytest.mark.parametrize("style", ["Off-screen", "Sub title"])
+def test_a_voice_off_screen_is_no_sign(style: str) -> None:
+    clips, reading = timed({"talk.ass": f"Dialogue: 0,0:00:01.00,0:00:02.00,{style},,0,0,0,,Hello."})
+    assert (clips, reading.brief) == ([((1, 2), "Hello.", "")], [])
+
+
+@pytest.mark.parametrize("space", ["\t", "\u00a0"])
+def test_a_voice_tag_may_have_any_space(space: str) -> None:
+    clips, _ = timed({"talk.vtt": f"WEBVTT\n\n00:01.000 --> 00:02.000\n<v{space}Ann>Hello."})
+    assert clips == [((1, 2), "Hello.", "Ann")]
+
+
+def test_a_short_textgrid_needs_no_final_line_break() -> None:
+    head = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n4\n<exists>\n1\n"IntervalTier"\n"text"\n0\n4\n2\n'
+    clips, reading = timed({"talk.TextGrid": head + '0\n2\n"Hello there."\n2\n4\n"Good night."'})
+    assert (clips, reading.brief) == ([((0, 2), "Hello there.", ""), ((2, 4), "Good night.", "")], [])
+
+
+def test_a_speaker_after_a_label_is_not_its_text() -> None:
+    clips, _ = timed({"talk.txt": "0.0\t2.0\tHello there\tann\n2.0\t4.0\tGood night\tbob"})
+    assert [text for _, text, _ in clips] == ["Hello there", "Good night"]
+
+
+@pytest.mark.parametrize(
+    "times", [("0\t2000", "2000\t4000", "4000\t"), ("0\t2000.0", "2000\t4000.0", "4000\t"), ("0\t2", "2\t4", "4\t")]
+)
+def test_a_tables_unit_follows_from_most_of_its_rows(times: tuple[str, ...]) -> None:
+    clips, _ = timed({"talk.tsv": "start\tend\ttext\n" + "".join(f"{each}\tHello there.\n" for each in times)})
+    assert [span for span, _, _ in clips] == [(0, 2), (2, 4), (4, None)]
+
+
+def test_whole_seconds_under_whispers_header_stay_seconds() -> None:
+    assert timed({"talk.tsv": "start\tend\ttext\n0\t4\tHello there."})[0] == [((0, 4), "Hello there.", "")]

@@ -17,7 +17,12 @@ SPEAKER_LABEL = re.compile(
 )
 # "He said: ", and "他说：", introduce what somebody says.
 CLAUSE = re.compile(
-    r"[A-Z]\S* (?:\S+ )?(?!(?:van|von|de[nlr]?|da|di|la|bin)\b)[a-z].*|.*[说說道问問答曰]|[\u3040-\u9fff]{7,}"
+    r"[A-Z]\S* (?:\S+ )?(?!(?:van|von|de[nlr]?|da|di|la|bin)\b)[a-z].*|.*[说說道问問答曰]"
+    r"|(?![\u30a1-\u30ff]+$)[\u3040-\u9fff]{7,}"
+)
+# Where a subtitle's next line may have begun. It is a label only if the name is one elsewhere.
+LATER_LABEL = re.compile(
+    r"(?:(?<=[.?!…>-] )|(?<=[。？！])|(?<= )(?=[A-Z]{3,20}:))([^\W\d_][\w'-]{0,24}(?: [\w'-]{1,24}){0,2})(?:: |：)"
 )
 # A list's rows may have their start and end after the file's name, with only spaces between.
 LEADING_TIMES = re.compile(r"(\d{1,6}\.\d+) (\d{1,6}\.\d+) ")
@@ -81,8 +86,7 @@ def _begins_with_times(entry: Entry) -> bool:
 
 def _without_speaker_labels(entries: list[Entry], findings: Findings) -> list[Entry]:
     """A name counts as a label if it comes again, is in capitals, or nearly every subtitle has one."""
-    labels = (SPEAKER_LABEL.match(entry.text or "") for entry in entries)
-    matches = [None if match and CLAUSE.fullmatch(match[2] or "") else match for match in labels]
+    matches = _speaker_labels(entries)
     names = Counter(match[1] or match[2] for match in matches if match)
     throughout = names.total() >= max(2, LABELLED_SHARE * len(entries))
     result = []
@@ -90,11 +94,22 @@ def _without_speaker_labels(entries: list[Entry], findings: Findings) -> list[En
         name = (match[1] or match[2]) if match else ""
         if match and (throughout or names[name] > 1 or (name.isupper() and len(name) > 2)):
             findings.add(CAPTIONS, entry, match[0].strip())
-            is_alone = not SECOND_SPEAKER.search(match.string, match.end())
+            rest = match.string[match.end() :]
+            text = LATER_LABEL.sub(lambda later: "" if later[1] in names else later[0], rest)
+            is_alone = text == rest and not SECOND_SPEAKER.search(rest)
             speaker = entry.speaker or (name if is_alone and (throughout or match[1]) else "")
-            entry = replace(entry, text=match.string[match.end() :], speaker=speaker)
+            entry = replace(entry, text=text, speaker=speaker)
         result.append(entry)
     return result
+
+
+def _speaker_labels(entries: list[Entry]) -> list[re.Match[str] | None]:
+    """A name such as "Old man" looks like a clause, but it takes turns with others throughout a file."""
+    matches = [SPEAKER_LABEL.match(entry.text or "") for entry in entries]
+    names = Counter(match[1] or match[2] for match in matches if match)
+    take_turns = len(names) > 1 and names.total() >= LABELLED_SHARE * len(entries)
+    clauses = {name for name, count in names.items() if CLAUSE.fullmatch(name) and not (take_turns and count > 1)}
+    return [None if match and match[2] in clauses else match for match in matches]
 
 
 def _report(sort: str, finding: Finding, problems: Problems) -> None:

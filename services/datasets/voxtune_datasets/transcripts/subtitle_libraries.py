@@ -13,7 +13,9 @@ from voxtune_datasets.transcripts.cues import ONLY_TIMES, joined_lines
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.lines import Line
 
-SIGN_STYLE = re.compile(r"(?<![a-z])(?:signs?|titles?|typeset\w*|screen|notes?)(?![a-z])|屏字|注释|标题", re.I)
+SIGN_STYLE = re.compile(
+    r"(?<![a-z])(?<!off[ _-])(?<!sub[ _-])(?:signs?|titles?|typeset\w*|screen|notes?)(?![a-z])|屏字|注释|标题", re.I
+)
 SBV_TIMING = re.compile(r"\s*\d+:\d+:[\d.]+\s*,\s*\d+:")
 # The library's search for tags takes time in the square of a line's length.
 LONGEST_SUBSTATION_LINE = 10_000

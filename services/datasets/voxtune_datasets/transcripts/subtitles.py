@@ -18,8 +18,8 @@ from voxtune_datasets.transcripts.lines import Line
 TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*-->\s*(\S*)")
 ARROW = re.compile(r"[\s\d:.,-]*-->")
 BARE_TIMING = re.compile(r"\s*\d[\d:.,]* *--> *\d[\d:.,]*(?: +[a-z]+:\S+)*\s*")
-MARKUP = re.compile(r"<rt>[^<]*</rt>|</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}", re.I)
-VOICE = re.compile(r"<v(?:\.[^ <>]*)? ([^<>]{1,100})>")
+MARKUP = re.compile(r"<rt>[^<]*</rt>|</?(?:[biucv]|font|lang|ruby|rt)(?:[\s.][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}", re.I)
+VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]{1,100})>")
 WORD_TIME = re.compile(r"<\d[\d:.]+>")
 VTT_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 

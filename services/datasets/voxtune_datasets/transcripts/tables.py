@@ -20,7 +20,10 @@ from voxtune_datasets.transcripts.rows import Row, SpoiledCell, split_rows
 # The last two stand for "id, then the rest of the line", as in JSUT, LibriSpeech and AISHELL.
 DELIMITERS = ("|", "\t", ";", ",", ":", " ")
 MOST_TITLE_ROWS = 20
-WHOLE_NUMBER = re.compile("[0-9]{1,12}")
+# pandas writes a column of whole numbers with a point once any cell of it is empty.
+WHOLE_NUMBER = re.compile(r"\d{1,12}(?:\.0)?")
+# None of Whisper's segments is this many seconds long, or this few milliseconds.
+WHISPERS_DIVIDE = 60
 # A wide table of numbers, such as saved embeddings, is not worth searching for file names.
 SAMPLE_CELLS = 40
 
@@ -73,10 +76,11 @@ def _counts_milliseconds(path: str, names: list[str], fields: dict[str, int], ro
     if "start" not in fields or "end" not in fields:
         return False
     times = [["".join(row.cells[fields[field] :][:1]).strip() for field in ("start", "end")] for row in rows]
-    if not times or not all(WHOLE_NUMBER.fullmatch(time) for pair in times for time in pair):
+    lengths = [float(pair[1]) - float(pair[0]) for pair in times if all(map(WHOLE_NUMBER.fullmatch, pair))]
+    if 2 * len(lengths) <= len(times):
         return False
     is_whispers = names == ["start", "end", "text"] and suffix_of(path) == ".tsv"
-    return is_whispers or median(int(end) - int(start) for start, end in times) > LIMITS.clip_seconds
+    return median(lengths) > (WHISPERS_DIVIDE if is_whispers else LIMITS.clip_seconds)
 
 
 def _read_rows(path: str, rows: list[Row], delimiter: str | None, index: AudioIndex, problems: Problems) -> list[Entry]:

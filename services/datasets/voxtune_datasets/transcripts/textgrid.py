@@ -52,6 +52,9 @@ def read_textgrid(path: str, content: bytes, audio: str, problems: Problems) -> 
 def _interval_tiers(content: bytes) -> list[Any]:
     from praatio import textgrid
 
+    # The library drops the last interval of a short form that lacks its final line break.
+    if content.endswith(b'"') and b"\0" not in content:
+        content += b"\n"
     # The library takes only a path. It reads the UTF-16 that Praat writes for text beyond ASCII.
     with tempfile.TemporaryDirectory() as folder:
         (copy := Path(folder, "copy")).write_bytes(content)

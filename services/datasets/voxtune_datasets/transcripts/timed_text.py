@@ -11,6 +11,7 @@ from voxtune.v1.clips_pb2 import (
 from voxtune_common.corpus.text import clean_text
 from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
+from voxtune_datasets.transcripts.layout import WORD
 from voxtune_datasets.transcripts.lines import Line
 from voxtune_datasets.transcripts.markup import CLOCK, MOMENT
 
@@ -94,7 +95,8 @@ def _with_only_the_text(path: str, times: list[Timed | None], problems: Problems
     width = min(map(len, rows), default=1)
     if width == 1:
         return times
-    column = max(range(width), key=lambda at: (len({row[at] for row in rows}), at == width - 1, len(rows[0][at])))
+    columns = [[row[at] for row in rows] for at in range(width)]
+    column = max(range(width), key=lambda at: (len(set(columns[at])), len(WORD.findall(" ".join(columns[at]))), at))
     others = shortened(", ".join(cell for at, cell in enumerate(rows[0]) if at != column))
     message = f'"{shortened(rows[0][column])}" was taken for a text. The columns of "{others}" were not used.'
     problems.warning(Location(path), PROBLEM_KIND_UNUSED, message, "Add a first line that names the columns.")
