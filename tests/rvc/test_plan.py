@@ -1,10 +1,11 @@
 import pytest
 
+from tests.hardware import made_up
 from voxtune.errors import DoesNotFit, InvalidInput
-from voxtune.internal.v1.fleet_pb2 import Demand
+from voxtune.internal.v1.fleet_pb2 import Demand, PlannedStage, Seat
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP16, PRECISION_FP32
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machine, System, Version
-from voxtune_hardware.planning.planner import plan_on
+from voxtune_hardware.planning.planner import fix_stage, plan_for_fleet, plan_on
 
 HOST = Host("host", System.LINUX, 8, 32 * GIB, 32 * GIB)
 TEN_MINUTES = {"clip_count": 100, "seconds": 600, "longest_seconds": 10, "speaker_count": 1, "bandwidth_hz": 15_000}
@@ -117,3 +118,13 @@ def test_a_small_card_splits_the_batch_and_a_tiny_one_is_refused_with_numbers():
     assert small.estimated_peak_bytes < 4 * GIB
     with pytest.raises(DoesNotFit, match=r"needs about [\d.]+ GiB"):
         plan(card("GTX", 1, "6.1"))
+
+
+def test_the_conversion_windows_are_noted_once_however_many_attempts_start():
+    serving = made_up.worker(service="rvc")
+    seat = Seat(worker_id=serving.id, device_ids=[serving.machine.devices[-1].id])
+    demand = Demand(base={"trainer": "rvc", "base": "smoke"}, training=[TEN_MINUTES], weights=[1])
+    planned = plan_for_fleet(demand, [serving])
+    for _ in range(3):
+        planned = fix_stage(PlannedStage(demand=demand, plan=planned), [serving], [seat])
+    assert sum("Conversion windows" in note for note in planned.notes) == 1

@@ -43,11 +43,17 @@ def test_recordings_go_in_and_a_model_comes_out(stack, babble_folder, tmp_path):
     assert stack.json("models", "show", job["model_id"])["sample_rate"] == 16000
     assert job["id"] in stack.run("jobs", "list").stdout
 
-    both = stack.run(
-        "transcribe", job["model_id"], babble_folder / "0.txt", babble_folder / "0.wav", "--json", check=False
+    (tmp_path / "0.txt").write_text("typed by hand")
+    files = (babble_folder / "0.txt", babble_folder / "1.wav")
+    assert (
+        "kept as 0.txt.bak"
+        in stack.run("transcribe", job["model_id"], babble_folder / "0.wav", "--out", tmp_path).stderr
     )
+    assert (tmp_path / "0.txt.bak").read_text() == "typed by hand"
+
+    both = stack.run("transcribe", job["model_id"], *files, "--json", check=False)
     assert (both.returncode, "0.txt: The file is not audio" in both.stderr) == (1, True)
-    assert [each["file"] for each in json.loads(both.stdout)["transcripts"]] == [str(babble_folder / "0.wav")]
+    assert [each["file"] for each in json.loads(both.stdout)["transcripts"]] == [str(files[1])]
 
 
 def test_a_dataset_can_be_added_listed_and_exported(stack, babble_folder, tmp_path):

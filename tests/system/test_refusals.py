@@ -1,15 +1,26 @@
 """Small mistakes, which get a clear answer at once."""
 
+import asyncio
 import contextlib
 import os
 
 import pytest
 
-from tests.datasets.rig import wav
+from tests.datasets.rig import attempt_at, wav
 from tests.real_stack import run_voxtune
 from voxtune.connection import Connection
 from voxtune.errors import InvalidInput
+from voxtune.internal.v1.fleet_pb2 import Seat
+from voxtune.internal.v1.work_pb2 import PrepareWork
 from voxtune.v1.datasets_pb2 import ListClipsRequest, ListDatasetsRequest
+from voxtune.v1.jobs_pb2 import JOB_STATE_FAILED
+from voxtune_common.config import Config
+from voxtune_common.storage.store import Store
+from voxtune_datasets.prepare import prepare
+from voxtune_orchestrator.fleet import Fleet
+from voxtune_orchestrator.scheduler.dispatch import Dispatcher
+from voxtune_orchestrator.scheduler.queue import Queued
+from voxtune_orchestrator.state.tasks import find_task
 
 
 @pytest.fixture
@@ -57,3 +68,31 @@ def test_a_url_as_data(stack):
 def test_a_name_cannot_pose_as_another_line(stack, babble_folder):
     dataset = stack.client.add_dataset(babble_folder / "0.wav", name="one\nError: two \u202eeerht")
     assert "one Error: two \ufffdeerht" in stack.run("datasets", "show", dataset.id).stdout
+
+
+def test_a_mistyped_folder_of_a_source(tmp_path):
+    work = PrepareWork(source_url=(tmp_path / "mistyped").as_uri(), prefix="datasets/d")
+    with pytest.raises(InvalidInput, match="The source has no such folder"):
+        prepare(attempt_at(tmp_path, Store((tmp_path / "store").as_uri()), work))
+
+
+def test_out_with_detach(stack, babble, tmp_path):
+    done = stack.run("train", "funasr", babble, "--base", "smoke", "--detach", "--out", tmp_path)
+    stack.client.cancel_job(job_id := done.stdout.strip())
+    assert f"voxtune jobs watch {job_id} --out {tmp_path}" in done.stderr
+
+
+def test_a_start_that_the_planner_refuses_fails_the_job(stack, rig, data):
+    job = rig.job("toy", data, base="regressor")
+    task = rig.sql(find_task, job.id)
+    task.record.demand.base.base = "withdrawn"
+    hardware = stack.services()["hardware"].environ()["VOXTUNE_LISTEN"]
+    config = Config(hardware_address=hardware, service_key=stack.record.service_key)
+
+    async def start():
+        (report,) = await (fleet := Fleet(config)).workers("toy")
+        seat = Seat(worker_id=report.worker.id, device_ids=[report.worker.devices[-1].id])
+        await Dispatcher(rig.database, fleet, config).start(Queued.of(task), [seat], {seat.worker_id: report}, {})
+
+    asyncio.run(start())
+    assert (job.job.state, "withdrawn" in job.job.failure.message) == (JOB_STATE_FAILED, True)

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 
 from tests.datasets.rig import wav, wavs
-from voxtune.errors import Damaged, Diverged, InvalidInput, VoxtuneError
+from voxtune.errors import Damaged, Diverged, InvalidInput, VoxtuneError, WrongState
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST, CHECKPOINT_KIND_RESUME, JOB_STATE_CANCELLED, JOB_STATE_SUCCEEDED
 from voxtune_orchestrator.state import tables
@@ -177,6 +177,19 @@ def test_a_job_whose_checkpoints_are_all_damaged_does_not_start_afresh(rig, data
         damage(rig, stored)
     with pytest.raises(Damaged, match="Every checkpoint"):
         broken.resume().run()
+
+
+def test_a_checkpoint_of_a_newer_release_is_refused_by_name_and_kept(rig, data):
+    job = rig.job("toy", data, base="gan", checkpoint_every_steps=3).run(cancel_when=saved_at("gan", 6))
+    newest = job.checkpoints[-1]
+    newest.manifest.CopyFrom(rig.store.put(newest.manifest.key, b'{"version": 2}'))
+    row = (tables.checkpoints.c.task_id == job.id) & (tables.checkpoints.c.id == newest.checkpoint.id)
+    rig.sql(lambda sql: sql.execute(tables.checkpoints.update().where(row).values(stored=newest.SerializeToString())))
+    before = job.checkpoints
+
+    with pytest.raises(WrongState, match=f"{newest.checkpoint.id} was written by a newer Voxtune"):
+        job.resume().run()
+    assert job.checkpoints == before
 
 
 def test_non_finite_losses_fail_the_job_and_reach_no_checkpoint(rig, data):
