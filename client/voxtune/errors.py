@@ -70,5 +70,5 @@ class Diverged(VoxtuneError):
 
 def error_for(reason: str, message: str) -> VoxtuneError:
     """The exception for an `ErrorReason` name."""
-    kinds = {kind.reason: kind for kind in VoxtuneError.__subclasses__()}
+    kinds = {kind.reason: kind for kind in VoxtuneError.__subclasses__() if "reason" in vars(kind)}
     return kinds.get(reason, VoxtuneError)(message)

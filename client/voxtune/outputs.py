@@ -66,8 +66,12 @@ def move_in(
                 if os.path.lexists(root / above) and not (root / above).is_dir():
                     _set_aside(root / above, notify)
             durable.make_folder(target.parent)
-            if os.path.lexists(target) and path not in replace and not _may_go(ledger, target, hashes[path]):
-                _set_aside(target, notify)
+            if os.path.lexists(target) and path not in replace:
+                present = sha256_of(target) if target.is_file() and os.access(target, os.R_OK) else None
+                if not _was_written(ledger, target, present):
+                    if present == hashes[path]:
+                        continue  # It is right already, and stays the user's.
+                    _set_aside(target, notify)
             source.replace(target)
             ledger.execute("REPLACE INTO written VALUES (?, ?, ?)", (os.fsencode(target), hashes[path], owner))
         for parent in {(root / path).parent for path in staged}:
@@ -100,33 +104,33 @@ def _opened(path: Path | str) -> sqlite3.Connection:
     return ledger
 
 
-def _may_go(ledger: sqlite3.Connection, present: Path, new_sha256: str = "") -> bool:
-    """Whether it is as Voxtune wrote it, or the same as what is to replace it."""
-    noted = ledger.execute("SELECT sha256 FROM written WHERE path = ?", (os.fsencode(present),)).fetchone() or ()
-    return present.is_file() and os.access(present, os.R_OK) and sha256_of(present) in (new_sha256, *noted)
+def _was_written(ledger: sqlite3.Connection, path: Path, sha256: str | None) -> bool:
+    query = "SELECT 1 FROM written WHERE path = ? AND sha256 = ?"
+    return ledger.execute(query, (os.fsencode(path), sha256)).fetchone() is not None
 
 
 def _clear_earlier_models(ledger: sqlite3.Connection, root: Path, paths: Collection[str], notify: Notify) -> None:
-    own = {os.fsencode(root / path) for path in paths}
+    """One that the new files would replace only in part is set aside whole: it may be the only copy."""
+    own = {root / path for path in paths}
     # Every model has a card and a report, so those tell nothing.
-    clashing = [os.fsencode(root / path) for path in paths if path not in DOCUMENTS and (root / path).exists()]
-    rows = (ledger.execute("SELECT owner FROM written WHERE path = ?", (path,)).fetchone() for path in clashing)
+    clashing = [os.fsencode(path) for path in own if path.name not in DOCUMENTS and path.exists()]
+    rows = [ledger.execute("SELECT owner FROM written WHERE path = ?", (path,)).fetchone() for path in clashing]
     for owner in {row[0] for row in rows if row and row[0]}:
-        for (path,) in ledger.execute("SELECT path FROM written WHERE owner = ?", (owner,)).fetchall():
-            if path in own or not (leftover := Path(os.fsdecode(path))).is_relative_to(root):
-                continue
-            if _may_go(ledger, leftover):
-                leftover.unlink()
-                notify(f"{leftover} was removed. It belonged to the model that this one replaces.")
-            elif os.path.lexists(leftover) and leftover.name not in DOCUMENTS:
-                _set_aside(leftover, notify)
-            ledger.execute("DELETE FROM written WHERE path = ?", (path,))
+        noted = ledger.execute("SELECT path FROM written WHERE owner = ?", (owner,)).fetchall()
+        files = {path for path in (Path(os.fsdecode(each)) for (each,) in noted) if path.is_relative_to(root)}
+        if (files := {path for path in files if path.name not in DOCUMENTS and path.exists()}) - own:
+            for path in sorted(files):
+                _set_aside(path, notify, "belongs to an earlier model")
+            ledger.executemany("DELETE FROM written WHERE path = ?", [(os.fsencode(path),) for path in files])
+    others = [path.name for path in root.glob("[!.]*") if path not in own and path.suffix != ".bak" and path.is_file()]
+    if not all(rows) and (others := sorted(set(others) - set(DOCUMENTS))):
+        notify(f"{root} also has {', '.join(others[:5])}. Move out whatever belongs to another model.")
 
 
-def _set_aside(present: Path, notify: Notify) -> None:
+def _set_aside(present: Path, notify: Notify, why: str = "was not written by Voxtune, or was changed since") -> None:
     for number in itertools.count(1):
         spare = present.with_name(f"{present.name}{f'.{number}' * (number > 1)}.bak")
         if not os.path.lexists(spare) or (spare.is_file() and present.is_file() and filecmp.cmp(spare, present, False)):
             present.replace(spare)
-            notify(f"{present} was not written by Voxtune, or was changed since. It is kept as {spare.name}.")
+            notify(f"{present} {why}. It is kept as {spare.name}.")
             return

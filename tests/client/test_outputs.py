@@ -56,15 +56,27 @@ def test_a_file_and_a_folder_make_way_for_each_other(tmp_path, own, written):
     assert texts(tmp_path / "out") == {written: "new", own.replace("config", "config.bak"): "mine"}
 
 
-def test_a_model_takes_the_place_of_one_that_it_would_be_mixed_with(tmp_path):
+def test_a_model_sets_aside_one_that_it_would_be_mixed_with_and_replaces_one_like_itself(tmp_path):
     folder = tmp_path / "out"
-    deliver(folder, "model-1", {"config.json": "1", "model.bin": "1", "vocab.txt": "1"})
+    deliver(folder, "model-1", {"config.json": "1", "model.bin": "1"})
     deliver(folder, "model-2", {"voice.pth": "2"})
-    (folder / "vocab.txt").write_text("mine")
-
     notices = deliver(folder, "model-3", {"config.json": "3", "model.safetensors": "3"})
-    assert texts(folder) == {"config.json": "3", "model.safetensors": "3", "voice.pth": "2", "vocab.txt.bak": "mine"}
-    assert f"{folder / 'model.bin'} was removed. It belonged to the model that this one replaces." in notices
+    assert f"{folder / 'model.bin'} belongs to an earlier model. It is kept as model.bin.bak." in notices
+
+    assert deliver(folder, "model-4", {"config.json": "4", "model.safetensors": "4"}) == []
+    kept = {"voice.pth": "2", "config.json.bak": "1", "model.bin.bak": "1"}
+    assert texts(folder) == kept | {"config.json": "4", "model.safetensors": "4"}
+
+
+def test_a_users_originals_stay_theirs_when_the_same_files_are_downloaded_over_them(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    for name, text in (originals := {"config.json": "mine", "alice.bin": "mine"}).items():
+        (folder / name).write_text(text)
+    deliver(folder, "model-1", originals)
+
+    notices = deliver(folder, "model-2", {"config.json": "2", "bob.bin": "2"})
+    assert texts(folder) == {"config.json": "2", "bob.bin": "2", "config.json.bak": "mine", "alice.bin": "mine"}
+    assert f"{folder} also has alice.bin. Move out whatever belongs to another model." in notices
 
 
 @given(st.lists(st.tuples(st.booleans(), st.sets(st.sampled_from("abc"), min_size=1)), max_size=6))
@@ -78,4 +90,3 @@ def test_no_order_of_edits_and_downloads_loses_an_edit(tmp_path_factory, turns):
         else:
             deliver(folder, f"model-{number}", dict.fromkeys(names, f"model {number}"))
             assert edits <= set(texts(folder).values())
-            assert all(text.startswith("mine") for name, text in texts(folder).items() if name.endswith(".bak"))

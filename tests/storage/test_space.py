@@ -59,8 +59,17 @@ def test_the_figures_are_those_of_the_disk(stack, babble, job):
     assert sizes[pb.STORAGE_KIND_DATASETS, babble] == size_under(store / "datasets" / babble)[1]
     assert sizes[pb.STORAGE_KIND_MODELS, job.model_id] == size_under(store / "models" / job.model_id)[1]
     assert sizes[pb.STORAGE_KIND_CHECKPOINTS, job.id] == size_under(store / "jobs" / job.id / "checkpoints")[1]
-    assert list(sizes.values()) == sorted(sizes.values(), reverse=True)
+    assert list(largest) == sorted(largest, key=lambda each: -each.size_bytes)
     assert f"datasets {babble} (babble" in stack.run("storage", "--largest", 1000).stdout
+
+
+def test_an_imported_model_is_not_counted_again_as_an_upload(stack, job, tmp_path):
+    stack.client.download_model(job.model_id, tmp_path)
+    stack.client.free_storage(uploads=True)
+    stack.client.import_model(tmp_path)
+
+    assert pb.STORAGE_KIND_UPLOADS not in totals(stack.client)
+    assert stack.client.free_storage(uploads=True).freed_bytes == 0
 
 
 def test_weights_that_are_both_best_and_spaced_are_stored_once(stack, babble):

@@ -230,3 +230,17 @@ def test_an_upload_that_is_not_what_it_says_is_refused(api, fields, message):
         api.call(api.datasets.UploadFile, iter([datasets_pb2.UploadFileRequest(**stated | fields)]))
     missing = api.call(api.datasets.FindMissingFiles, datasets_pb2.FindMissingFilesRequest(sha256=[stated["sha256"]]))
     assert missing.offsets == {stated["sha256"]: 0}
+
+
+def test_parts_that_are_more_than_the_stated_size_are_refused(api):
+    data = os.urandom(PART_BYTES + 2**20)
+
+    def send(size_bytes):
+        first = datasets_pb2.UploadFileRequest(sha256=hashlib.sha256(data).hexdigest(), size_bytes=size_bytes)
+        parts = (data[at : at + 2**20] for at in range(0, min(size_bytes, len(data)), 2**20))
+        api.call(api.datasets.UploadFile, iter([first, *(datasets_pb2.UploadFileRequest(data=each) for each in parts)]))
+
+    for size_bytes, message in ((len(data) + 1, "ended short"), (PART_BYTES, "More than the stated")):
+        with pytest.raises(InvalidInput, match=message):
+            send(size_bytes)
+    send(len(data))

@@ -1,6 +1,7 @@
 """Runs that are killed, stopped or starved, in real processes."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -160,3 +161,14 @@ def test_a_larger_budget_is_planned_anew(stack, babble):
     short, long = (stack.finished(toy_job(stack.client, babble, "regressor", steps=n).id) for n in (4, 200))
     assert intervals(short)[1] != intervals(long)[1]
     assert intervals(stack.finished(stack.client.resume_job(short.id, steps=200).id)) == intervals(long)
+
+
+@pytest.mark.slow
+def test_a_stack_whose_home_was_deleted_stops_and_takes_no_more_work(tmp_path, babble_folder):
+    with RealStack(tmp_path / "home", VOXTUNE_EXIT_WHEN_IDLE_SECONDS="") as stack:
+        stack.client.add_dataset(babble_folder / "0.wav")
+        shutil.rmtree(stack.home)
+        stack.environment["VOXTUNE_EXIT_WHEN_IDLE_SECONDS"] = "3"
+        assert "There are no datasets" in stack.run("datasets", "list").stdout
+        assert stack.process.wait(120) == 1
+    wait_until(lambda: not RunFolder(stack.home).is_running())

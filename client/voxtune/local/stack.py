@@ -60,6 +60,7 @@ class Stack:
         )
         self._environment = _environment(home, self.record, self._addresses)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._anchor: tuple[Path, os.stat_result] | None = None
         self._stopping, self._locks = threading.Event(), contextlib.ExitStack()
 
     def run(self, on_ready: Callable[[StackRecord], None] = lambda _: None) -> None:
@@ -82,11 +83,13 @@ class Stack:
                 for name in self._names:
                     self._start(name)
                 self._wait_until_ready()
+                self._anchor = _anchor_in(self._folder.home)
                 self._folder.write(self.record)
                 on_ready(self.record)
                 self._supervise()
             finally:
-                self._folder.clear()
+                if self._has_its_home():
+                    self._folder.clear()
                 # The workers report their last checkpoints to the orchestrator, so it goes after them.
                 _stop(process for name, process in self._processes.items() if name not in SERVERS)
                 _stop(self._processes.values())
@@ -117,6 +120,8 @@ class Stack:
         while not self._stopping.wait(MENDING_SECONDS):
             if self._processes["orchestrator"].poll() == 0:
                 return
+            if not self._has_its_home():
+                raise Unavailable(f"The database in {self._folder.home} was deleted or replaced, so the stack stops.")
             for name, process in self._processes.items():
                 if process.poll() is not None:
                     _stop([process])
@@ -125,14 +130,23 @@ class Stack:
             with contextlib.suppress(OSError):
                 self._mend_run_folder()
 
+    def _has_its_home(self) -> bool:
+        """Otherwise it would go on writing to a database that is gone once it stops."""
+        with contextlib.suppress(OSError):
+            return self._anchor is None or os.path.samestat(self._anchor[0].stat(), self._anchor[1])
+        return False
+
     def _mend_run_folder(self) -> None:
-        if not self._folder.home.exists():
-            return
         with contextlib.suppress(Timeout):
             # It can be had only if the file that this stack had locked is gone.
             self._locks.enter_context(self._folder.stack_lock().acquire(blocking=False))
         if self._folder.read() != self.record:
             self._folder.write(self.record)
+
+
+def _anchor_in(home: Path) -> tuple[Path, os.stat_result]:
+    path = home / "voxtune.db" if (home / "voxtune.db").exists() else home
+    return path, path.stat()
 
 
 def _environment(home: Path, record: StackRecord, addresses: Mapping[str, str]) -> dict[str, str]:

@@ -32,6 +32,9 @@ SERVER_OPTIONS = (
     ("grpc.keepalive_time_ms", 300_000),
     # Callers reconnect now and then, which spreads them over replicas. Calls in flight are not cut.
     ("grpc.max_connection_age_ms", 300_000),
+    # What a caller may send ahead of our reading. gRPC would let that grow with the speed of each connection.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 2**21),
 )
 DRAIN_SECONDS = 2
 STORE_THREADS = 32

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -72,6 +72,16 @@ class Store:
                 self._send(key, source, stored.file.size_bytes)
         return stored
 
+    def put_open_file(self, key: str, source: IO[bytes]) -> None:
+        """From its start, and with little of it in memory at a time."""
+        with self._errors(key):
+            source.seek(0)
+            if self._folder:
+                with self._new_file(key) as file, file.open("wb") as output:
+                    shutil.copyfileobj(source, output)
+            else:
+                obstore.put(self._bucket.client(PART_BYTES), key, source, chunk_size=PART_BYTES, max_concurrency=1)
+
     def put_chunks(self, key: str, chunks: Iterator[bytes]) -> None:
         """If `chunks` raises, the key stays as it was."""
         with self._errors(key):
@@ -125,6 +135,12 @@ class Store:
     def local_path(self, key: str) -> Path | None:
         """Where a folder store keeps the object, so that it can be read without a copy."""
         return self._folder / key if self._folder else None
+
+    def is_linked(self, key: str) -> bool:
+        """Whether another key shares its bytes, as `copy` arranges in a folder."""
+        with contextlib.suppress(OSError):
+            return self._folder is not None and (self._folder / key).stat().st_nlink > 1
+        return False
 
     def copy(self, stored: StoredFile, key: str) -> StoredFile:
         """The copy appears only if it matches the hash. A bucket's own copy checks nothing, and stops at 5 GiB."""

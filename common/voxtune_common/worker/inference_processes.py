@@ -34,16 +34,21 @@ class InferenceProcesses:
     def __init__(self, worker: WorkerServer, config: Config) -> None:
         self._worker, self._most, self._idle_seconds = worker, config.inference_processes, config.inference_idle_seconds
         self._all: list[Process] = []
+        self._waiting: list[str] = []
         self._freed = asyncio.Event()
 
     @contextlib.asynccontextmanager
     async def borrow(self, project: str, device: Device) -> AsyncIterator[Process]:
         """It is on the CPU if another call keeps the GPU's one process."""
         waiting_since = time.monotonic()
-        while not (process := self._claim(project, device, time.monotonic() - waiting_since > PATIENCE_SECONDS)):
-            self._freed.clear()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._freed.wait(), PATIENCE_SECONDS / 5)
+        self._waiting.append(project)
+        try:
+            while not (process := self._claim(project, device, time.monotonic() - waiting_since > PATIENCE_SECONDS)):
+                self._freed.clear()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._freed.wait(), PATIENCE_SECONDS / 5)
+        finally:
+            self._waiting.remove(project)
         process.project = project
         self._tell_worker()
         try:
@@ -79,6 +84,9 @@ class InferenceProcesses:
         running = [each for each in self._all if each.project is not None]
         # One process is always left for the other projects.
         if len(running) >= self._most or sum(each.project == project for each in running) >= max(1, self._most - 1):
+            return None
+        served = {each.project for each in running}
+        if next((each for each in self._waiting if each not in served), project) != project:
             return None
         is_taken = any(each.device.id == device.id for each in running)
         if is_taken and has_waited:

@@ -23,6 +23,7 @@ from voxtune.v1.common_pb2 import File, FileChunk
 from voxtune.v1.datasets_pb2_grpc import DatasetServiceServicer
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
+from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.api import uploading
 from voxtune_orchestrator.backend import Backend
@@ -33,12 +34,14 @@ from voxtune_orchestrator.state.tasks import find_task
 
 MAX_FILES = 2_000_000
 MAX_LISTING_BYTES = 512 * 2**20
+LISTINGS_AT_ONCE = 4
 READ_SECONDS = 60
 
 
 class Datasets(DatasetServiceServicer):
     def __init__(self, backend: Backend) -> None:
         self._backend, self._receiver = backend, uploading.Receiver(backend)
+        self._creating_turns = turns_by_project(LISTINGS_AT_ONCE)
 
     async def FindMissingFiles(
         self, request: pb.FindMissingFilesRequest, context: Context
@@ -52,17 +55,11 @@ class Datasets(DatasetServiceServicer):
         return pb.UploadFileResponse()
 
     async def CreateDataset(self, requests: AsyncIterator[pb.CreateDatasetRequest], context: Context) -> pb.Dataset:
-        first = await anext(requests, pb.CreateDatasetRequest())
-        files, size = list(first.files), 0
-        async for request in requests:
-            files += request.files
-            if len(files) > MAX_FILES:
-                raise InvalidInput(f"A dataset may have {MAX_FILES:,} files. Split it, or pack its files in archives.")
-            if (size := size + request.ByteSize()) > MAX_LISTING_BYTES:
-                raise InvalidInput("The list of a dataset's files may take 512 MiB. Pack the files in archives.")
-        if first.replaces:
-            await self._backend.write(catalogue.forget_request, first.replaces, first.request_id)
-        row = await self._backend.create_once(DATASET, first.request_id, lambda: self._create(first, files))
+        async with self._creating_turns[current_project.get()]:
+            first, files = await _received(requests)
+            if first.replaces:
+                await self._backend.write(catalogue.forget_request, first.replaces, first.request_id)
+            row = await self._backend.create_once(DATASET, first.request_id, lambda: self._create(first, files))
         return await self._backend.database.read(catalogue.dataset_message, row)
 
     async def WatchDataset(self, request: pb.WatchDatasetRequest, context: Context) -> AsyncIterator[pb.Dataset]:
@@ -165,3 +162,15 @@ def _hashes(store: Store, listing: StoredFile) -> list[str]:
 
 def _next(offset: int, page: Sequence[object], total: int) -> str:
     return str(offset + len(page)) if page and offset + len(page) < total else ""
+
+
+async def _received(requests: AsyncIterator[pb.CreateDatasetRequest]) -> tuple[pb.CreateDatasetRequest, list[File]]:
+    first = await anext(requests, pb.CreateDatasetRequest())
+    files, size = list(first.files), 0
+    async for request in requests:
+        files += request.files
+        if len(files) > MAX_FILES:
+            raise InvalidInput(f"A dataset may have {MAX_FILES:,} files. Split it, or pack its files in archives.")
+        if (size := size + request.ByteSize()) > MAX_LISTING_BYTES:
+            raise InvalidInput("The list of a dataset's files may take 512 MiB. Pack the files in archives.")
+    return first, files

@@ -65,10 +65,9 @@ class Upload:
             self.pending.write(self.store.get_range(parts[offset // PART_BYTES].key, 0, offset - self.stored))
 
     def store_pending(self) -> None:
-        self.pending.seek(0)
-        data = self.pending.read()
-        self.store.put(f"{self.folder}/{self.stored:020}{SHORT * (len(data) < PART_BYTES)}", data)
-        if len(data) == PART_BYTES:
+        size = self.pending.tell()
+        self.store.put_open_file(f"{self.folder}/{self.stored:020}{SHORT * (size < PART_BYTES)}", self.pending)
+        if size == PART_BYTES:
             self.stored += PART_BYTES
             self.pending.seek(0)
             self.pending.truncate()
@@ -84,8 +83,10 @@ class Upload:
     def assemble(self) -> None:
         def chunks() -> Iterator[bytes]:
             parts, digest = _unbroken(list(self.store.entries(self.folder))), hashlib.sha256()
-            if sum(part.size_bytes for part in parts) < self.size_bytes:
+            if (size := sum(part.size_bytes for part in parts)) < self.size_bytes:
                 raise Damaged("A part of the upload is gone from the object store. Send it again.")
+            if size > self.size_bytes:
+                raise InvalidInput(f"More than the stated {self.size_bytes:,} bytes have arrived. Send it again.")
             for chunk in (chunk for part in parts for chunk in self.store.chunks(part.key)):
                 digest.update(chunk)
                 yield chunk

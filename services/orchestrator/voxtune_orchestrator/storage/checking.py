@@ -63,7 +63,7 @@ class Check:
                 id=dataset_id,
                 costly=True,
                 cost="It cannot be trained on or exported, and jobs that read it cannot be resumed.",
-                remedy=f"Add the same recordings again, which those jobs then use. Then delete {dataset_id}.",
+                remedy=f"Add the same recordings again and delete {dataset_id}. Those jobs then use the new one.",
             )
 
     async def _model(self, source: ModelSource) -> None:

@@ -23,9 +23,9 @@ from voxtune_orchestrator.storage.reading_back import Reader
 
 async def free_uploads(backend: Backend, dry_run: bool) -> pb.FreeStorageResponse:
     result, whole = pb.FreeStorageResponse(), await backend.read(holdings.uploads_of)
+    sizes = await asyncio.to_thread(lambda: [e.file.size_bytes for e in whole if not backend.store.is_linked(e.key)])
     if await backend.read(uploads.is_preparing):
-        item = _uploads_item([each.file.size_bytes for each in whole])
-        result.kept.add(item=item, detail="A dataset is being prepared, and may read them.")
+        result.kept.add(item=_uploads_item(sizes), detail="A dataset is being prepared, and may read them.")
         return result
     folder, cut_before = uploads.partial_folder(current_project.get()), time.time() - uploads.NAMING_SECONDS
     parts = await asyncio.to_thread(lambda: list(backend.store.entries(folder)))
@@ -34,7 +34,7 @@ async def free_uploads(backend: Backend, dry_run: bool) -> pb.FreeStorageRespons
         await backend.delete(uploads.release_all_uploads)
         for part in parts:
             await asyncio.to_thread(backend.store.delete, part.key)
-    item = _uploads_item([*(each.file.size_bytes for each in whole), *(part.size_bytes for part in parts)])
+    item = _uploads_item([*sizes, *(part.size_bytes for part in parts)])
     result.freed.add(item=item, detail="Files that are added again are sent again. Datasets and models stay whole.")
     return result
 

@@ -16,7 +16,7 @@ def stored_items(store: Store, project: str, names: Mapping[str, str]) -> list[p
     def item(key: str, size_bytes: int) -> pb.StorageItem:
         folder, owner, within, *_ = *key.split("/")[2:], "", ""
         if key.startswith(uploads):
-            kind, owner = pb.STORAGE_KIND_UPLOADS, ""
+            kind, owner, size_bytes = pb.STORAGE_KIND_UPLOADS, "", 0 if store.is_linked(key) else size_bytes
         elif folder in KINDS and owner in names:
             kind = pb.STORAGE_KIND_CHECKPOINTS if within == "checkpoints" else KINDS[folder]
         else:
