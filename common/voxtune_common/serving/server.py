@@ -34,7 +34,7 @@ SERVER_OPTIONS = (
     ("grpc.max_connection_age_ms", 300_000),
     # What a caller may send ahead of our reading. gRPC would let that grow with the speed of each connection.
     ("grpc.http2.bdp_probe", 0),
-    ("grpc.http2.lookahead_bytes", 2**21),
+    ("grpc.http2.lookahead_bytes", 2**20),
 )
 DRAIN_SECONDS = 2
 STORE_THREADS = 32
