@@ -12,6 +12,7 @@ from voxtune.v1.storage_pb2_grpc import add_StorageServiceServicer_to_server
 from voxtune_common.config import load_config
 from voxtune_common.serving.server import Server, run_service
 from voxtune_common.storage.store import Store
+from voxtune_orchestrator.allocator import return_freed_memory
 from voxtune_orchestrator.api.attempts import Attempts
 from voxtune_orchestrator.api.datasets import Datasets
 from voxtune_orchestrator.api.hardware import Hardware
@@ -43,6 +44,7 @@ async def _main(server: Server) -> None:
             f"Listening on {config.listen} without an API key would let anyone in. "
             "Set VOXTUNE_API_KEYS, or VOXTUNE_ALLOW_UNAUTHENTICATED=1."
         )
+    return_freed_memory()
     database, store, fleet = Database(database_url(config)), Store(config.store_location), Fleet(config)
     database.migrate()
     backend = Backend(config, database, store, fleet, Reconciler(database, fleet, config), Watchers(database))
