@@ -34,7 +34,8 @@ class LocalConnection(Connection):
     def _watch(self) -> Any:
         # A closed channel raises ValueError.
         with contextlib.suppress(grpc.RpcError, ValueError, StopIteration):
-            watch = self.channel.unary_stream(HEALTH_WATCH)(b"")
+            method: Any = self.channel.unary_stream(HEALTH_WATCH)
+            watch = method(b"")
             if next(watch) == SERVING:
                 weakref.finalize(self, watch.cancel)
                 return watch
