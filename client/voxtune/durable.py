@@ -32,11 +32,15 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
+def partial_beside(target: Path) -> Path:
+    # A folder store lists no name that ends in "#" and digits.
+    return target.with_name(f".partial#{secrets.randbits(63)}")
+
+
 @contextlib.contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A path to make a file at. If the block ends well, the file is synced and becomes `target`."""
-    # A folder store lists no name that ends in "#" and digits.
-    partial = target.with_name(f".partial#{secrets.randbits(63)}")
+    partial = partial_beside(target)
     try:
         yield partial
         sync(partial)

@@ -29,6 +29,16 @@ def describe_file(path: str, source: Path) -> File:
     return File(path=path, sha256=sha256_of(source), size_bytes=source.stat().st_size)
 
 
+def sealed(data: bytes) -> bytes:
+    """For work in progress, whose hash has no other place than before it."""
+    return hashlib.sha256(data).digest() + data
+
+
+def unsealed(content: bytes) -> bytes | None:
+    """None unless the data matches the hash before it."""
+    return data if hashlib.sha256(data := content[32:]).digest() == content[:32] else None
+
+
 def file_chunks(file: File, pieces: Iterable[bytes], offset: int = 0) -> Iterator[FileChunk]:
     """A file from `offset` on, as a download sends it: the first chunk describes it, even if it is empty."""
     parts = (piece[at : at + MESSAGE_BYTES] for piece in pieces for at in range(0, len(piece), MESSAGE_BYTES))

@@ -8,7 +8,6 @@ import filecmp
 import hashlib
 import itertools
 import os
-import secrets
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
@@ -32,7 +31,7 @@ Notify = Callable[[str], None]
 def write_output(target: Path, content: bytes, notify: Notify, *, replace: bool = False) -> None:
     """With `replace`, the user has asked for what is there to go."""
     durable.make_folder(target.parent)
-    staged = target.with_name(f".partial#{secrets.randbits(63)}")
+    staged = durable.partial_beside(target)
     try:
         staged.write_bytes(content)
         durable.sync(staged)
@@ -117,13 +116,15 @@ def _clear_earlier_models(ledger: sqlite3.Connection, root: Path, paths: Collect
     rows = [ledger.execute("SELECT owner FROM written WHERE path = ?", (path,)).fetchone() for path in clashing]
     for owner in {row[0] for row in rows if row and row[0]}:
         noted = ledger.execute("SELECT path FROM written WHERE owner = ?", (owner,)).fetchall()
-        files = {path for path in (Path(os.fsdecode(each)) for (each,) in noted) if path.is_relative_to(root)}
-        if (files := {path for path in files if path.name not in DOCUMENTS and path.exists()}) - own:
+        written = (Path(os.fsdecode(each)) for (each,) in noted)
+        if (files := {path for path in written if path.name not in DOCUMENTS and path.exists()}) - own:
             for path in sorted(files):
                 _set_aside(path, notify, "belongs to an earlier model")
             ledger.executemany("DELETE FROM written WHERE path = ?", [(os.fsencode(path),) for path in files])
-    others = [path.name for path in root.glob("[!.]*") if path not in own and path.suffix != ".bak" and path.is_file()]
-    if not all(rows) and (others := sorted(set(others) - set(DOCUMENTS))):
+    if all(rows):
+        return
+    strangers = (path for path in root.glob("[!.]*") if path not in own and path.name not in DOCUMENTS)
+    if others := sorted(path.name for path in strangers if path.suffix != ".bak" and path.is_file()):
         notify(f"{root} also has {', '.join(others[:5])}. Move out whatever belongs to another model.")
 
 

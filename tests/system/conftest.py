@@ -1,6 +1,9 @@
+import contextlib
+
 import pytest
 
 from tests.system.toy_jobs import toy_job
+from voxtune.connection import Connection
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +14,9 @@ def babble(stack, babble_folder):
 @pytest.fixture(scope="session")
 def two_stage_job(stack, babble):
     return stack.finished(toy_job(stack.client, babble, "both", steps=8).id)
+
+
+@pytest.fixture
+def api(stack):
+    with contextlib.closing(Connection(stack.record.address, stack.record.token)) as connection:
+        yield connection

@@ -30,13 +30,6 @@ PUBLIC = [
 ]
 
 
-@pytest.fixture
-def api(stack):
-    connection = Connection(stack.record.address, stack.record.token)
-    yield connection
-    connection.close()
-
-
 def call_with_key(stack, method, key, **fields):
     connection = Connection(stack.record.address, key)
     request = message_factory.GetMessageClass(method.input_type)(**fields).SerializeToString()

@@ -1,14 +1,12 @@
 """Small mistakes, which get a clear answer at once."""
 
 import asyncio
-import contextlib
 import os
 
 import pytest
 
 from tests.datasets.rig import attempt_at, wav
 from tests.real_stack import run_voxtune
-from voxtune.connection import Connection
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Seat
 from voxtune.internal.v1.work_pb2 import PrepareWork
@@ -21,12 +19,6 @@ from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.scheduler.dispatch import Dispatcher
 from voxtune_orchestrator.scheduler.queue import Queued
 from voxtune_orchestrator.state.tasks import find_task
-
-
-@pytest.fixture
-def api(stack):
-    with contextlib.closing(Connection(stack.record.address, stack.record.token)) as connection:
-        yield connection
 
 
 @pytest.mark.parametrize("token", ["0" * 5000 + "1", "-1", "\N{ARABIC-INDIC DIGIT ONE}", "f" * 32], ids=repr)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 
+from voxtune.cards import PAGE
 from voxtune.cli import describe, text
 from voxtune.cli.session import Session
 from voxtune.errors import InvalidInput, VoxtuneError
@@ -149,7 +150,7 @@ class Follower:
                 self._session.display.say(f"  - {labelled_sentence(self._job.plan, note)}")
 
     def _deliver(self, job: Job) -> None:
-        page = self._out / "report.html" if self._out else ""
+        page = self._out / PAGE if self._out else ""
         hint = (
             f"To see and hear how it went, open {page}"
             if page

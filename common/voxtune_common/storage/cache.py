@@ -76,12 +76,18 @@ class CacheEntry:
         return False
 
     def is_in_use(self) -> bool:
-        """Ask under its lock. The markers of processes that have ended are cleared on the way."""
-        for marker in self.folder.parent.glob(f"{self.folder.name}.user-*"):
+        """Ask under its lock."""
+        self.forget_ended_users()
+        return bool(self._users())
+
+    def forget_ended_users(self) -> None:
+        for marker in self._users():
             with contextlib.suppress(Timeout):
                 FileLock(marker).acquire(blocking=False).lock.release()
                 marker.unlink(missing_ok=True)
-        return any(self.folder.parent.glob(f"{self.folder.name}.user-*"))
+
+    def _users(self) -> list[Path]:
+        return list(self.folder.parent.glob(f"{self.folder.name}.user-*"))
 
     def _seal(self) -> tuple[str, object]:
         try:
@@ -132,7 +138,7 @@ class Cache:
 
     def _hold(self, entry: CacheEntry) -> None:
         os.utime(entry.folder)
-        entry.is_in_use()
+        entry.forget_ended_users()
         marker = FileLock(entry.folder.with_suffix(f".user-{secrets.token_hex(4)}"), thread_local=False)
         marker.acquire()
         weakref.finalize(self, marker.release)

@@ -20,10 +20,9 @@ from obstore.store import LocalStore, ObjectStore
 
 from voxtune import durable
 from voxtune.errors import Damaged
-from voxtune.files import describe_bytes, describe_file, inside, sha256_of
+from voxtune.files import describe_bytes, describe_file, inside, sealed, sha256_of, unsealed
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.reserve import FULL_ERRORS
-from voxtune.v1.common_pb2 import File
 from voxtune_common.storage.bucket import IDLE_SECONDS, Bucket
 from voxtune_common.storage.reading import gathered, pieces
 from voxtune_common.transient import DiskFull, TransientError
@@ -153,13 +152,12 @@ class Store:
         return StoredFile(file=stored.file, key=key)
 
     def put_sealed(self, key: str, data: bytes) -> None:
-        """For work in progress, whose hash has no other place than before it."""
-        self.put(key, hashlib.sha256(data).digest() + data)
+        self.put(key, sealed(data))
 
     def get_sealed(self, key: str) -> bytes:
-        sealed = self.get(key)
-        _check(StoredFile(key=key, file=File(sha256=sealed[:32].hex())), hashlib.sha256(sealed[32:]).hexdigest())
-        return sealed[32:]
+        if (data := unsealed(self.get(key))) is None:
+            raise changed(key)
+        return data
 
     def sizes(self, keys: Collection[str]) -> dict[str, int]:
         """Of those that exist. The keys must lie in one folder."""
@@ -232,6 +230,10 @@ def local_folder(url: str) -> Path | None:
     return Path(url2pathname(parsed.path)) if parsed.scheme == "file" else None
 
 
+def changed(key: str) -> Damaged:
+    return Damaged(f"{key} in the object store is not what was written there.")
+
+
 def _link_or_copy(source: Path, target: Path) -> None:
     try:
         target.hardlink_to(source)
@@ -241,4 +243,4 @@ def _link_or_copy(source: Path, target: Path) -> None:
 
 def _check(stored: StoredFile, sha256: str) -> None:
     if sha256 != stored.file.sha256:
-        raise Damaged(f"{stored.key} in the object store is not what was written there.")
+        raise changed(stored.key)

@@ -1,8 +1,6 @@
 """Sets torch up for the device that a child was given."""
 
 import contextlib
-import ctypes
-import platform
 from collections.abc import Iterator
 
 import torch
@@ -11,8 +9,6 @@ from voxtune.v1.hardware_pb2 import DeviceKind
 
 # Only CUDA's allocator has an exception of its own.
 OUT_OF_MEMORY_TEXTS = ("can't allocate memory", "not enough memory", "out of memory", "ALLOC_FAILED")
-# Of glibc's mallopt, and the most that it allows for the second.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK = -1, -3, 32 << 20
 
 
 def device_type(kind: DeviceKind) -> str:
@@ -27,14 +23,6 @@ def tune(device: torch.device, memory_limit_bytes: int) -> None:
         # Without a cap, Windows spills into RAM and crawls instead of failing.
         total = torch.cuda.get_device_properties(device).total_memory
         torch.cuda.set_per_process_memory_fraction(min(1.0, memory_limit_bytes / total), device)
-
-
-def keep_freed_memory() -> None:
-    """Or glibc hands each update's activations back to the system, and the next update faults them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK)
-        libc.mallopt(M_TRIM_THRESHOLD, -1)
 
 
 @contextlib.contextmanager

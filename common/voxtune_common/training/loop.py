@@ -12,11 +12,11 @@ from torch import Tensor
 from voxtune.errors import Diverged
 from voxtune.internal.v1.work_pb2 import Update
 from voxtune.v1.jobs_pb2 import StepReport
+from voxtune_common.allocator import keep_freed_memory
 from voxtune_common.storage.cache import COMPILED
 from voxtune_common.training.checkpoint.async_writer import AsyncWriter
 from voxtune_common.training.checkpoint.resume import CheckpointManager
 from voxtune_common.training.data.loader import Loader, UpdateBatch
-from voxtune_common.training.devices import keep_freed_memory
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.profiling import Profiler
 from voxtune_common.training.recipe import Recipe

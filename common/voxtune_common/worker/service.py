@@ -26,6 +26,7 @@ from voxtune_common.hardware.probe import probe
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.peers import Peers
 from voxtune_common.serving.server import Server
+from voxtune_common.storage.cache import SCRATCH
 from voxtune_common.worker.caches import Caches
 from voxtune_common.worker.metrics import note_devices
 from voxtune_common.worker.run import Run
@@ -47,7 +48,7 @@ class WorkerServer(WorkerServiceServicer):
         self.machine = probe()
         self.inference_devices: set[str] = set()
         self.inferring, self.inferred_at = False, 0.0
-        self.scratch = server.config.cache / "scratch" / self.id
+        self.scratch = server.config.cache / SCRATCH / self.id
         server.add(self, add_WorkerServiceServicer_to_server, "voxtune.internal.v1.WorkerService")
         caches = Caches(server.config.cache, self.machine.host.name)
         server.add(caches, add_CacheServiceServicer_to_server, "voxtune.internal.v1.CacheService")

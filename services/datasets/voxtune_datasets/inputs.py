@@ -14,7 +14,7 @@ from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.internal.v1.work_pb2 import PrepareWork
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
 from voxtune.v1.common_pb2 import File
-from voxtune_common.storage.store import Store, local_folder
+from voxtune_common.storage.store import Store, changed, local_folder
 from voxtune_datasets.archives import Unpacker, is_archive
 from voxtune_datasets.files import InputFile, is_junk
 from voxtune_datasets.limits import MIB, Limits, format_size
@@ -99,7 +99,7 @@ def _open_upload(url: str, key: str, sha256: str, scratch: Path) -> BinaryIO:
             if_damaged.pop_all()
             file.seek(0)
             return file
-    raise Damaged(f"{key} in the object store is not what was written there.")
+    raise changed(key)
 
 
 def _open_in_source(url: str, key: str, scratch: Path) -> BinaryIO:

@@ -9,10 +9,10 @@ from voxtune.v1.hardware_pb2_grpc import add_HardwareServiceServicer_to_server
 from voxtune.v1.jobs_pb2_grpc import add_JobServiceServicer_to_server
 from voxtune.v1.models_pb2_grpc import add_ModelServiceServicer_to_server
 from voxtune.v1.storage_pb2_grpc import add_StorageServiceServicer_to_server
+from voxtune_common.allocator import return_freed_memory
 from voxtune_common.config import load_config
 from voxtune_common.serving.server import Server, run_service
 from voxtune_common.storage.store import Store
-from voxtune_orchestrator.allocator import return_freed_memory
 from voxtune_orchestrator.api.attempts import Attempts
 from voxtune_orchestrator.api.datasets import Datasets
 from voxtune_orchestrator.api.hardware import Hardware

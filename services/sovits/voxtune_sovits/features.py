@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from voxtune.errors import InvalidInput
+from voxtune.files import sealed, unsealed
 from voxtune_common.training.weights import same_every_time
 from voxtune_sovits import frozen
 from voxtune_sovits.architecture import FLOW_FRAMINGS, SAMPLE_RATE
@@ -63,14 +64,10 @@ def levelled(wave: Tensor) -> Tensor:
     return blend / blend.abs().max().clamp(min=1)
 
 
-def _write_tokens(path: Path, encoded: np.ndarray) -> None:
-    path.write_bytes(hashlib.sha256(data := encoded.tobytes()).digest() + data)
-
-
 def _read_tokens(path: Path) -> np.ndarray | None:
-    """None unless they match the hash before them. Another process may be writing them."""
-    sealed = path.read_bytes() if path.exists() else b""
-    return np.frombuffer(sealed[32:], np.int64).copy() if hashlib.sha256(sealed[32:]).digest() == sealed[:32] else None
+    """None unless they are whole. Another process may be writing them."""
+    data = unsealed(path.read_bytes()) if path.exists() else None
+    return None if data is None else np.frombuffer(data, np.int64).copy()
 
 
 class Extractor:
@@ -118,7 +115,7 @@ class Extractor:
         if (encoded := _read_tokens(self._kept / name) if self._kept else None) is None:
             encoded = self._encode(wave)
             if self._kept:
-                _write_tokens(self._kept / name, encoded)
+                (self._kept / name).write_bytes(sealed(encoded.tobytes()))
         return torch.from_numpy(encoded[1 : 1 + (frames or encoded[0]) // 2]).to(self._device)
 
     def _encode(self, wave: Tensor) -> np.ndarray:
