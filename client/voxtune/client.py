@@ -306,7 +306,13 @@ class Client:
         return dict(self._last(self._api.stream(self._api.models.EvaluateModel, request)).scores)
 
     def transcribe(
-        self, model: str, recording: AnyPath, *, language: str = "", max_segment_seconds: float | None = None
+        self,
+        model: str,
+        recording: AnyPath,
+        *,
+        language: str = "",
+        max_segment_seconds: float | None = None,
+        device: str = "",
     ) -> Iterator[TranscriptSegment]:
         audio = self._upload_audio(recording)
         request = models_pb2.TranscribeRequest(
@@ -314,6 +320,7 @@ class Client:
             audio_sha256=audio.files[0].sha256,
             language=language,
             max_segment_seconds=max_segment_seconds,
+            device=device,
         )
         return (each for each in self._infer(self._api.models.Transcribe, request, audio) if each.text)
 
@@ -324,11 +331,11 @@ class Client:
         request.voice_sha256 = audio.files[0].sha256 if voice else ""
         return (each for each in self._infer(self._api.models.Synthesize, request, audio) if each.pcm)
 
-    def convert(self, model: str, recording: AnyPath, **options: Any) -> Iterator[AudioChunk]:
+    def convert(self, model: str, recording: AnyPath, *, device: str = "", **options: Any) -> Iterator[AudioChunk]:
         """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
         fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options}
         audio = self._upload_audio(recording)
-        request = models_pb2.ConvertRequest(model=model, audio_sha256=audio.files[0].sha256, **fields)
+        request = models_pb2.ConvertRequest(model=model, audio_sha256=audio.files[0].sha256, device=device, **fields)
         return (each for each in self._infer(self._api.models.Convert, request, audio) if each.pcm)
 
     # Hardware

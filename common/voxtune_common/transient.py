@@ -1,8 +1,8 @@
-"""The one kind of failure after which work is tried again."""
+"""The kinds of failure after which work is tried again."""
 
 from pathlib import Path
 
-from voxtune.errors import Unavailable
+from voxtune.errors import Unavailable, VoxtuneError
 
 
 class TransientError(Unavailable):
@@ -21,3 +21,7 @@ class DiskFull(TransientError):
             f"The disk that holds {self.folder} is full. `voxtune storage` shows what takes the space, and "
             "`voxtune storage free` and the delete commands work on a full disk."
         )
+
+
+class DeviceFault(VoxtuneError):
+    """An unexpected error of CUDA or its libraries. The process that met it cannot use the GPU any more."""

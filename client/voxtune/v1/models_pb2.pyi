@@ -205,7 +205,7 @@ class EvaluateModelResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class SynthesizeRequest(_message.Message):
-    __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits")
+    __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits", "device")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     VOICE_SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -215,6 +215,7 @@ class SynthesizeRequest(_message.Message):
     SEED_FIELD_NUMBER: _ClassVar[int]
     F5_FIELD_NUMBER: _ClassVar[int]
     SOVITS_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
     model: str
     text: str
     voice_sha256: str
@@ -224,17 +225,20 @@ class SynthesizeRequest(_message.Message):
     seed: int
     f5: _f5_pb2.F5SynthesisOptions
     sovits: _sovits_pb2.SovitsSynthesisOptions
-    def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ...) -> None: ...
+    device: str
+    def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ..., device: _Optional[str] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "rvc")
+    __slots__ = ("model", "audio_sha256", "rvc", "device")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     RVC_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     rvc: _rvc_pb2.RvcConversionOptions
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcConversionOptions, _Mapping]] = ...) -> None: ...
+    device: str
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcConversionOptions, _Mapping]] = ..., device: _Optional[str] = ...) -> None: ...
 
 class AudioChunk(_message.Message):
     __slots__ = ("pcm", "sample_rate", "notice")
@@ -247,16 +251,18 @@ class AudioChunk(_message.Message):
     def __init__(self, pcm: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., notice: _Optional[str] = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds")
+    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds", "device")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     MAX_SEGMENT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     language: str
     max_segment_seconds: float
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ...) -> None: ...
+    device: str
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ..., device: _Optional[str] = ...) -> None: ...
 
 class TranscriptSegment(_message.Message):
     __slots__ = ("start_seconds", "end_seconds", "text", "language", "notice")

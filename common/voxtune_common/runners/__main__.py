@@ -14,7 +14,7 @@ def run_stage(attempt: Attempt) -> StageResult:
 
     assignment = attempt.assignment
     runner = import_module(f"{__package__}.{kind_of(assignment.stage).runner}")
-    with distributed.lost_peers(), devices.memory_errors():
+    with distributed.lost_peers(), devices.device_errors():
         device_type = devices.device_type(assignment.devices[0].kind)
         ranks, device = distributed.join_ranks(device_type, attempt.scratch / "ranks")
         devices.tune(device, assignment.stage.memory_limit_bytes)

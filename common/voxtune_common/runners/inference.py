@@ -54,7 +54,7 @@ class InferenceRunner:
         inference = sources.trainer_module(request.source.trainer, "inference")
         cache = Cache(self._cache_root, request.project, self._notify)
         device = torch.device(devices.device_type(request.device.kind))
-        with torch.no_grad(), devices.memory_errors():
+        with torch.no_grad(), devices.device_errors():
             if request.inspect:
                 if model := inference.inspect(sources.fetch_source(request.source, self._store, cache).folder):
                     yield InferResponse(model=model)

@@ -1,14 +1,22 @@
 """Sets torch up for the device that a child was given."""
 
 import contextlib
+import re
+import traceback
 from collections.abc import Iterator
 
 import torch
 
 from voxtune.v1.hardware_pb2 import DeviceKind
+from voxtune_common.transient import DeviceFault
 
-# Only CUDA's allocator has an exception of its own.
-OUT_OF_MEMORY_TEXTS = ("can't allocate memory", "not enough memory", "out of memory", "ALLOC_FAILED")
+# Only CUDA's allocator has an exception of its own. The last four are how cuDNN, cuFFT and a MIG slice run out.
+OUT_OF_MEMORY_TEXTS = (
+    *("can't allocate memory", "not enough memory", "out of memory", "ALLOC_FAILED"),
+    *("ALLOCATION_FAILED", "unable to find an engine", "CUFFT_INTERNAL_ERROR", "NVML_SUCCESS == r"),
+)
+# The libraries raise a plain RuntimeError, with their name in it.
+CUDA_LIBRARIES = re.compile("cuda|cudnn|cublas|cufft|cusolver|cusparse|triton", re.IGNORECASE)
 
 
 def device_type(kind: DeviceKind) -> str:
@@ -36,11 +44,24 @@ def fixed_shapes() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def memory_errors() -> Iterator[None]:
-    """Turns every allocator's way of running out into MemoryError."""
+def device_errors() -> Iterator[None]:
+    """Turns every way of running out of memory into MemoryError, and CUDA's other errors into DeviceFault."""
     try:
         yield
     except RuntimeError as error:
-        if isinstance(error, torch.OutOfMemoryError) or any(text in str(error) for text in OUT_OF_MEMORY_TEXTS):
+        if is_out_of_memory(error):
             raise MemoryError(str(error)) from error
+        if isinstance(error, torch.AcceleratorError) or CUDA_LIBRARIES.search(str(error)):
+            raise DeviceFault(f"The GPU gave an error ({reported(error)}).") from error
         raise
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or any(text in str(error) for text in OUT_OF_MEMORY_TEXTS)
+
+
+def reported(error: BaseException) -> str:
+    """Puts the traceback in the log, and returns a line for a notice."""
+    traceback.print_exception(error)
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:200].rstrip('.')}"

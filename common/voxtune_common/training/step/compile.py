@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from voxtune_common.training.step.graph_cache import reported
+from voxtune_common.training.devices import reported
 
 
 def keep_compiled_code(folder: Path) -> None:

@@ -2,13 +2,13 @@
 
 import contextlib
 import gc
-import traceback
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import torch
 
+from voxtune_common.training.devices import reported
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.step.micro_batch import Inputs, Restart
 
@@ -92,10 +92,3 @@ class GraphCache:
         gc.collect()
         self._capture.release()
         self._notify(f"The update could not be captured in a CUDA graph ({fault}). Training goes on without graphs.")
-
-
-def reported(error: BaseException) -> str:
-    """Puts the traceback in the log, and returns a line for a notice."""
-    traceback.print_exception(error)
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line[:200].rstrip('.')}"
