@@ -57,3 +57,5 @@ baseline:
 constraints:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra all --group dev --output-file constraints.txt pyproject.toml
+	@# Every CUDA build of torch needs these two at its own release, so they get a ceiling and not a pin.
+	sed -E -i.bak 's/^(cuda-(bindings|toolkit))==/\1<=/' constraints.txt && rm constraints.txt.bak
