@@ -52,7 +52,9 @@ def settings_for(trainer, values):
 
 
 class Rig:
-    def __init__(self, home):
+    def __init__(self, home, device_index=-1):
+        """The device is one of this machine's, whose last is the CPU."""
+        self.device = probe().devices[device_index]
         self.home, self.config = home, Config(home=home, store_url=None)
         self.store = Store(self.config.store_location)
         self.database = Database(URL.create("sqlite", database=str(home / "voxtune.db")))
@@ -87,8 +89,7 @@ class Rig:
             evaluation=[use.dataset.summary for use in evaluation],
             score_only=score_only,
         )
-        machine = probe()
-        plan = plan_on(demand, machine, machine.devices[-1:])
+        plan = plan_on(demand, probe(), [self.device])
         record = TaskRecord(demand=demand, training=training, evaluation=evaluation)
         for stage in plan.listening_stages:
             if name := stage.settings.common.transcriber:
@@ -199,4 +200,4 @@ class RigJob:
 
     def _reserve(self, connection):
         with editing(find_task(connection, self.id, lock=True)) as task:
-            return begin_attempt(task, task.job.plan, {"worker": [device_message(probe().devices[-1])]}, 3600)
+            return begin_attempt(task, task.job.plan, {"worker": [device_message(self.rig.device)]}, 3600)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from voxtune.errors import Unavailable, VoxtuneError
+from voxtune.errors import Diverged, Unavailable, VoxtuneError
 
 
 class TransientError(Unavailable):
@@ -25,3 +25,7 @@ class DiskFull(TransientError):
 
 class DeviceFault(VoxtuneError):
     """An unexpected error of CUDA or its libraries. The process that met it cannot use the GPU any more."""
+
+
+class Overflowed(Diverged):
+    """Training diverged in fp16, whose small range may be the only cause."""

@@ -56,6 +56,7 @@ def _train_and_export(attempt: Attempt, device: torch.device, ranks: Ranks, fold
         evaluator.total_steps = loop.state.total_steps
     loop.run()
     last_weights = loop.scored_weights()
+    ranks.finish_exchanges(device)
     if evaluator:
         attempt.progress("exporting")
         step = evaluator.load_best(last_weights, loop.state.step)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import torch
 from torch import Tensor
 
+from voxtune_common.training.pinning import pinned
 from voxtune_common.training.recipe import Batch, Example
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -42,4 +43,4 @@ def moved(batch: Batch, device: torch.device) -> Batch:
 
 def sent(small: Tensor, device: torch.device) -> Tensor:
     """From ordinary memory, a copy to a GPU may wait for all the work that is queued there."""
-    return small.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else small.to(device)
+    return pinned(small).to(device, non_blocking=True) if device.type == "cuda" else small.to(device)

@@ -65,6 +65,12 @@ class Ranks:
         if self.count > 1:
             dist.barrier(self.control)
 
+    def finish_exchanges(self, device: torch.device) -> None:
+        """NCCL only queues its work. A rank that left with some still queued would make the others wait for good."""
+        if self.count > 1 and device.type == "cuda":
+            torch.cuda.synchronize(device)
+        self.wait_for_all()
+
     @contextlib.contextmanager
     def first_then_rest(self) -> Iterator[None]:
         if not self.first:

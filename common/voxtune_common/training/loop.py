@@ -12,17 +12,20 @@ from torch import Tensor
 from voxtune.errors import Diverged
 from voxtune.internal.v1.work_pb2 import Update
 from voxtune.v1.jobs_pb2 import StepReport
+from voxtune.v1.settings_pb2 import PRECISION_FP16, PRECISION_FP32
 from voxtune_common.allocator import keep_freed_memory
 from voxtune_common.storage.cache import COMPILED
 from voxtune_common.training.checkpoint.async_writer import AsyncWriter
 from voxtune_common.training.checkpoint.resume import CheckpointManager
 from voxtune_common.training.data.loader import Loader, UpdateBatch
 from voxtune_common.training.distributed import Ranks
+from voxtune_common.training.pinning import pinning
 from voxtune_common.training.profiling import Profiler
 from voxtune_common.training.recipe import Recipe
 from voxtune_common.training.step.compile import keep_compiled_code
 from voxtune_common.training.step.parallelize import whole
 from voxtune_common.training.step.stepper import Stepper
+from voxtune_common.transient import Overflowed
 from voxtune_common.worker.attempt import Attempt, Stopped
 
 if TYPE_CHECKING:
@@ -32,7 +35,7 @@ REPORT_SECONDS = 1.0
 # A long run reports more seldom, which bounds its events.
 REPORTS_PER_DOUBLING = 200
 CHECKPOINT_SECONDS = 600
-# fp16 may skip a dozen updates while its loss scale comes down.
+# fp16 may skip several updates while its loss scale comes down.
 MAX_SKIPPED = 25
 
 
@@ -84,14 +87,17 @@ class Loop:
             keep_freed_memory()
         if self._common.compile_blocks:
             keep_compiled_code(self._attempt.cached.workspace(COMPILED, "inductor"))
-        with contextlib.closing(self._writer) as writer:
+        pins = self._common.pinned_memory or not self._common.HasField("pinned_memory")
+        with pinning(pins), contextlib.closing(self._writer) as writer:
             try:
                 self._restore()
                 self._train()
-            except Exception:
+            except Exception as error:
                 # What is still being written is sound, and spares the next attempt its work.
                 with contextlib.suppress(Exception):
                     writer.finish()
+                if isinstance(error, Diverged) and self._common.precision == PRECISION_FP16:
+                    raise Overflowed(str(error)) from error
                 raise
             writer.finish()
 
@@ -180,14 +186,15 @@ class Loop:
 
     def _check_finite(self, weights_too: bool) -> None:
         skipped = self._stepper.skipped_in_a_row()
-        sound = skipped < min(MAX_SKIPPED, self.state.total_steps)
+        sound = skipped < min(MAX_SKIPPED, self.state.total_steps) and not self._stepper.scale_has_collapsed()
         if sound and weights_too:
             trained = [tensor.detach() for tensor in self._stepper.weights.values() if tensor.requires_grad]
             sound = bool(whole(torch.nn.utils.get_total_norm(trained)).isfinite())
         if not sound:
+            other_way = "" if self._common.precision == PRECISION_FP32 else ", or with precision fp32"
             raise Diverged(
                 f"Training stopped giving finite numbers by step {self.state.step}; nothing since the last checkpoint "
-                "was saved. Train again with a lower learning_rate, or with precision bf16 or fp32."
+                f"was saved. Train again with a lower learning_rate{other_way}."
             )
 
     def _score_if_due(self) -> bool:

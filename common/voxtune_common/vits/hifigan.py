@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -67,4 +68,7 @@ class HifiGan(nn.Module):
             outputs = (self.resblocks[index](x) for index in range(first, first + self.blocks_per_stage))
             x = sum(outputs, next(outputs)) / self.blocks_per_stage
         # The published weights were trained with this one slope at 0.01.
-        return self.conv_post(F.leaky_relu(x, 0.01)).tanh()
+        x = F.leaky_relu(x, 0.01)
+        # A wave in bf16 has 8 bits, and the mel loss would be mostly that rounding's noise.
+        with torch.autocast(x.device.type, enabled=False):
+            return self.conv_post(x.to(self.conv_post.weight.dtype)).tanh()

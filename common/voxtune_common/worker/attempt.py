@@ -15,9 +15,17 @@ from typing import TYPE_CHECKING, NoReturn
 
 from voxtune.errors import Unavailable, VoxtuneError
 from voxtune.internal.v1.stored_pb2 import StoredFile
-from voxtune.internal.v1.work_pb2 import Assignment, Outcome, StageResult, Update
+from voxtune.internal.v1.work_pb2 import (
+    FALLBACK_FP32,
+    FALLBACK_PLAIN,
+    Assignment,
+    Fallback,
+    Outcome,
+    StageResult,
+    Update,
+)
 from voxtune.v1.common_pb2 import Failure, Progress
-from voxtune_common.transient import TransientError
+from voxtune_common.transient import DeviceFault, Overflowed, TransientError
 
 if TYPE_CHECKING:
     from voxtune_common.storage.cache import Cache
@@ -27,6 +35,7 @@ ASSIGNMENT_FILE = "assignment.pb"
 # Only one rank reads the message to stop, and this file passes it on to the others.
 STOP_FILE = "stop"
 PROGRESS_EVERY_SECONDS = 1.0
+FALLBACKS: dict[type, Fallback] = {DeviceFault: FALLBACK_PLAIN, Overflowed: FALLBACK_FP32}
 
 
 class Stopped(Exception):
@@ -116,7 +125,7 @@ def outcome_of_error(error: BaseException) -> Outcome:
     failure = failure_of(error)
     if isinstance(error, TransientError) or _disk_is_full(error):
         return Outcome(hindered=failure.message)
-    return Outcome(failed=failure)
+    return Outcome(failed=failure, fallback=FALLBACKS.get(type(error)))
 
 
 def _ask_to_stop(scratch: Path) -> None:

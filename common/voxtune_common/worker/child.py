@@ -44,6 +44,12 @@ class Child:
     def ended_well(self) -> bool:
         return self._process.returncode == 0
 
+    @property
+    def crashed(self) -> bool:
+        """By a fault in its own code, as opposed to being ended from outside."""
+        code = self._process.returncode or 0
+        return code > 0 or -code in (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
+
     def tell(self, line: bytes) -> None:
         if not self._input.is_closing():
             self._input.write(line)

@@ -14,6 +14,7 @@ import structlog
 from voxtune.internal.v1.work_pb2 import (
     DIRECTIVE_ABANDON,
     DIRECTIVE_STOP,
+    FALLBACK_PLAIN,
     Assignment,
     Outcome,
     ReportAttemptRequest,
@@ -107,14 +108,16 @@ class Run:
         try:
             outcome = await self._pass_on_updates(self._child)
         except TimeoutError:
-            outcome = Outcome(died=f"made no progress for {self._config.stall_seconds:,.0f} s and was ended")
+            outcome = Outcome(
+                died=f"made no progress for {self._config.stall_seconds:,.0f} s and was ended", fallback=FALLBACK_PLAIN
+            )
         # The outcome frees the device, so it waits until the child has let go.
         ending = await self._child.end()
         if outcome is None and self._follower and self._child.ended_well:
             return Outcome(stopped=True)
         if outcome is None and out_of_memory_kills(self._oom_counters) > kills_before:
             return Outcome(out_of_memory=True)
-        return outcome or Outcome(died=ending)
+        return outcome or Outcome(died=ending, fallback=FALLBACK_PLAIN if self._child.crashed else None)
 
     async def _pass_on_updates(self, child: Child) -> Outcome | None:
         clock = asyncio.get_running_loop().time

@@ -26,6 +26,7 @@ TRAINER = Trainer(
     transcripts=Transcripts.REQUIRED,
     draft=draft,
     may_own=may_own,
+    prefer_precision=toolkit.prefer_precision,
     use=MODEL_USE_TRANSCRIBE,
     default_transcriber="whisper-small",
     speech_score=SpeechScore("intelligibility", "transcribe"),

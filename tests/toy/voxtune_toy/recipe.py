@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from voxtune_common.audio import Audio
-from voxtune_common.training.batches import collate
+from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.checkpoint.async_writer import LEAST_BYTES
 from voxtune_common.training.recipe import Example, Phase, Recipe, Rejected, Sound
 
@@ -19,7 +19,7 @@ def network(outputs, dropout):
 
 
 def masked_sum(values, batch):
-    real = torch.arange(values.shape[1]) < batch["frames_lengths"][:, None]
+    real = torch.arange(values.shape[1], device=values.device) < batch["frames_lengths"][:, None]
     return (values.float().mean(-1) * real).sum()
 
 
@@ -73,18 +73,19 @@ class Regressor(Recipe):
         return dict.fromkeys(("error", "real", "fake", "fooling"), sum(len(e.tensors["frames"]) for e in examples))
 
     def score(self, examples, tick):
-        batch = self.forward(collate(examples, {}))
+        batch = self.forward(moved(collate(examples, {}), self.context.device))
         tick(len(examples))
         loss = float(Regressor.generator_losses(self, batch)["error"]) / self.counts(examples)["error"]
         return {"loss": loss} | dict.fromkeys(self.higher_is_better, 1 / (1 + loss))
 
     def samples(self, examples):
-        audio = Audio(self.generator(examples[0].tensors["frames"]).flatten().numpy() / 10, 8000)
+        made = self.generator(examples[0].tensors["frames"].to(self.context.device))
+        audio = Audio(made.flatten().cpu().numpy() / 10, 8000)
         return {"first": Sound(examples[0].clip, audio)}
 
     def export(self, folder, examples, step, epoch):
         target = folder / f"{self.context.stage}.toy"
-        safetensors.torch.save_file(dict(self.generator.named_parameters()), target)
+        safetensors.torch.save_file({name: each.cpu() for name, each in self.generator.named_parameters()}, target)
         if self.base == "bad-export":
             target.write_bytes(target.read_bytes()[:100])
 

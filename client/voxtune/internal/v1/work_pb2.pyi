@@ -14,12 +14,21 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Fallback(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    FALLBACK_UNSPECIFIED: _ClassVar[Fallback]
+    FALLBACK_PLAIN: _ClassVar[Fallback]
+    FALLBACK_FP32: _ClassVar[Fallback]
+
 class Directive(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     DIRECTIVE_UNSPECIFIED: _ClassVar[Directive]
     DIRECTIVE_CONTINUE: _ClassVar[Directive]
     DIRECTIVE_STOP: _ClassVar[Directive]
     DIRECTIVE_ABANDON: _ClassVar[Directive]
+FALLBACK_UNSPECIFIED: Fallback
+FALLBACK_PLAIN: Fallback
+FALLBACK_FP32: Fallback
 DIRECTIVE_UNSPECIFIED: Directive
 DIRECTIVE_CONTINUE: Directive
 DIRECTIVE_STOP: Directive
@@ -102,7 +111,7 @@ class ListenWork(_message.Message):
     def __init__(self, listener: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("job_id", "attempt", "stage", "devices", "lease_seconds", "prepare", "transcribe", "train", "listen", "team", "project")
+    __slots__ = ("job_id", "attempt", "stage", "devices", "lease_seconds", "prepare", "transcribe", "train", "listen", "team", "project", "revisions_key")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
@@ -114,6 +123,7 @@ class Assignment(_message.Message):
     LISTEN_FIELD_NUMBER: _ClassVar[int]
     TEAM_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
+    REVISIONS_KEY_FIELD_NUMBER: _ClassVar[int]
     job_id: str
     attempt: int
     stage: _settings_pb2.StagePlan
@@ -125,7 +135,8 @@ class Assignment(_message.Message):
     listen: ListenWork
     team: Team
     project: str
-    def __init__(self, job_id: _Optional[str] = ..., attempt: _Optional[int] = ..., stage: _Optional[_Union[_settings_pb2.StagePlan, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_hardware_pb2.Device, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., prepare: _Optional[_Union[PrepareWork, _Mapping]] = ..., transcribe: _Optional[_Union[TranscribeWork, _Mapping]] = ..., train: _Optional[_Union[TrainWork, _Mapping]] = ..., listen: _Optional[_Union[ListenWork, _Mapping]] = ..., team: _Optional[_Union[Team, _Mapping]] = ..., project: _Optional[str] = ...) -> None: ...
+    revisions_key: str
+    def __init__(self, job_id: _Optional[str] = ..., attempt: _Optional[int] = ..., stage: _Optional[_Union[_settings_pb2.StagePlan, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_hardware_pb2.Device, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., prepare: _Optional[_Union[PrepareWork, _Mapping]] = ..., transcribe: _Optional[_Union[TranscribeWork, _Mapping]] = ..., train: _Optional[_Union[TrainWork, _Mapping]] = ..., listen: _Optional[_Union[ListenWork, _Mapping]] = ..., team: _Optional[_Union[Team, _Mapping]] = ..., project: _Optional[str] = ..., revisions_key: _Optional[str] = ...) -> None: ...
 
 class Team(_message.Message):
     __slots__ = ("size", "place", "rendezvous")
@@ -201,20 +212,22 @@ class StageResult(_message.Message):
     def __init__(self, datasets: _Optional[_Iterable[_Union[_stored_pb2.StoredDataset, _Mapping]]] = ..., files: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., provenance: _Optional[_Union[_stored_pb2.Provenance, _Mapping]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., scores: _Optional[_Mapping[str, _common_pb2.Scores]] = ..., deciding_score: _Optional[str] = ..., higher_is_better: _Optional[_Iterable[str]] = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("finished", "failed", "stopped", "out_of_memory", "died", "hindered")
+    __slots__ = ("finished", "failed", "stopped", "out_of_memory", "died", "hindered", "fallback")
     FINISHED_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
     STOPPED_FIELD_NUMBER: _ClassVar[int]
     OUT_OF_MEMORY_FIELD_NUMBER: _ClassVar[int]
     DIED_FIELD_NUMBER: _ClassVar[int]
     HINDERED_FIELD_NUMBER: _ClassVar[int]
+    FALLBACK_FIELD_NUMBER: _ClassVar[int]
     finished: StageResult
     failed: _common_pb2.Failure
     stopped: bool
     out_of_memory: bool
     died: str
     hindered: str
-    def __init__(self, finished: _Optional[_Union[StageResult, _Mapping]] = ..., failed: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stopped: bool = ..., out_of_memory: bool = ..., died: _Optional[str] = ..., hindered: _Optional[str] = ...) -> None: ...
+    fallback: Fallback
+    def __init__(self, finished: _Optional[_Union[StageResult, _Mapping]] = ..., failed: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stopped: bool = ..., out_of_memory: bool = ..., died: _Optional[str] = ..., hindered: _Optional[str] = ..., fallback: _Optional[_Union[Fallback, str]] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("progress", "step", "scored", "checkpoint", "artifact", "notice", "log", "outcome", "exported")

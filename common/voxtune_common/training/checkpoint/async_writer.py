@@ -11,6 +11,7 @@ from torch import Tensor
 
 from voxtune_common.hardware.host import probe_host
 from voxtune_common.hardware.machine import MIB
+from voxtune_common.training.pinning import pinned, pinned_bytes
 from voxtune_common.training.step.parallelize import in_place_of, local_part
 
 # Less than this is stored in about the time of an update, so it is not worth a second copy in memory.
@@ -91,10 +92,13 @@ class AsyncWriter:
         buffers = self._buffers.setdefault(purpose, {})
         lacking = {name: local_part(tensor) for name, tensor in tensors.items() if name not in buffers}
         size = sum(tensor.nbytes for tensor in lacking.values())
-        if (not buffers and size < LEAST_BYTES) or (size and size > self._share * probe_host().free_memory_bytes):
+        room = self._share * probe_host().free_memory_bytes if size else 0
+        if (not buffers and size < LEAST_BYTES) or size > room:
             return None
+        pins = sum(pinned_bytes(tensor.nbytes) for tensor in lacking.values()) <= room
         for name, tensor in lacking.items():
-            buffers[name] = torch.zeros(tensor.shape, dtype=tensor.dtype, pin_memory=tensor.is_cuda)
+            buffer = torch.zeros(tensor.shape, dtype=tensor.dtype)
+            buffers[name] = pinned(buffer) if pins and tensor.is_cuda else buffer
         return buffers
 
 

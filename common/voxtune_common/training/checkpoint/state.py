@@ -51,6 +51,8 @@ def read_state(stepper: Stepper, folder: Path, layout: dict[str, Any], ranks: Ra
                 state[key] = _room_for(parameter, entry["shape"], getattr(torch, entry["dtype"]))
             tensors[f"optimizer/{name}/{key}"] = state[key]
     dcp.load(tensors, checkpoint_id=folder, process_group=ranks.control, no_dist=ranks.count == 1)
+    for optimizer in stepper.optimizers.values():
+        optimizer.drop_unused_scale()
 
 
 def _room_for(parameter: Tensor, shape: list[int], dtype: torch.dtype) -> Tensor:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 from torch.utils.data import DataLoader, Dataset
 
 from voxtune_common.batch_rule import BatchRule
 from voxtune_common.training.batches import Shapes, collate, enclosing, moved, sent, shapes_of
 from voxtune_common.training.data.sampler import Draw, Indices, Sampler, split_rows
 from voxtune_common.training.distributed import Ranks
+from voxtune_common.training.pinning import pinned
 from voxtune_common.training.recipe import Batch, Example, Recipe
 from voxtune_common.training.seeds import derived_seed
 from voxtune_common.training.step.micro_batch import MicroBatch
@@ -85,14 +87,25 @@ class DeviceCache:
         ]
 
 
-class BatchDataset(Dataset[list[list[Batch]]]):
+@dataclass(frozen=True)
+class HostBatches:
+    """An update's batches, for each stream."""
+
+    streams: list[list[Batch]]
+
+    def pin_memory(self) -> "HostBatches":
+        """A DataLoader calls this in place of its own pinning, which would raise at a refusal."""
+        return HostBatches(tree_map_only(torch.Tensor, pinned, self.streams))
+
+
+class BatchDataset(Dataset[HostBatches]):
     """What loader processes run. It holds no recipe, so that it can be sent to a spawned one."""
 
     def __init__(self, streams: Sequence[Stream], padding: Mapping[str, float]) -> None:
         self._streams, self._padding = streams, dict(padding)
 
-    def __getitem__(self, step: int) -> list[list[Batch]]:
-        return [stream.batches(step, self._padding) for stream in self._streams]
+    def __getitem__(self, step: int) -> HostBatches:
+        return HostBatches([stream.batches(step, self._padding) for stream in self._streams])
 
 
 class Loader:
@@ -127,7 +140,7 @@ class Loader:
 
     def _from_host(self, steps: range) -> Iterator[list[list[Batch]]]:
         device, workers = self._recipe.context.device, self._recipe.context.settings.common.loader_workers
-        yield from DataLoader(
+        loader = DataLoader(
             BatchDataset(self._streams, self._recipe.padding()),
             batch_size=None,
             sampler=steps,
@@ -136,6 +149,8 @@ class Loader:
             multiprocessing_context=("fork" if sys.platform == "linux" else "spawn") if workers else None,
             generator=torch.Generator(),
         )
+        for batches in loader:
+            yield batches.streams
 
     def _update(self, step: int, batches: list[list[Batch]]) -> UpdateBatch:
         micro_batches = []

@@ -8,9 +8,12 @@ from torch import Tensor
 
 from voxtune.v1.settings_pb2 import OPTIMIZER_ADAMW_8BIT, CommonSettings
 from voxtune_common.training.recipe import Phase
+from voxtune_common.training.step.parallelize import whole
 
 FIRST_LOSS_SCALE = 2.0**16
 GROW_SCALE_AFTER = 2000
+# Gradients that overflow at any higher scale come from the forward pass, and lower scales would only round them to 0.
+LEAST_LOSS_SCALE = 2.0**-8
 
 
 class GuardedOptimizer:
@@ -21,7 +24,7 @@ class GuardedOptimizer:
         self.parameters: list[Tensor] = [parameter for group in groups for parameter in group["params"]]
         self.inner = _build(phase, groups, common)
         self._peak_rates = [group["lr"] for group in groups]
-        self._max_norm, self._scaled, self._sharded = common.max_grad_norm, scaled, sharded
+        self._max_norm, self._scaled = common.max_grad_norm, scaled
         device = self.parameters[0].device
         takes_verdict = getattr(self.inner, "_step_supports_amp_scaling", False)
         self._skips_by_itself = takes_verdict and not sharded and device.type != "mps"
@@ -32,6 +35,8 @@ class GuardedOptimizer:
         self.loss_scale = torch.tensor(FIRST_LOSS_SCALE if scaled else 1.0, device=device)
         # Counts up from 1 through applied updates, and down from -1 through skipped ones.
         self.streak = torch.zeros((), device=device)
+        # While this is false every step is skipped, in a graph's replay too.
+        self.enabled = torch.ones((), dtype=torch.bool, device=device)
 
     def set_rate(self, factor: float) -> None:
         for group, peak in zip(self.inner.param_groups, self._peak_rates, strict=True):
@@ -40,11 +45,18 @@ class GuardedOptimizer:
             else:
                 group["lr"] = peak * factor
 
+    def scaled_norm(self) -> Tensor:
+        """Of the gradients as they are. Every rank must call this."""
+        return whole(torch.nn.utils.get_total_norm(self._gradients()))
+
+    def drop_unused_scale(self) -> None:
+        """A checkpoint from fp16 holds a scale, which fp32 must not go on with."""
+        if not self._scaled:
+            self.loss_scale.fill_(1.0)
+
     def step(self) -> None:
-        gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
-        norm: Any = torch.nn.utils.get_total_norm(gradients)
-        norm = (norm.full_tensor() if self._sharded else norm) / self.loss_scale
-        finite = norm.isfinite()
+        norm = self.scaled_norm() / self.loss_scale
+        finite = norm.isfinite() & self.enabled
         divisor = self.loss_scale * (norm / self._max_norm).clamp(min=1) if self._max_norm else self.loss_scale
         divides = self._max_norm or self._scaled
         if self._skips_by_itself:
@@ -54,7 +66,7 @@ class GuardedOptimizer:
             self.inner.step()
         elif finite.item():
             if divides:
-                torch._foreach_div_(gradients, divisor.item())
+                torch._foreach_div_(self._gradients(), divisor.item())
             self.inner.step()
         self.inner.zero_grad()
 
@@ -62,6 +74,9 @@ class GuardedOptimizer:
         if self._scaled:
             growth = torch.where(self.streak % GROW_SCALE_AFTER == 0, 2.0, 1.0)
             self.loss_scale.mul_(torch.where(finite, growth, 0.5))
+
+    def _gradients(self) -> list[Tensor]:
+        return [parameter.grad for parameter in self.parameters if parameter.grad is not None]
 
 
 def _groups(phase: Phase, rate: float) -> list[dict[str, Any]]:

@@ -1,6 +1,10 @@
-"""One update: every phase's losses over every micro-batch, then its optimizer. Nothing is read back to the host."""
+"""One update: every phase's losses over every micro-batch, then its optimizer.
+
+Nothing is read back to the host, except to settle fp16's loss scale at the start and to check each graph once.
+"""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -17,9 +21,11 @@ from voxtune_common.training.step.compile import CompiledBlocks
 from voxtune_common.training.step.cuda_graphs import CudaGraphCapture
 from voxtune_common.training.step.graph_cache import GraphCache, GraphCapture
 from voxtune_common.training.step.micro_batch import Inputs, MicroBatch, Restart
-from voxtune_common.training.step.optimizers import GuardedOptimizer
+from voxtune_common.training.step.optimizers import LEAST_LOSS_SCALE, GuardedOptimizer
 
 HALF_TYPES = {PRECISION_FP16: torch.float16, PRECISION_BF16: torch.bfloat16}
+# The loss scale is first lowered in steps of this, and then ends one step lower, since the next batch may ask for more.
+SCALE_STEP = 4
 
 
 class PhaseModule(nn.Module):
@@ -74,9 +80,9 @@ class Stepper:
         elif ranks.count > 1:
             self._modules = [parallelize.replicate(module) for module in self._modules]
 
-        scaled = common.precision == PRECISION_FP16
+        self._scaled = common.precision == PRECISION_FP16
         self.optimizers = {
-            phase.name: GuardedOptimizer(phase, common, scaled=scaled, sharded=self.sharded) for phase in phases
+            phase.name: GuardedOptimizer(phase, common, scaled=self._scaled, sharded=self.sharded) for phase in phases
         }
         self.weights = saved_tensors(phases)
         trained = {name: tensor for name, tensor in self.weights.items() if tensor.requires_grad}
@@ -89,7 +95,9 @@ class Stepper:
         if common.cuda_graphs and self._device.type == "cuda":
             capture = capture or CudaGraphCapture(self._device)
         self.graph_cache = (
-            GraphCache(capture, self._run, self._drop_gradients, self._device, notify) if capture else None
+            GraphCache(capture, self._run, self._trial_losses, self._drop_gradients, self._device, notify)
+            if capture
+            else None
         )
 
     def update(self, micro_batches: Sequence[MicroBatch], step: int, rate_factor: float) -> None:
@@ -99,6 +107,8 @@ class Stepper:
         with fixed_shapes():
             self._compiled.prepare(inputs.shape, partial(self._warm_up, inputs))
             with self._compiled.in_use():
+                if self._scaled and step == 0:
+                    self._settle_loss_scales(inputs)
                 if self.graph_cache:
                     self.graph_cache.run(inputs)
                 else:
@@ -124,6 +134,33 @@ class Stepper:
 
     def skipped_in_a_row(self) -> int:
         return max(0, *(-int(optimizer.streak) for optimizer in self.optimizers.values()))
+
+    def scale_has_collapsed(self) -> bool:
+        return any(float(optimizer.loss_scale) < LEAST_LOSS_SCALE for optimizer in self.optimizers.values())
+
+    def _settle_loss_scales(self, inputs: Inputs) -> None:
+        """Otherwise the first dozen updates are skipped while the scale falls, which may be all of a short run."""
+        optimizers, too_high = list(self.optimizers.values()), [True]
+        for optimizer in optimizers:
+            optimizer.loss_scale.mul_(SCALE_STEP)
+        while any(too_high) and not self.scale_has_collapsed():
+            with self._leaving_no_trace():
+                self._run(inputs, self._restarting(inputs), warming_up=True)
+                too_high = self._ranks.from_any([not each.scaled_norm().isfinite() for each in optimizers])
+            for optimizer in itertools.compress(optimizers, too_high):
+                optimizer.loss_scale.div_(SCALE_STEP)
+        for optimizer in optimizers:
+            optimizer.loss_scale.div_(SCALE_STEP)
+
+    def _trial_losses(self, update: Callable[[], object]) -> dict[str, float]:
+        """Runs a whole update, or its replay, with every optimizer's step skipped."""
+        optimizers, sums = self.optimizers.values(), list(self._loss_sums.values())
+        counters = [tensor for each in optimizers for tensor in (each.enabled, each.streak, each.loss_scale)]
+        with self._leaving_no_trace(*counters, *sums):
+            for tensor in (*(each.enabled for each in optimizers), *sums):
+                tensor.zero_()
+            update()
+            return dict(zip(self._loss_sums, torch.stack(sums).tolist(), strict=True))
 
     def _run(self, inputs: Inputs, restart: Restart, warming_up: bool = False) -> None:
         """What a graph holds. All that differs between updates must be in a tensor that stays where it is."""
@@ -158,13 +195,20 @@ class Stepper:
             self._loss_sums[name] += term.detach()
 
     def _warm_up(self, inputs: Inputs) -> None:
-        buffers = [(tensor, tensor.clone()) for tensor in self.weights.values() if not tensor.requires_grad]
-        try:
+        with self._leaving_no_trace():
             self._run(inputs, self._restarting(inputs), warming_up=True)
+
+    @contextlib.contextmanager
+    def _leaving_no_trace(self, *others: Tensor) -> Iterator[None]:
+        """Afterwards there are no gradients, and the networks' buffers and `others` are as before."""
+        buffers = (tensor for tensor in self.weights.values() if not tensor.requires_grad)
+        kept = [(tensor, tensor.clone()) for tensor in (*buffers, *others)]
+        try:
+            yield
         finally:
             self._drop_gradients()
-            for buffer, before in buffers:
-                buffer.copy_(before)
+            for tensor, before in kept:
+                tensor.copy_(before)
 
     def _restarting(self, inputs: Inputs) -> Restart:
         return lambda micro_batch, salt: reseed(inputs.seed(micro_batch, salt), self._device)

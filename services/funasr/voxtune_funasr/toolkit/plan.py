@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.settings_pb2 import PRECISION_FP16, PRECISION_FP32, Precision
+from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
-from voxtune_common.trainer import SMOKE, Choices, PlanInput, StageDraft, is_smoke
+from voxtune_common.hardware.precision import choose_precision
+from voxtune_common.trainer import SMOKE, Base, Choices, PlanInput, StageDraft, is_smoke
 from voxtune_funasr.scheduler_args import Scheduler, chosen_scheduler
 from voxtune_funasr.toolkit.bases import MAX_CLIP_SECONDS, Architecture
 from voxtune_funasr.traits import traits_of
@@ -16,6 +19,8 @@ WHISPER_SETTINGS = ("window_seconds", "rehearsal_clips")
 BATCH_SECONDS = 60.0
 # The features of this much audio take 4 GB.
 SPLIT_HOURS = 30
+# By the reports of FunASR's makers and users.
+UNSTABLE_IN_FP16 = (Architecture.PARAFORMER, Architecture.NANO)
 
 _NAMES = {Architecture.SENSEVOICE: "sensevoice", Architecture.PARAFORMER: "paraformer", Architecture.NANO: "nano"}
 # What adapters on the usual layers add for each unit of rank, and what LoRA leaves trainable, at the published size.
@@ -29,6 +34,12 @@ LORA_PARAMETERS = {
 def may_own(paths: Sequence[str]) -> bool:
     names = {PurePosixPath(path).name for path in paths}
     return "config.yaml" in names and any(".pt" in name for name in names)
+
+
+def prefer_precision(base: Base, device: Device) -> tuple[Precision, str] | None:
+    if base.version in UNSTABLE_IN_FP16 and choose_precision(device).value == PRECISION_FP16:
+        return PRECISION_FP32, f"{base.version} gives NaNs in fp16, and {device.name} has no native bf16"
+    return None
 
 
 def draft(given: PlanInput) -> StageDraft:

@@ -23,11 +23,12 @@ from voxtune_common.batch_rule import BatchRule
 from voxtune_common.hardware.machine import DeviceKind, size_text
 from voxtune_common.hardware.messages import setting_variables
 from voxtune_common.hardware.precision import Choice, choose_precision, precision_fault, precision_name
+from voxtune_common.speedups import SPEEDUPS
 from voxtune_common.trainer import Choices, StageDraft
 from voxtune_hardware.planning import rules
 from voxtune_hardware.planning.memory_fit import SearchSpace, Split, Workload, fit, headroom, least_bytes, peak_bytes
 from voxtune_hardware.planning.pipeline import Stage
-from voxtune_hardware.planning.speedups import SPEEDUPS, choose_speedups
+from voxtune_hardware.planning.speedups import choose_speedups
 from voxtune_hardware.planning.target import Target
 
 SEED = 1234

@@ -16,6 +16,7 @@ from voxtune.v1.settings_pb2 import CommonSettings, Plan, PlanNote, StagePlan
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machine, System, Version
 from voxtune_common.hardware.preference import best_fit
 from voxtune_common.hardware.torch_build import TorchBuild
+from voxtune_common.speedups import drop_speedups
 from voxtune_common.stage_kinds import kind_of
 from voxtune_common.trainer import Choices
 from voxtune_common.waits import waiting_for
@@ -27,7 +28,6 @@ from voxtune_hardware.planning.memory_fit import peak_bytes
 from voxtune_hardware.planning.pipeline import ANY_DEVICE, Pipeline, Stage, read_demand
 from voxtune_hardware.planning.registry import INSTALLED, Registry
 from voxtune_hardware.planning.rules import weakest
-from voxtune_hardware.planning.speedups import drop_speedups
 from voxtune_hardware.planning.target import Target
 
 UNKNOWN_DEVICE = "a device not yet known"

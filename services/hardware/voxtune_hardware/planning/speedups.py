@@ -3,14 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from voxtune.v1.settings_pb2 import CommonSettings
 from voxtune_common.hardware.machine import DeviceKind, System, Version, size_text
+from voxtune_common.speedups import SPEEDUPS
 from voxtune_common.trainer import Choices, StageDraft
 from voxtune_hardware.planning.memory_fit import Split, Workload, graph_pool_bytes
 from voxtune_hardware.planning.pipeline import Stage
 from voxtune_hardware.planning.target import Target
 
-SPEEDUPS = ("cuda_graphs", "compile_blocks", "data_on_device")
 # Each of up to eight shapes is captured once, at the price of running its update's Python again.
 GRAPHS_PAY_FROM = 100
 # Compiling is paid once, in the order of a minute, and saves a share of an update that takes hundredths of a second.
@@ -59,14 +58,6 @@ def choose_speedups(
             against = obstacle or assessment.doubt
             taken += assessment.bytes * choices.choose(name, not against, against or assessment.merit)
     return taken
-
-
-def drop_speedups(common: CommonSettings) -> list[str]:
-    """The first answer to running out of memory. Returns the settings that it turned off, which then stay off."""
-    dropped = [name for name in SPEEDUPS if getattr(common, name)]
-    for name in dropped:
-        setattr(common, name, False)
-    return dropped
 
 
 def _first(*reasons: tuple[object, str]) -> str:

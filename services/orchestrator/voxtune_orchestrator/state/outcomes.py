@@ -2,7 +2,7 @@
 
 from sqlalchemy import insert
 
-from voxtune.internal.v1.work_pb2 import Outcome, StageResult
+from voxtune.internal.v1.work_pb2 import FALLBACK_FP32, FALLBACK_PLAIN, Outcome, StageResult
 from voxtune.v1 import jobs_pb2
 from voxtune.v1.common_pb2 import (
     ERROR_REASON_DOES_NOT_FIT,
@@ -14,6 +14,7 @@ from voxtune.v1.common_pb2 import (
 from voxtune.v1.jobs_pb2 import JOB_STATE_CANCELLED, JOB_STATE_CANCELLING, JOB_STATE_SUCCEEDED
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
+from voxtune_orchestrator.state.fallbacks import fall_back
 from voxtune_orchestrator.state.results import add_caveat
 from voxtune_orchestrator.state.stage_work import take_result
 from voxtune_orchestrator.state.tasks import Task
@@ -35,8 +36,9 @@ def end_attempt(task: Task, outcome: Outcome, max_retries: int) -> None:
         case "out_of_memory" if task.job.model_id:
             leave_out(task, "It ran out of memory.")
         case "failed":
-            _tidy_checkpoints(task)
-            task.fail(outcome.failed)
+            if not _try_more_safely(task, outcome):
+                _tidy_checkpoints(task)
+                task.fail(outcome.failed)
         case "stopped":
             _queue_again(task, jobs_pb2.QUEUE_REASON_WORKER_STOPPING)
         case "out_of_memory" if task.stage_kind.trains:
@@ -53,7 +55,24 @@ def end_attempt(task: Task, outcome: Outcome, max_retries: int) -> None:
                 pause=PAUSE_AFTER_OUTAGE_SECONDS * 2 ** min(task.record.setbacks, 4),
             )
         case _:
-            retry(task, f"Its process {outcome.died}.", max_retries, reason=ERROR_REASON_INTERNAL)
+            change = "" if task.job.model_id else fall_back(task, outcome.fallback)
+            retry(task, f"Its process {outcome.died}. {change}".strip(), max_retries, reason=ERROR_REASON_INTERNAL)
+
+
+def _try_more_safely(task: Task, outcome: Outcome) -> bool:
+    """With nothing left to turn off, a GPU's error still gets a new process, unless the last one got nowhere too."""
+    change = fall_back(task, outcome.fallback)
+    if not change and (outcome.fallback != FALLBACK_PLAIN or not task.stage.on_gpu or task.record.setbacks):
+        return False
+    task.record.setbacks += 1
+    cause = (
+        "Training stopped giving finite numbers in fp16."
+        if outcome.fallback == FALLBACK_FP32
+        else outcome.failed.message
+    )
+    task.emit(notice=f"Attempt {task.job.attempt} was cut short. {cause} {change}".strip())
+    _queue_again(task, jobs_pb2.QUEUE_REASON_RETRY)
+    return True
 
 
 def retry(

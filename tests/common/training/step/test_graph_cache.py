@@ -60,9 +60,9 @@ def test_each_way_to_read_a_value_is_seen(read):
 
 
 class Telling(Gan):
-    """Keeps each update's noise where a test can see it, and may read a value in the generator's turn."""
+    """Keeps each update's noise where a test can see it, and may do what a graph cannot hold."""
 
-    reads = False
+    reads, drifts, updates = False, False, 0
 
     def build(self):
         self.noise_drawn = torch.zeros(())
@@ -72,18 +72,21 @@ class Telling(Gan):
         self.noise_drawn.copy_(torch.rand(()))
         if self.reads and batch["frames"].shape[1] < 30:
             batch["made"].sum().item()
-        return super().generator_losses(batch)
+        # A number from the host, which a graph keeps as it was at the capture.
+        weight = 1 + self.updates if self.drifts else 1
+        return {name: weight * loss for name, loss in super().generator_losses(batch).items()}
 
 
-def toy_run(steps, capture=None, reads=False, **settings):
+def toy_run(steps, capture=None, reads=False, drifts=False, **settings):
     torch.manual_seed(0)
     notices, drawn, losses = [], [], []
     settings = settings_for("toy", {"learning_rate": 0.01, "batch_size": 3, "seed": 1} | settings)
     recipe = Telling(Context("gan", settings, Source("gan"), torch.device("cpu"), notify=notices.append))
-    recipe.reads = reads
+    recipe.reads, recipe.drifts = reads, drifts
     examples = [recipe.synthetic_example(seconds * share) for seconds in (0.5, 2) for share in (0.7, 0.9, 1, 1, 1, 1)]
     stepper = Stepper(recipe, recipe.build(), capture=capture)
     for step, update in enumerate(Loader(recipe, examples, [1.0] * len(examples), Ranks()).updates(range(steps))):
+        recipe.updates = step
         stepper.update(update.micro_batches, step, rate_factor=1 - step / steps)
         drawn.append(recipe.noise_drawn.item())
         losses.append(stepper.take_losses())
@@ -115,3 +118,12 @@ def test_a_capture_that_fails_gives_way_to_eager_updates_with_one_notice_and_no_
     assert notice.startswith("The update could not be captured in a CUDA graph (RuntimeError: read")
     assert not stepper.graph_cache.graphs
     torch.testing.assert_close(fallen_back, toy_run(12)[0], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"precision": "fp16", "micro_batch_size": 2}], ids=str)
+def test_a_graph_whose_first_replay_is_wrong_is_dropped_before_it_has_changed_a_weight(settings):
+    fallen_back, (notice,), stepper = toy_run(12, FakeGraphCapture(), drifts=True, **settings)
+
+    assert notice.startswith("A CUDA graph did not give the losses of an ordinary update (error was ")
+    assert not stepper.graph_cache.graphs
+    torch.testing.assert_close(fallen_back, toy_run(12, drifts=True, **settings)[0], rtol=0, atol=0)

@@ -8,6 +8,7 @@ from voxtune_common.training.checkpoint.state import read_state, state_of, write
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Context, Source
 from voxtune_common.training.step.micro_batch import MicroBatch
+from voxtune_common.training.step.optimizers import FIRST_LOSS_SCALE
 from voxtune_common.training.step.stepper import Stepper
 from voxtune_toy.recipe import create
 
@@ -33,9 +34,10 @@ def copy_of(stepper):
 @pytest.mark.parametrize(("optimizer", "reads"), [("adamw", False), ("adamw_8bit", True)])
 def test_a_fused_update_reads_nothing_back_to_the_host(optimizer, reads):
     recipe, stepper, examples = toy(precision="fp16", max_grad_norm=1, ema_decay=0.9, optimizer=optimizer)
+    stepper.update(pieces_of(recipe, examples, 2), 0, 1.0)
     seen = Watch()
     with seen.watching():
-        stepper.update(pieces_of(recipe, examples, 2), 0, 1.0)
+        stepper.update(pieces_of(recipe, examples, 2), 1, 1.0)
     assert bool(seen.host_reads) == reads
 
 
@@ -77,7 +79,7 @@ def test_a_split_gan_step_shows_both_phases_the_same_draws():
 def test_a_non_finite_gradient_is_skipped_and_lowers_the_loss_scale(optimizer):
     recipe, stepper, examples = toy("poisoned", "regressor", precision="fp16", optimizer=optimizer)
     before = copy_of(stepper)
-    for step in range(3):
+    for step in range(1, 4):
         stepper.update(pieces_of(recipe, examples), step, 1.0)
 
     torch.testing.assert_close(copy_of(stepper), before, rtol=0, atol=0)
@@ -97,3 +99,38 @@ def test_saved_state_goes_on_bit_for_bit(tmp_path, settings):
         stepper.update(pieces_of(recipe, examples, seed=6), 6, 1.0)
 
     torch.testing.assert_close((copy_of(resumed), resumed.ema), (copy_of(unbroken), unbroken.ema), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("loudness", [1, 10, 30])
+def test_fp16_applies_its_very_first_update_however_large_the_gradients(loudness):
+    recipe, stepper, examples = toy(precision="fp16")
+    _, exact, _ = toy()
+    for example in examples:
+        example.tensors["frames"] *= loudness * 30
+    for each in (stepper, exact):
+        each.update(pieces_of(recipe, examples), 0, 1.0)
+
+    assert stepper.optimizers["generator"].loss_scale < FIRST_LOSS_SCALE
+    assert [int(optimizer.streak) for optimizer in stepper.optimizers.values()] == [1, 1]
+    assert stepper.take_losses() == pytest.approx(exact.take_losses(), rel=0.01)
+
+
+def test_a_forward_pass_that_overflows_collapses_the_scale():
+    recipe, stepper, examples = toy("poisoned", "regressor", precision="fp16")
+    assert not stepper.scale_has_collapsed()
+    stepper.update(pieces_of(recipe, examples), 0, 1.0)
+    assert stepper.scale_has_collapsed()
+
+
+def test_state_that_fp16_saved_goes_on_in_fp32_without_its_loss_scale(tmp_path):
+    (recipe, half, examples), (_, resumed, _), (_, exact, _) = toy(precision="fp16"), toy(), toy()
+    for stepper in (half, exact):
+        stepper.update(pieces_of(recipe, examples), 0, 1.0)
+    tensors, layout = state_of(half)
+    write_state(tensors, tmp_path, Ranks())
+    read_state(resumed, tmp_path, layout, Ranks())
+    for stepper in (resumed, exact):
+        stepper.update(pieces_of(recipe, examples), 1, 1.0)
+
+    moments = [[v.norm() for k, v in state_of(each)[0].items() if k.endswith("exp_avg")] for each in (resumed, exact)]
+    torch.testing.assert_close(*moments, rtol=0.1, atol=0)
