@@ -1,5 +1,13 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
+# `make setup TORCH=cu126` installs that build of torch, whatever the cards are.
+TORCH :=
+INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt
 INSTALLED := .venv/.installed
 PROTOS = $(shell cd proto && find voxtune -name '*.proto' | sort)
 # Stubs refuse a runtime older than their generator, so this matches the oldest grpcio and protobuf that we support.
@@ -8,14 +16,16 @@ generate = $(PROTOC) -Iproto --python_out=$(1) --pyi_out=$(1) --grpc_python_out=
 # The tests' networks are so small that two processes of one thread beat one of two.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=2 --dist=loadgroup
 
-.PHONY: setup demo test test-slow lint protos baseline constraints
+.PHONY: setup demo test test-slow lint protos baseline constraints always
 
 setup: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt $(if $(TORCH),always)
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Voxtune needs Python 3.11 or later. Try: make PYTHON=python3.12")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --constraint constraints.txt uv; }
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[all]' --group dev
+	$(INSTALL) nvidia-ml-py psutil
+	PYTHONPATH=common UV_CONSTRAINT=constraints.txt $(BIN)/python -m voxtune_common.hardware.install_torch $(TORCH)
+	$(INSTALL) --compile-bytecode --editable '.[all]' --group dev
 	touch $@
 
 demo: setup

@@ -38,7 +38,7 @@ def test_driver_too_old_for_the_torch_build_names_the_build_to_install():
     check = fault(checks(gpu(T4).with_fault(reason)))
     assert (check.verdict, check.host) == (VERDICT_PROBLEM, "box")
     assert "driver 550.54.15 has 12.4" in check.finding
-    assert check.remedy == "Install the CUDA 12.8 build of torch and torchaudio."
+    assert check.remedy == "Install the CUDA 12.8 build of torch and torchaudio with `make setup TORCH=cu128`."
 
 
 def test_punctuation_within_a_cause_does_not_end_it():

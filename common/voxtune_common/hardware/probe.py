@@ -6,12 +6,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from voxtune_common.hardware.host import probe_host
-from voxtune_common.hardware.machine import Device, DeviceKind, GpuFault, Host, Machine, System
+from voxtune_common.hardware.machine import Device, DeviceKind, GpuFault, Host, Machine, System, Version
 from voxtune_common.hardware.nvidia import read_nvidia
-from voxtune_common.hardware.torch_build import TorchBuild, installed_torch, why_unusable
+from voxtune_common.hardware.torch_build import (
+    TorchBuild,
+    by_rebuilding_the_image,
+    by_this_python,
+    installed_torch,
+    why_unusable,
+)
 from voxtune_common.hardware.visibility import visible_devices
 
-_OLDEST_MACOS_FOR_MPS = 14
+# Before it, MPS refuses a convolution whose output is over 65,536 long, as every vocoder's is.
+_OLDEST_MACOS_FOR_MPS = Version(15, 1)
 
 
 def probe() -> Machine:
@@ -25,7 +32,11 @@ def probe() -> Machine:
 def nvidia_machine(host: Host, torch: TorchBuild | None, environment: Mapping[str, str]) -> Machine:
     report = read_nvidia(host)
     visible, faults = visible_devices(report.cards, environment)
-    cards = [card.with_fault(why_unusable(card.capability, torch, report.driver)) for card in visible]
+    capabilities = [card.capability for card in visible]
+    how = by_rebuilding_the_image if environment.get("VOXTUNE_IN_IMAGE") else by_this_python
+    cards = [
+        card.with_fault(why_unusable(card.capability, torch, report.driver, capabilities, how)) for card in visible
+    ]
     faults += [report.fault] if report.fault else []
     return Machine(host, (*cards, cpu_device(host)), torch.version if torch else "", report.driver).with_faults(faults)
 
@@ -33,11 +44,12 @@ def nvidia_machine(host: Host, torch: TorchBuild | None, environment: Mapping[st
 def mac_machine(host: Host, torch: TorchBuild | None, processor: str, release: str) -> Machine:
     machine = Machine(host, (cpu_device(host),), torch.version if torch else "")
     if processor != "arm64":
-        return machine.with_faults([GpuFault("MPS needs Apple silicon and an arm64 Python")])
-    if int(release.partition(".")[0]) < _OLDEST_MACOS_FOR_MPS:
         return machine.with_faults(
-            [GpuFault(f"MPS needs macOS {_OLDEST_MACOS_FOR_MPS} or later, and this is {release}")]
+            [GpuFault("MPS needs Apple silicon and an arm64 Python", "on Apple silicon, install one")]
         )
+    if tuple(map(int, release.split("."))) < _OLDEST_MACOS_FOR_MPS:
+        cause = f"MPS needs macOS {_OLDEST_MACOS_FOR_MPS} or later for convolutions over audio, and this is {release}"
+        return machine.with_faults([GpuFault(cause, "update macOS")])
     # Metal lets a process keep two thirds to three quarters of the memory resident.
     total = host.memory_bytes * 2 // 3
     free = min(total, host.free_memory_bytes)

@@ -3,11 +3,17 @@
 import importlib.util
 import re
 import runpy
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from voxtune_common.hardware.machine import Driver, GpuFault, Version
+
+TORCH_VERSION = "2.11.0"
 
 # Jetson parts run only kernels made for them, and no other card runs theirs.
 _JETSON = frozenset({Version(5, 3), Version(6, 2), Version(7, 2), Version(8, 7), Version(10, 1)})
@@ -22,6 +28,11 @@ class TorchBuild:
     portable_kernels: frozenset[Version] = frozenset()
     """The capabilities that it has PTX for, which the driver compiles for any later card."""
 
+    @property
+    def name(self) -> str:
+        """As PyTorch and uv call it."""
+        return f"cu{self.cuda.major}{self.cuda.minor}" if self.cuda else "cpu"
+
     def has_kernels_for(self, capability: Version) -> bool:
         if capability in self.kernels or any(ptx <= capability for ptx in self.portable_kernels):
             return True
@@ -35,7 +46,7 @@ class TorchBuild:
 
 
 def _release(cuda: str, kernels: str) -> TorchBuild:
-    return TorchBuild("2.11", Version.parse(cuda), frozenset(map(Version.parse, kernels.split())))
+    return TorchBuild(TORCH_VERSION, Version.parse(cuda), frozenset(map(Version.parse, kernels.split())))
 
 
 PUBLISHED_BUILDS = (
@@ -69,8 +80,39 @@ def read_torch_build(package: Path) -> TorchBuild:
     return TorchBuild(version, cuda, capabilities("sm"), capabilities("compute"))
 
 
-def why_unusable(capability: Version, build: TorchBuild | None, driver: Driver | None = None) -> GpuFault | None:
-    """Why this torch cannot run on such a card and what would, or None if it can."""
+def best_build(
+    cards: Collection[Version], driver: Driver | None, builds: Sequence[TorchBuild] = PUBLISHED_BUILDS
+) -> TorchBuild:
+    """The first that runs the newest card and most of the others or, failing that, would after a driver update."""
+
+    def merit(build: TorchBuild) -> tuple[list[Version], list[Version]]:
+        served = sorted(filter(build.has_kernels_for, cards), reverse=True)
+        return served if build.runs_on(driver) else [], served
+
+    return max(builds, key=merit)
+
+
+def by_make(build: TorchBuild) -> str:
+    return f"with `make setup TORCH={build.name}`"
+
+
+def by_rebuilding_the_image(build: TorchBuild) -> str:
+    return f"by building the image from Dockerfile.cuda with `--build-arg TORCH={build.name}`"
+
+
+def by_this_python(build: TorchBuild) -> str:
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return f"with `{join([sys.executable, '-m', f'{__package__}.install_torch', build.name])}`"
+
+
+def why_unusable(
+    capability: Version,
+    build: TorchBuild | None,
+    driver: Driver | None = None,
+    beside: Collection[Version] = (),
+    how_to_install: Callable[[TorchBuild], str] = by_make,
+) -> GpuFault | None:
+    """Why this torch cannot run on such a card and what would, or None if it can. `beside` are the machine's cards."""
     if build is None:
         cause = "torch is not installed"
     elif build.cuda is None:
@@ -81,13 +123,21 @@ def why_unusable(capability: Version, build: TorchBuild | None, driver: Driver |
         cause = f"torch {build.version} needs CUDA {build.cuda.major}, and driver {driver.version} has {driver.cuda}"
     else:
         return None
-    return GpuFault(cause, _remedy(capability, driver))
+
+    fitting = [each for each in PUBLISHED_BUILDS if each.has_kernels_for(capability)]
+    if not fitting:
+        return GpuFault(cause, "no published build of torch supports this card")
+    wanted = best_build([capability, *beside], driver, fitting)
+    remedy = f"install the CUDA {wanted.cuda} build of torch and torchaudio {how_to_install(wanted)}"
+    if not wanted.runs_on(driver):
+        if build and build.cuda and build.has_kernels_for(capability):
+            return GpuFault(cause, _driver_update(build.cuda))
+        remedy = f"{_driver_update(wanted.cuda)}, and {remedy}"
+    if lost := [card for card in beside if build and build.has_kernels_for(card) and not wanted.has_kernels_for(card)]:
+        remedy = f"{remedy}, which gives up the card of compute capability {max(lost)}"
+    return GpuFault(cause, remedy)
 
 
-def _remedy(capability: Version, driver: Driver | None) -> str:
-    builds = [build for build in PUBLISHED_BUILDS if build.has_kernels_for(capability)]
-    if not builds:
-        return "no published build of torch supports this card"
-    if ready := next((build for build in builds if build.runs_on(driver)), None):
-        return f"install the CUDA {ready.cuda} build of torch and torchaudio"
-    return f"update the NVIDIA driver and use the CUDA {builds[0].cuda} build of torch and torchaudio"
+def _driver_update(cuda: Version | None) -> str:
+    assert cuda is not None
+    return f"update the NVIDIA driver to one for CUDA {cuda.major} or later"

@@ -1,10 +1,10 @@
 """The checks behind `voxtune doctor`. Each says what it found and, if that is not well, what to do."""
 
-import http.client
-import urllib.error
-import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import httpx
+from socksio import SOCKSError
 
 from voxtune.v1.hardware_pb2 import VERDICT_OK, VERDICT_PROBLEM, VERDICT_WARNING, Check, Verdict, Worker
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Machine, size_text
@@ -122,14 +122,9 @@ def _why_unreachable(endpoint: str) -> str:
     if not endpoint.startswith(("http://", "https://")):
         return "HF_ENDPOINT does not begin with https://"
     try:
-        urllib.request.urlopen(urllib.request.Request(endpoint, method="HEAD"), timeout=HUB_TIMEOUT_SECONDS).close()
-    except urllib.error.HTTPError as error:
-        # A mirror need not have a front page.
-        return (
-            f"HTTP {error.code}"
-            if error.code >= 500 or error.code == http.HTTPStatus.PROXY_AUTHENTICATION_REQUIRED
-            else ""
-        )
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return str(getattr(error, "reason", error))
-    return ""
+        # The hub's own client uses httpx, so the same proxy variables apply.
+        status = httpx.head(endpoint, timeout=HUB_TIMEOUT_SECONDS, follow_redirects=True).status_code
+    except (httpx.HTTPError, httpx.InvalidURL, SOCKSError, OSError, ValueError) as error:
+        return str(error) or type(error).__name__
+    # A mirror need not have a front page.
+    return f"HTTP {status}" if status >= 500 or status == httpx.codes.PROXY_AUTHENTICATION_REQUIRED else ""

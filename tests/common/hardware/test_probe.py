@@ -10,6 +10,7 @@ from dataclasses import replace
 import pynvml
 import pytest
 
+from tests.deploy.images import runtime_variables
 from tests.stand_in_driver import CARDS, StandInCard, StandInDriver
 from voxtune_common.hardware.machine import GIB, MIB, DeviceKind, Driver, GpuFault, Host, System, Version
 from voxtune_common.hardware.probe import mac_machine, nvidia_machine, probe
@@ -166,6 +167,23 @@ def test_card_that_torch_cannot_use_is_listed_with_the_remedy(driver, see, name,
     assert gpu.unusable == f"{gpu.fault.cause}. {gpu.fault.remedy_sentence}"
 
 
+def test_unlike_cards_are_given_one_remedy_that_serves_both(driver, see):
+    driver.install(T4, CARDS["Tesla P40"], version="550.54.15", cuda=12040)
+    first, second, _ = see().devices
+    assert first.fault.remedy == second.fault.remedy
+    assert first.fault.remedy.endswith(" -m voxtune_common.hardware.install_torch cu126`")
+
+
+def test_a_remedy_says_which_card_it_would_cost(driver, see):
+    driver.install(CARDS["Tesla P40"], CARDS["NVIDIA GeForce RTX 5090"])
+    assert see().devices[0].fault.remedy.endswith("cu126`, which gives up the card of compute capability 12.0")
+
+
+def test_in_an_image_the_remedy_is_to_build_another(driver, see):
+    driver.install(CARDS["Tesla P40"])
+    assert "`--build-arg TORCH=cu126`" in see(**runtime_variables("Dockerfile.cuda")).devices[0].fault.remedy
+
+
 def test_pascal_is_usable_with_the_cuda_126_build_on_an_older_minor_driver(driver, see):
     driver.install(CARDS["Tesla P40"], version="535.183.01", cuda=12020)
     assert see(CUDA_126).devices[0].unusable == ""
@@ -182,13 +200,17 @@ def test_probe_finds_the_library_on_the_search_path_and_never_imports_torch(driv
     assert output.strip() == "['Tesla T4', 'CPU'] False"
 
 
-def test_apple_silicon_offers_two_thirds_of_its_memory():
+@pytest.mark.parametrize("release", ["15.1", "15.3.1", "15.10", "26.0", "26"])
+def test_apple_silicon_offers_two_thirds_of_its_memory(release):
     mac = Host("mac", System.MACOS, 8, 24 * GIB, 20 * GIB)
-    gpu, _ = mac_machine(mac, TorchBuild("2.11.0"), "arm64", "15.3.1").devices
+    gpu, _ = mac_machine(mac, TorchBuild("2.11.0"), "arm64", release).devices
     assert (gpu.kind, gpu.total_bytes, gpu.free_bytes) == (DeviceKind.MPS, 16 * GIB, 16 * GIB)
 
 
-@pytest.mark.parametrize(("processor", "release", "reason"), [("x86_64", "15.1", "arm64"), ("arm64", "13.6", "14")])
+@pytest.mark.parametrize(
+    ("processor", "release", "reason"),
+    [("x86_64", "15.1", "arm64"), *(("arm64", old, "needs macOS 15.1") for old in ("13.6", "14.7.1", "15", "15.0.1"))],
+)
 def test_mac_without_mps_means_cpu_with_the_reason(processor, release, reason):
     machine = mac_machine(replace(HOST, system=System.MACOS), TorchBuild("2.11.0"), processor, release)
     assert [device.kind for device in machine.devices] == [DeviceKind.CPU]

@@ -45,5 +45,5 @@ def test_cpu_build_has_no_kernels(tmp_path):
 
 def test_kepler_is_told_that_no_build_will_do():
     assert why_unusable(Version(3, 7), PUBLISHED_BUILDS[0]).as_sentences() == (
-        "torch 2.11 has no kernels for compute capability 3.7. No published build of torch supports this card."
+        "torch 2.11.0 has no kernels for compute capability 3.7. No published build of torch supports this card."
     )
