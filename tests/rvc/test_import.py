@@ -1,7 +1,6 @@
 import pathlib
 from dataclasses import replace
 
-import faiss
 import pytest
 import torch
 
@@ -24,6 +23,7 @@ from voxtune_rvc.inference import inspect
 
 
 def save_empty_index(path):
+    faiss = pytest.importorskip("faiss")
     index = faiss.index_factory(768, "IVF1,Flat")
     index.train(torch.randn(40, 768).numpy())
     faiss.write_index(index, str(path))

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import faiss
 import numpy as np
 import pytest
 import torch
@@ -21,6 +20,7 @@ from voxtune_rvc import slicing
 from voxtune_rvc.architecture import PERIODS, VARIANTS, full_size
 from voxtune_rvc.conversion import ConversionPipeline, Options, clean, window_spans
 from voxtune_rvc.disk_buffer import disk_buffer
+from voxtune_rvc.inverted_lists import group_rows
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import load_content_model
 from voxtune_rvc.networks.generator import Conditioning, Generator, Noise, coarse_pitch
@@ -81,9 +81,7 @@ def content_models(*versions):
 
 
 def exact_index(bank):
-    index = faiss.IndexFlatL2(bank.shape[1])
-    index.add(bank.numpy())
-    return index
+    return group_rows(bank.numpy(), lists=1, rounds=0)
 
 
 def conditioning_of(case):

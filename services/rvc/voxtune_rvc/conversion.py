@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-import faiss
 import numpy as np
 import torch
 from scipy import signal
@@ -14,6 +13,7 @@ from voxtune.errors import Diverged
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.frozen import PitchTracker
+from voxtune_rvc.inverted_lists import InvertedLists
 from voxtune_rvc.loudness import follow_loudness
 from voxtune_rvc.networks.content import ContentModel
 from voxtune_rvc.networks.generator import Conditioning, Noise, Voice, coarse_pitch
@@ -46,7 +46,7 @@ class ConversionPipeline:
     content: ContentModel
     # None for a voice without pitch.
     track_pitch: PitchTracker | None
-    index: faiss.Index | None
+    index: InvertedLists | None
     windows: Windows
     # Noise for a number of frames.
     draw_noise: Callable[[int], Noise]

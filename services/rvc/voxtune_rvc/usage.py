@@ -8,7 +8,7 @@ from voxtune_common.trainer import SMOKE
 from voxtune_rvc.bases import CONTENT_MODELS
 from voxtune_rvc.traits import traits_of
 
-PACKAGES = ("faiss-cpu", "transformers")
+PACKAGES = ("transformers",)
 
 
 def usage(folder: Path, model: Model) -> tuple[str, str]:
