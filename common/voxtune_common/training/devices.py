@@ -10,10 +10,11 @@ import torch
 from voxtune.v1.hardware_pb2 import DeviceKind
 from voxtune_common.transient import DeviceFault
 
-# Only CUDA's allocator has an exception of its own. The last four are how cuDNN, cuFFT and a MIG slice run out.
+# Only CUDA's allocator has an exception of its own. The last five are how cuDNN, cuFFT and a MIG slice run out.
 OUT_OF_MEMORY_TEXTS = (
     *("can't allocate memory", "not enough memory", "out of memory", "ALLOC_FAILED"),
-    *("ALLOCATION_FAILED", "unable to find an engine", "CUFFT_INTERNAL_ERROR", "NVML_SUCCESS == r"),
+    *("ALLOCATION_FAILED", "unable to find an engine", "Unable to find a valid cuDNN algorithm"),
+    *("CUFFT_INTERNAL_ERROR", "NVML_SUCCESS == r"),
 )
 # The libraries raise a plain RuntimeError, with their name in it.
 CUDA_LIBRARIES = re.compile("cuda|cudnn|cublas|cufft|cusolver|cusparse|triton", re.IGNORECASE)

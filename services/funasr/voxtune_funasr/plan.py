@@ -26,6 +26,7 @@ TRAINER = Trainer(
     transcripts=Transcripts.REQUIRED,
     draft=draft,
     may_own=may_own,
+    checked_bases=("sensevoice-small", "paraformer-zh"),
     prefer_precision=toolkit.prefer_precision,
     use=MODEL_USE_TRANSCRIBE,
     default_transcriber="whisper-small",

@@ -208,6 +208,7 @@ TRAINER = Trainer(
     draft,
     may_own,
     use=MODEL_USE_SYNTHESIZE,
+    checked_bases=(Version.V4.value,),
     speech_score=SpeechScore(LIKENESS, "compare with the voice", scorer="a speaker network"),
     own_optimizers={Optimizer.OPTIMIZER_SCALED_ADAM: "the first stage"},
 )

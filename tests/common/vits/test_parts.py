@@ -9,6 +9,7 @@ from torch import nn
 from voxtune_common.vits.attention import Attention, Encoder, blocked_pairs
 from voxtune_common.vits.convs import NormedConv, fold_weight_norm, with_classic_norm_names
 from voxtune_common.vits.discriminators import Discriminator
+from voxtune_common.vits.hifigan import DecoderShape, HifiGan
 from voxtune_common.vits.latent import Flow
 from voxtune_common.vits.losses import adversarial_losses, discriminator_loss
 from voxtune_common.vits.segments import length_mask, segment_starts, slice_segments
@@ -118,3 +119,11 @@ def test_rearranged_losses_give_the_gradients_of_four_separate_passes():
         torch.testing.assert_close(ours.mean(), plain)
         expected = torch.autograd.grad(plain, inputs, retain_graph=True)
         torch.testing.assert_close(torch.autograd.grad(ours.mean(), inputs), expected)
+
+
+def test_under_bf16_the_wave_keeps_the_bits_of_fp32():
+    decoder = HifiGan(4, DecoderShape((4,), (8,), channels=8, resblock_kernels=(3,), resblock_dilations=((1,),)))
+    with torch.autocast("cpu", torch.bfloat16):
+        wave = decoder(torch.randn(1, 4, 50))
+    assert wave.dtype == torch.float32
+    assert (wave != wave.bfloat16()).float().mean() > 0.9

@@ -22,6 +22,7 @@ from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.scheduler.reconciler import Reconciler
 from voxtune_orchestrator.state import tables
+from voxtune_orchestrator.state.tasks import editing, find_task
 from voxtune_orchestrator.watchers import Watchers
 
 # As Linux writes them. Of each, only `oom_kill` counts processes that were killed.
@@ -83,6 +84,22 @@ def test_a_child_that_is_killed_while_the_count_stands_died(rig, data, tmp_path,
 
     assert (job.job.state, job.record.out_of_memory) == (JOB_STATE_QUEUED, False)
     assert "Attempt 1 was cut short. Its process was killed by SIGKILL." in job.notices
+
+
+@pytest.mark.parametrize(("number", "falls_back"), [(signal.SIGSEGV, True), (signal.SIGKILL, False)])
+def test_on_a_gpu_a_crash_costs_the_speedups_and_a_kill_does_not(rig, data, tmp_path, number, falls_back):
+    job = rig.job("toy", data, base="slow", steps=9999, data_on_device=True)
+
+    def plan_for_a_gpu(connection):
+        with editing(find_task(connection, job.id, lock=True)) as task:
+            task.stage.on_gpu = True
+
+    rig.sql(plan_for_a_gpu)
+    attempt(job, tmp_path / "counters", lambda pid: os.kill(pid, number))
+
+    assert job.job.state == JOB_STATE_QUEUED
+    assert job.job.plan.stages[0].settings.common.data_on_device != falls_back
+    assert ("goes without data_on_device, pinned_memory" in job.notices[-1]) == falls_back
 
 
 def test_a_child_that_finishes_is_not_blamed_for_the_kill_of_another_process(rig, data, tmp_path):

@@ -6,6 +6,7 @@ from tests.hardware.made_up import A100, DATA, T4, TRAINERS, demand, gpu, gpu_wi
 from voxtune.errors import DoesNotFit, Unavailable
 from voxtune.internal.v1.fleet_pb2 import PlannedStage, Seat
 from voxtune.v1 import settings_pb2 as pb
+from voxtune_common.speedups import drop_speedups
 from voxtune_hardware.planning.planner import back_off, find_candidates, fix_stage, plan_on
 
 CPU = worker().machine.devices[-1]
@@ -133,3 +134,14 @@ def test_a_plan_of_release_0_1_0_goes_on_as_one_of_today_does(first):
     for each in (stored, planned):
         on_cpu = find_candidates(PlannedStage(demand=wanted, plan=each), [worker()], TRAINERS)
         assert bool(on_cpu.candidates) == (first == CPU)
+
+
+def test_a_plan_that_fell_back_stays_so_and_is_fitted_again_for_fp32():
+    first = started(demand(), gpu(T4))
+    in_fp16 = settings_of(first).micro_batch_size
+    drop_speedups(settings_of(first))
+    settings_of(first).precision, settings_of(first).pinned_memory = pb.PRECISION_FP32, False
+
+    second = settings_of(started(demand(), gpu(T4), first))
+    assert (second.precision, second.HasField("pinned_memory"), drop_speedups(second)) == (pb.PRECISION_FP32, True, [])
+    assert second.micro_batch_size < in_fp16

@@ -10,6 +10,7 @@ from voxtune.errors import DoesNotFit
 from voxtune.internal.v1.fleet_pb2 import PlannedStage, Seat
 from voxtune_common.hardware.machine import GIB
 from voxtune_common.hardware.memory import MemoryModel
+from voxtune_common.hardware.precision import precision_name
 from voxtune_hardware.planning.planner import back_off, fix_stage, plan_for_fleet
 from voxtune_hardware.planning.registry import INSTALLED
 
@@ -84,3 +85,17 @@ def test_rvc_fits_a_4_gib_card_and_f5_is_refused_there():
     assert 1.61 * GIB < planned_on("rvc", "", gpu(PASCAL)).estimated_peak_bytes <= 3.5 * GIB
     with pytest.raises(DoesNotFit, match="--device cpu"):
         planned_on("f5", "", gpu(PASCAL))
+
+
+@pytest.mark.parametrize(
+    ("base", "card", "precision"),
+    [
+        ("paraformer-zh", T4, "fp32"),
+        ("fun-asr-nano", T4, "fp32"),
+        ("sensevoice-small", T4, "fp16"),
+        ("paraformer-zh", A100, "bf16"),
+        ("fun-asr-nano", A100, "bf16"),
+    ],
+)
+def test_recognisers_that_overflow_in_fp16_are_not_given_it(base, card, precision):
+    assert precision_name(planned_on("funasr", base, gpu(card)).precision) == precision

@@ -14,6 +14,8 @@ STAGES = {
     # Each of these goes wrong in one way.
     "greedy": ("regressor",),
     "poisoned": ("regressor",),
+    # Its values are too large for fp16.
+    "loud": ("regressor",),
     "crashing": ("regressor",),
     "bad-export": ("regressor",),
     # It sleeps in each step, so that a test can act while it runs.

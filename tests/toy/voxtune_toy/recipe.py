@@ -55,14 +55,14 @@ class Regressor(Recipe):
             self.generator.load_state_dict(safetensors.torch.load_file(saved))
         if self.base.endswith("heavy"):
             self.generator.register_buffer("ballast", torch.zeros(LEAST_BYTES, dtype=torch.uint8))
-        return [Phase("generator", self.generator, self.generator_losses)]
+        return [Phase("generator", self.generator.to(self.context.device), self.generator_losses)]
 
     def blocks(self):
         return list(self.generator[:2])
 
     def forward(self, batch):
         self.misbehave(batch)
-        frames = batch["frames"]
+        frames = batch["frames"] * (1e8 if self.base == "loud" else 1)
         return batch | {"made": self.generator(frames + self.noise * torch.randn_like(frames))}
 
     def generator_losses(self, batch):
@@ -106,7 +106,7 @@ class Regressor(Recipe):
 class Gan(Regressor):
     def build(self):
         (generator,) = super().build()
-        self.discriminator = network(1, 0.0)
+        self.discriminator = network(1, 0.0).to(self.context.device)
         return [Phase("discriminator", self.discriminator, self.discriminator_losses, betas=(0.8, 0.99)), generator]
 
     def discriminator_losses(self, batch):

@@ -26,7 +26,8 @@ from voxtune_common.hardware.precision import Choice, choose_precision, precisio
 from voxtune_common.speedups import SPEEDUPS
 from voxtune_common.trainer import Choices, StageDraft
 from voxtune_hardware.planning import rules
-from voxtune_hardware.planning.memory_fit import SearchSpace, Split, Workload, fit, headroom, least_bytes, peak_bytes
+from voxtune_hardware.planning.measured import basis_of_estimate, with_measured_peak
+from voxtune_hardware.planning.memory_fit import SearchSpace, Split, Workload, fit, least_bytes, peak_bytes
 from voxtune_hardware.planning.pipeline import Stage
 from voxtune_hardware.planning.speedups import choose_speedups
 from voxtune_hardware.planning.target import Target
@@ -76,7 +77,7 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
         choices.explain("precision", "as set, but fp32 may well be faster")
     _settle_eight_bit(choices, target, fixed is not None)
 
-    workload = workload_of(stage, draft, common)
+    workload = with_measured_peak(workload_of(stage, draft, common), draft.memory, target)
     space = _search_space(stage, draft, common, target, fixed)
     least = least_bytes(workload, space, target.count)
     least_free = target.free_bytes_for(least)
@@ -105,7 +106,7 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
     notes = [PlanNote(setting=DEVICE, value=target.name, reason=target.why.rstrip("."))] if target.why else []
     # A stage that only runs the model has no use for the reasons behind training's settings.
     notes += choices.typed_notes if stage.trains else []
-    notes.append(_memory_note(workload, peak, target, least_free))
+    notes.append(_memory_note(workload, draft, peak, target, least_free))
     for note in notes:
         note.stage = stage.name
     squeezed = replace(split, micro_batch=1) != replace(space.start, micro_batch=1)
@@ -260,13 +261,11 @@ def record_intervals(choices: Choices, draft: StageDraft) -> None:
     choices.choose("keep_checkpoints", 2, "a damaged one leaves another to resume from")
 
 
-def _memory_note(workload: Workload, peak: int, target: Target, least_free: int) -> PlanNote:
+def _memory_note(workload: Workload, draft: StageDraft, peak: int, target: Target, least_free: int) -> PlanNote:
     if workload.figures is None:
         reason = "this model has not been calibrated, so the run tries the whole batch and splits it if it must"
         return PlanNote(setting=MEMORY, reason=reason)
-    margin = f"with {headroom(workload.figures):.0%} headroom"
-    measured_on = workload.figures.measured_on
-    basis = f"as measured on {measured_on}, {margin}" if measured_on else f"{margin}, as no GPU has confirmed it"
+    basis = basis_of_estimate(workload, draft.memory, target)
     reason = f"the estimated peak, {basis}; {target.device.name} has {size_text(target.device.free_bytes)} free"
     if target.is_cuda and least_free > target.device.free_bytes:
         reason += f", so the job will wait until that is {size_text(least_free)}"
