@@ -10,7 +10,7 @@ import argparse
 import json
 
 from harness.short_runs import RECIPES, STEPS, WINDOWS, trained
-from voxtune_hardware.planning.speedups import SPEEDUPS
+from voxtune_common.speedups import SPEEDUPS
 
 
 def main() -> None:

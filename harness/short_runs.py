@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from harness.recipes import planned_recipe
+from voxtune_common.speedups import SPEEDUPS
 from voxtune_common.training.data.loader import Loader
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.step.graph_cache import GraphCapture
 from voxtune_common.training.step.stepper import Stepper
-from voxtune_hardware.planning.speedups import SPEEDUPS
 
 STEPS = 200
 WINDOWS = [slice(start, start + 40) for start in range(0, STEPS, 40)]

@@ -19,8 +19,8 @@ from benchmarks.memory.cases import find_cases
 from benchmarks.memory.check import CARD_GIB, check
 from benchmarks.memory.meters import CountingMeter, CudaMeter
 from benchmarks.memory.record import record
-from harness.recipes import IN_CHECKOUT
 from voxtune.fields import TRAINERS
+from voxtune_hardware.planning.registry import IN_CHECKOUT
 
 
 def main() -> int:

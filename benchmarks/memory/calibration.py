@@ -3,8 +3,6 @@
 import gc
 from collections.abc import Callable, Sequence
 
-import torch
-
 from benchmarks.memory.meters import Meter
 from voxtune_common.hardware.memory import GRADIENT_BYTES, MOMENTS_BYTES, Figures, WorkingMemory, mode_name
 from voxtune_common.training.batches import collate
@@ -12,6 +10,7 @@ from voxtune_common.training.recipe import Recipe
 from voxtune_common.training.step import parallelize
 from voxtune_common.training.step.micro_batch import MicroBatch
 from voxtune_common.training.step.stepper import Stepper
+from voxtune_hardware.selfcheck.runs import hold_gradients
 
 _FEW_ROWS, _MORE_ROWS = 4, 8
 
@@ -28,8 +27,8 @@ class Trial:
             gc.collect()
             self.weight_bytes = meter.live_bytes() - self._before
             self.stepper = Stepper(recipe, phases)
-        self._trained = [each for optimizer in self.stepper.optimizers.values() for each in optimizer.parameters]
-        self.trainable_parameters = sum(each.numel() for each in self._trained)
+        trained = [each for optimizer in self.stepper.optimizers.values() for each in optimizer.parameters]
+        self.trainable_parameters = sum(each.numel() for each in trained)
         block_bytes = [sum(each.nbytes for each in block.parameters()) for block in recipe.blocks()]
         self.gathered_bytes = self.weight_bytes - sum(block_bytes) + 2 * max(block_bytes, default=0)
         self._has_stepped = False
@@ -53,8 +52,7 @@ class Trial:
         batch, counts = collate(examples, self._recipe.padding()), self._recipe.counts(examples)
         with self._meter.watching(updating=True):
             batch = {name: each.to(self._meter.device, copy=True) for name, each in batch.items()}
-            for parameter in self._trained:
-                parameter.grad = torch.zeros_like(parameter)
+            hold_gradients(self.stepper)
             self.stepper.update([MicroBatch(batch, 0, counts, rows)], step=0, rate_factor=1.0)
 
 

@@ -2,11 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import dataclass
 
-from benchmarks.memory.meters import Meter
-from harness.recipes import IN_CHECKOUT
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Demand
 from voxtune.internal.v1.stored_pb2 import ModelSource
@@ -16,10 +13,9 @@ from voxtune.v1.settings_pb2 import PRECISION_FP32, Settings
 from voxtune_common.hardware.host import probe_host
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Trainer
-from voxtune_common.training.recipe import Context, Recipe, Source
 from voxtune_hardware.fleet.described import described_device
 from voxtune_hardware.planning.pipeline import ANY_DEVICE, Stage, read_demand
-from voxtune_hardware.planning.speedups import SPEEDUPS
+from voxtune_hardware.planning.registry import IN_CHECKOUT
 from voxtune_hardware.planning.target import Target
 
 
@@ -62,15 +58,3 @@ def _choices_of_settings(trainer: Trainer) -> Iterator[Settings]:
 
 def card(gib: float) -> Target:
     return Target(probe_host(), described_device(DescribedGpu(vram_gib=gib, capability="8.0")), described=True)
-
-
-def eager(stage: Stage) -> Stage:
-    settings = Settings(common=dict.fromkeys(SPEEDUPS, False))
-    settings.MergeFrom(stage.settings)
-    return replace(stage, settings=settings)
-
-
-def recipe_for(stage: Stage, settings: Settings, meter: Meter) -> Recipe:
-    source = Source(stage.base.name)
-    context = Context(stage.name, settings, source, meter.device, random_weights=True)
-    return import_module(f"{stage.trainer.package}.recipe").create(context)

@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from benchmarks.memory.calibration import calibrate
-from benchmarks.memory.cases import Case, eager, recipe_for
+from benchmarks.memory.cases import Case
 from benchmarks.memory.meters import Meter
 from voxtune.v1.clips_pb2 import DatasetSummary
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP32, Settings
@@ -14,6 +14,7 @@ from voxtune_common.hardware.machine import size_text
 from voxtune_common.hardware.memory import FIGURES_FILE
 from voxtune_common.training.recipe import Recipe
 from voxtune_hardware.planning.fit_stage import plan_stage
+from voxtune_hardware.selfcheck.random_recipes import eager, random_recipe
 
 # The curve is fitted up to here, or to the trainer's own limit. Past its last point it tends to fall short.
 LONGEST_SECONDS = 40
@@ -30,7 +31,7 @@ def record(case: Case, meter: Meter) -> str:
         data.longest_seconds = LONGEST_SECONDS
         stage = replace(case.stage, settings=settings, data=data)
         longest = stage.draft(target.device, settings.common.precision).longest_seconds
-        return recipe_for(stage, plan_stage(eager(stage), target).plan.settings, meter), longest
+        return random_recipe(stage, plan_stage(eager(stage), target).plan.settings, meter.device), longest
 
     path = Path(str(files(case.memory.package) / FIGURES_FILE))
     figures = calibrate(create, meter)

@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.memory.cases import find_cases
-from harness.recipes import IN_CHECKOUT
 from voxtune.fields import TRAINERS
+from voxtune_hardware.planning.registry import IN_CHECKOUT
 
 
 @pytest.mark.parametrize("name", TRAINERS)

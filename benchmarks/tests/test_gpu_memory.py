@@ -6,8 +6,8 @@ import torch
 from benchmarks.memory.cases import find_cases
 from benchmarks.memory.check import CARD_GIB, check
 from benchmarks.memory.meters import CudaMeter
-from harness.recipes import IN_CHECKOUT
 from voxtune.fields import TRAINERS
+from voxtune_hardware.planning.registry import IN_CHECKOUT
 
 pytestmark = [pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"), pytest.mark.slow]
 

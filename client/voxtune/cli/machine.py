@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from voxtune.cli import options, storage, text
+from voxtune.errors import InvalidInput
 
 
 def devices(as_json: options.Json = False) -> None:
@@ -35,9 +36,30 @@ def doctor(
     store: Annotated[
         bool, typer.Option("--store", help="Instead, read back everything stored, and say what is damaged.")
     ] = False,
+    gpu: Annotated[
+        bool, typer.Option("--gpu", help="Instead, train on this machine's GPU, for under 10 minutes and offline.")
+    ] = False,
+    device: Annotated[str, typer.Option(metavar="D", help="With --gpu: the card's number or id.")] = "",
+    trainer: Annotated[str, typer.Option(metavar="NAME", help="With --gpu: only this trainer.")] = "",
+    base: Annotated[str, typer.Option(metavar="NAME", help="With --gpu and --trainer: the base to measure.")] = "",
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="CHECK", help="With --gpu: only this check. May be repeated.")
+    ] = None,
+    time_limit: Annotated[
+        int | None, typer.Option(min=1, max=options.INT32, metavar="SECONDS", help="With --gpu: for all the checks.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Check drivers, shared memory, disk and the model hub."""
+    if gpu and store:
+        raise InvalidInput("--gpu and --store are two checks. Run one at a time.")
+    if gpu:
+        from voxtune.local import services
+
+        chosen = {"device": device, "trainer": trainer, "base": base, "only": only or (), "time_limit": time_limit}
+        raise typer.Exit(0 if services.check_gpu(**chosen, as_json=as_json) else 1)
+    if device or trainer or base or only or time_limit:
+        raise InvalidInput("--device, --trainer, --base, --only and --time-limit go with --gpu.")
     if store:
         storage.check(as_json)
         return

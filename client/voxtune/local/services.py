@@ -41,6 +41,14 @@ def migrate() -> None:
     importlib.import_module(entry_points(group=SERVICES_GROUP)["orchestrator"].module).migrate()
 
 
+def check_gpu(**options: object) -> bool:
+    """It needs the planner's code, but no running service."""
+    if missing_packages("hardware"):
+        raise InvalidInput("Only the client is installed here. Run this on the GPU's machine, or in a trainer's image.")
+    package = entry_points(group=SERVICES_GROUP)["hardware"].module.partition(".")[0]
+    return bool(importlib.import_module(f"{package}.selfcheck.command").check_gpu(**options))
+
+
 def _is_installed(name: str) -> bool:
     try:
         distribution(name)

@@ -1,5 +1,6 @@
 """How much memory a training stage takes, from the figures that benchmarks/memory records."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import Any
 
 FIGURES_FILE = "memory.json"
 # For each trainable parameter.
-GRADIENT_BYTES = AVERAGE_BYTES = 4
+WEIGHT_BYTES = GRADIENT_BYTES = AVERAGE_BYTES = 4
 MOMENTS_BYTES = 8
 EIGHT_BIT_MOMENTS_BYTES = 2 + 8 / 256  # With two fp32 scales for each block of 256.
 
@@ -87,6 +88,11 @@ class MemoryModel:
         working = {mode: each.scaled(self.row_factor) for mode, each in figures.working.items()}
         trainable = self.trainable_parameters or figures.trainable_parameters
         return replace(figures, working=working, trainable_parameters=trainable)
+
+    @property
+    def digest(self) -> str:
+        """Changes when the entry is recorded with other figures, as it is after a change to the network."""
+        return hashlib.sha256(repr(_recorded(self.package).get(self.key)).encode()).hexdigest()[:16]
 
 
 @cache

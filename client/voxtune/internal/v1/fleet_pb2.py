@@ -22,6 +22,7 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from voxtune.internal.v1 import selfcheck_pb2 as voxtune_dot_internal_dot_v1_dot_selfcheck__pb2
 from voxtune.internal.v1 import stored_pb2 as voxtune_dot_internal_dot_v1_dot_stored__pb2
 from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
@@ -30,49 +31,49 @@ from voxtune.v1 import models_pb2 as voxtune_dot_v1_dot_models__pb2
 from voxtune.v1 import settings_pb2 as voxtune_dot_v1_dot_settings__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoxtune/internal/v1/fleet.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x19voxtune/v1/hardware.proto\x1a\x17voxtune/v1/models.proto\x1a\x19voxtune/v1/settings.proto\"x\n\x0cWorkerReport\x12\"\n\x06worker\x18\x01 \x01(\x0b\x32\x12.voxtune.v1.Worker\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x17\n\x0f\x62usy_device_ids\x18\x03 \x03(\t\x12\x0c\n\x04pool\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\"k\n\x0c\x44\x65\x63laredPool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65vice_count\x18\x02 \x01(\x05\x12\x14\n\x0cmost_workers\x18\x03 \x01(\x05\x12\x0f\n\x07service\x18\x04 \x01(\t\x12\x10\n\x08\x63pu_only\x18\x05 \x01(\x08\"Y\n\x13ReportWorkerRequest\x12\x31\n\x06report\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.WorkerReport\x12\x0f\n\x07leaving\x18\x02 \x01(\x08\"\x16\n\x14ReportWorkerResponse\"\x14\n\x12ListWorkersRequest\"{\n\x13ListWorkersResponse\x12\x32\n\x07reports\x18\x01 \x03(\x0b\x32!.voxtune.internal.v1.WorkerReport\x12\x30\n\x05pools\x18\x02 \x03(\x0b\x32!.voxtune.internal.v1.DeclaredPool\"\xb5\x02\n\x06\x44\x65mand\x12.\n\x04\x62\x61se\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12&\n\x08settings\x18\x02 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12(\n\tplacement\x18\x03 \x01(\x0b\x32\x15.voxtune.v1.Placement\x12,\n\x08training\x18\x04 \x03(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12\x0f\n\x07weights\x18\x05 \x03(\x01\x12.\n\nevaluation\x18\x06 \x03(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12\x12\n\nscore_only\x18\x07 \x01(\x08\x12&\n\x0btranscriber\x18\x08 \x01(\x0b\x32\x11.voxtune.v1.Model\"e\n\x0fPlanWorkRequest\x12+\n\x06\x64\x65mand\x18\x01 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12%\n\x03gpu\x18\x02 \x01(\x0b\x32\x18.voxtune.v1.DescribedGpu\"j\n\x0cPlannedStage\x12+\n\x06\x64\x65mand\x18\x01 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12\x1e\n\x04plan\x18\x02 \x01(\x0b\x32\x10.voxtune.v1.Plan\x12\r\n\x05stage\x18\x03 \x01(\x05\"I\n\x15\x46indCandidatesRequest\x12\x30\n\x05stage\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.PlannedStage\"\x98\x02\n\tCandidate\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x12\n\ndevice_ids\x18\x02 \x03(\t\x12\x18\n\x10ready_device_ids\x18\x03 \x03(\t\x12\x14\n\x0c\x64\x65vice_count\x18\x04 \x01(\x05\x12\x13\n\x0b\x64\x65vice_name\x18\x05 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x06 \x01(\x03\x12\x10\n\x08squeezed\x18\x07 \x01(\x08\x12\x0e\n\x06passes\x18\x08 \x01(\x05\x12\x18\n\x10least_free_bytes\x18\t \x01(\x03\x12\x13\n\x0bworker_kind\x18\n \x01(\t\x12\x15\n\rdevice_places\x18\x0b \x03(\x05\x12\x14\n\x0cready_places\x18\x0c \x03(\x05\x12\x0c\n\x04pool\x18\r \x01(\t\"\x81\x01\n\x16\x46indCandidatesResponse\x12\x32\n\ncandidates\x18\x01 \x03(\x0b\x32\x1e.voxtune.internal.v1.Candidate\x12\x13\n\x0bwaiting_for\x18\x02 \x01(\t\x12\x1e\n\x04wait\x18\x03 \x01(\x0b\x32\x10.voxtune.v1.Wait\"-\n\x04Seat\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x12\n\ndevice_ids\x18\x02 \x03(\t\"m\n\x0f\x46ixStageRequest\x12\x30\n\x05stage\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.PlannedStage\x12(\n\x05seats\x18\x02 \x03(\x0b\x32\x19.voxtune.internal.v1.Seat\"B\n\x0e\x42\x61\x63kOffRequest\x12\x30\n\x05stage\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.PlannedStage\"\x89\x01\n\rReplanRequest\x12+\n\x06\x64\x65mand\x18\x01 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12\x1e\n\x04plan\x18\x02 \x01(\x0b\x32\x10.voxtune.v1.Plan\x12\x0f\n\x05steps\x18\x03 \x01(\x05H\x00\x12\x10\n\x06\x65pochs\x18\x04 \x01(\x05H\x00\x42\x08\n\x06\x62udget\"\"\n\x11\x46indOwnersRequest\x12\r\n\x05paths\x18\x01 \x03(\t\"&\n\x12\x46indOwnersResponse\x12\x10\n\x08trainers\x18\x01 \x03(\t2\xba\x06\n\x0c\x46leetService\x12\x63\n\x0cReportWorker\x12(.voxtune.internal.v1.ReportWorkerRequest\x1a).voxtune.internal.v1.ReportWorkerResponse\x12`\n\x0bListWorkers\x12\'.voxtune.internal.v1.ListWorkersRequest\x1a(.voxtune.internal.v1.ListWorkersResponse\x12H\n\tListBases\x12\x1c.voxtune.v1.ListBasesRequest\x1a\x1d.voxtune.v1.ListBasesResponse\x12\x42\n\x08PlanWork\x12$.voxtune.internal.v1.PlanWorkRequest\x1a\x10.voxtune.v1.Plan\x12i\n\x0e\x46indCandidates\x12*.voxtune.internal.v1.FindCandidatesRequest\x1a+.voxtune.internal.v1.FindCandidatesResponse\x12\x42\n\x08\x46ixStage\x12$.voxtune.internal.v1.FixStageRequest\x1a\x10.voxtune.v1.Plan\x12@\n\x07\x42\x61\x63kOff\x12#.voxtune.internal.v1.BackOffRequest\x1a\x10.voxtune.v1.Plan\x12>\n\x06Replan\x12\".voxtune.internal.v1.ReplanRequest\x1a\x10.voxtune.v1.Plan\x12]\n\nFindOwners\x12&.voxtune.internal.v1.FindOwnersRequest\x1a\'.voxtune.internal.v1.FindOwnersResponse\x12\x45\n\x08\x44iagnose\x12\x1b.voxtune.v1.DiagnoseRequest\x1a\x1c.voxtune.v1.DiagnoseResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoxtune/internal/v1/fleet.proto\x12\x13voxtune.internal.v1\x1a#voxtune/internal/v1/selfcheck.proto\x1a voxtune/internal/v1/stored.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x19voxtune/v1/hardware.proto\x1a\x17voxtune/v1/models.proto\x1a\x19voxtune/v1/settings.proto\"\xae\x01\n\x0cWorkerReport\x12\"\n\x06worker\x18\x01 \x01(\x0b\x32\x12.voxtune.v1.Worker\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x17\n\x0f\x62usy_device_ids\x18\x03 \x03(\t\x12\x0c\n\x04pool\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x34\n\x08measured\x18\x06 \x01(\x0b\x32\".voxtune.internal.v1.MeasuredPeaks\"k\n\x0c\x44\x65\x63laredPool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65vice_count\x18\x02 \x01(\x05\x12\x14\n\x0cmost_workers\x18\x03 \x01(\x05\x12\x0f\n\x07service\x18\x04 \x01(\t\x12\x10\n\x08\x63pu_only\x18\x05 \x01(\x08\"Y\n\x13ReportWorkerRequest\x12\x31\n\x06report\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.WorkerReport\x12\x0f\n\x07leaving\x18\x02 \x01(\x08\"\x16\n\x14ReportWorkerResponse\"\x14\n\x12ListWorkersRequest\"{\n\x13ListWorkersResponse\x12\x32\n\x07reports\x18\x01 \x03(\x0b\x32!.voxtune.internal.v1.WorkerReport\x12\x30\n\x05pools\x18\x02 \x03(\x0b\x32!.voxtune.internal.v1.DeclaredPool\"\xb5\x02\n\x06\x44\x65mand\x12.\n\x04\x62\x61se\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12&\n\x08settings\x18\x02 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12(\n\tplacement\x18\x03 \x01(\x0b\x32\x15.voxtune.v1.Placement\x12,\n\x08training\x18\x04 \x03(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12\x0f\n\x07weights\x18\x05 \x03(\x01\x12.\n\nevaluation\x18\x06 \x03(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12\x12\n\nscore_only\x18\x07 \x01(\x08\x12&\n\x0btranscriber\x18\x08 \x01(\x0b\x32\x11.voxtune.v1.Model\"e\n\x0fPlanWorkRequest\x12+\n\x06\x64\x65mand\x18\x01 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12%\n\x03gpu\x18\x02 \x01(\x0b\x32\x18.voxtune.v1.DescribedGpu\"j\n\x0cPlannedStage\x12+\n\x06\x64\x65mand\x18\x01 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12\x1e\n\x04plan\x18\x02 \x01(\x0b\x32\x10.voxtune.v1.Plan\x12\r\n\x05stage\x18\x03 \x01(\x05\"I\n\x15\x46indCandidatesRequest\x12\x30\n\x05stage\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.PlannedStage\"\x98\x02\n\tCandidate\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x12\n\ndevice_ids\x18\x02 \x03(\t\x12\x18\n\x10ready_device_ids\x18\x03 \x03(\t\x12\x14\n\x0c\x64\x65vice_count\x18\x04 \x01(\x05\x12\x13\n\x0b\x64\x65vice_name\x18\x05 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x06 \x01(\x03\x12\x10\n\x08squeezed\x18\x07 \x01(\x08\x12\x0e\n\x06passes\x18\x08 \x01(\x05\x12\x18\n\x10least_free_bytes\x18\t \x01(\x03\x12\x13\n\x0bworker_kind\x18\n \x01(\t\x12\x15\n\rdevice_places\x18\x0b \x03(\x05\x12\x14\n\x0cready_places\x18\x0c \x03(\x05\x12\x0c\n\x04pool\x18\r \x01(\t\"\x81\x01\n\x16\x46indCandidatesResponse\x12\x32\n\ncandidates\x18\x01 \x03(\x0b\x32\x1e.voxtune.internal.v1.Candidate\x12\x13\n\x0bwaiting_for\x18\x02 \x01(\t\x12\x1e\n\x04wait\x18\x03 \x01(\x0b\x32\x10.voxtune.v1.Wait\"-\n\x04Seat\x12\x11\n\tworker_id\x18\x01 \x01(\t\x12\x12\n\ndevice_ids\x18\x02 \x03(\t\"m\n\x0f\x46ixStageRequest\x12\x30\n\x05stage\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.PlannedStage\x12(\n\x05seats\x18\x02 \x03(\x0b\x32\x19.voxtune.internal.v1.Seat\"B\n\x0e\x42\x61\x63kOffRequest\x12\x30\n\x05stage\x18\x01 \x01(\x0b\x32!.voxtune.internal.v1.PlannedStage\"\x89\x01\n\rReplanRequest\x12+\n\x06\x64\x65mand\x18\x01 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12\x1e\n\x04plan\x18\x02 \x01(\x0b\x32\x10.voxtune.v1.Plan\x12\x0f\n\x05steps\x18\x03 \x01(\x05H\x00\x12\x10\n\x06\x65pochs\x18\x04 \x01(\x05H\x00\x42\x08\n\x06\x62udget\"\"\n\x11\x46indOwnersRequest\x12\r\n\x05paths\x18\x01 \x03(\t\"&\n\x12\x46indOwnersResponse\x12\x10\n\x08trainers\x18\x01 \x03(\t2\xba\x06\n\x0c\x46leetService\x12\x63\n\x0cReportWorker\x12(.voxtune.internal.v1.ReportWorkerRequest\x1a).voxtune.internal.v1.ReportWorkerResponse\x12`\n\x0bListWorkers\x12\'.voxtune.internal.v1.ListWorkersRequest\x1a(.voxtune.internal.v1.ListWorkersResponse\x12H\n\tListBases\x12\x1c.voxtune.v1.ListBasesRequest\x1a\x1d.voxtune.v1.ListBasesResponse\x12\x42\n\x08PlanWork\x12$.voxtune.internal.v1.PlanWorkRequest\x1a\x10.voxtune.v1.Plan\x12i\n\x0e\x46indCandidates\x12*.voxtune.internal.v1.FindCandidatesRequest\x1a+.voxtune.internal.v1.FindCandidatesResponse\x12\x42\n\x08\x46ixStage\x12$.voxtune.internal.v1.FixStageRequest\x1a\x10.voxtune.v1.Plan\x12@\n\x07\x42\x61\x63kOff\x12#.voxtune.internal.v1.BackOffRequest\x1a\x10.voxtune.v1.Plan\x12>\n\x06Replan\x12\".voxtune.internal.v1.ReplanRequest\x1a\x10.voxtune.v1.Plan\x12]\n\nFindOwners\x12&.voxtune.internal.v1.FindOwnersRequest\x1a\'.voxtune.internal.v1.FindOwnersResponse\x12\x45\n\x08\x44iagnose\x12\x1b.voxtune.v1.DiagnoseRequest\x1a\x1c.voxtune.v1.DiagnoseResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voxtune.internal.v1.fleet_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_WORKERREPORT']._serialized_start=218
-  _globals['_WORKERREPORT']._serialized_end=338
-  _globals['_DECLAREDPOOL']._serialized_start=340
-  _globals['_DECLAREDPOOL']._serialized_end=447
-  _globals['_REPORTWORKERREQUEST']._serialized_start=449
-  _globals['_REPORTWORKERREQUEST']._serialized_end=538
-  _globals['_REPORTWORKERRESPONSE']._serialized_start=540
-  _globals['_REPORTWORKERRESPONSE']._serialized_end=562
-  _globals['_LISTWORKERSREQUEST']._serialized_start=564
-  _globals['_LISTWORKERSREQUEST']._serialized_end=584
-  _globals['_LISTWORKERSRESPONSE']._serialized_start=586
-  _globals['_LISTWORKERSRESPONSE']._serialized_end=709
-  _globals['_DEMAND']._serialized_start=712
-  _globals['_DEMAND']._serialized_end=1021
-  _globals['_PLANWORKREQUEST']._serialized_start=1023
-  _globals['_PLANWORKREQUEST']._serialized_end=1124
-  _globals['_PLANNEDSTAGE']._serialized_start=1126
-  _globals['_PLANNEDSTAGE']._serialized_end=1232
-  _globals['_FINDCANDIDATESREQUEST']._serialized_start=1234
-  _globals['_FINDCANDIDATESREQUEST']._serialized_end=1307
-  _globals['_CANDIDATE']._serialized_start=1310
-  _globals['_CANDIDATE']._serialized_end=1590
-  _globals['_FINDCANDIDATESRESPONSE']._serialized_start=1593
-  _globals['_FINDCANDIDATESRESPONSE']._serialized_end=1722
-  _globals['_SEAT']._serialized_start=1724
-  _globals['_SEAT']._serialized_end=1769
-  _globals['_FIXSTAGEREQUEST']._serialized_start=1771
-  _globals['_FIXSTAGEREQUEST']._serialized_end=1880
-  _globals['_BACKOFFREQUEST']._serialized_start=1882
-  _globals['_BACKOFFREQUEST']._serialized_end=1948
-  _globals['_REPLANREQUEST']._serialized_start=1951
-  _globals['_REPLANREQUEST']._serialized_end=2088
-  _globals['_FINDOWNERSREQUEST']._serialized_start=2090
-  _globals['_FINDOWNERSREQUEST']._serialized_end=2124
-  _globals['_FINDOWNERSRESPONSE']._serialized_start=2126
-  _globals['_FINDOWNERSRESPONSE']._serialized_end=2164
-  _globals['_FLEETSERVICE']._serialized_start=2167
-  _globals['_FLEETSERVICE']._serialized_end=2993
+  _globals['_WORKERREPORT']._serialized_start=256
+  _globals['_WORKERREPORT']._serialized_end=430
+  _globals['_DECLAREDPOOL']._serialized_start=432
+  _globals['_DECLAREDPOOL']._serialized_end=539
+  _globals['_REPORTWORKERREQUEST']._serialized_start=541
+  _globals['_REPORTWORKERREQUEST']._serialized_end=630
+  _globals['_REPORTWORKERRESPONSE']._serialized_start=632
+  _globals['_REPORTWORKERRESPONSE']._serialized_end=654
+  _globals['_LISTWORKERSREQUEST']._serialized_start=656
+  _globals['_LISTWORKERSREQUEST']._serialized_end=676
+  _globals['_LISTWORKERSRESPONSE']._serialized_start=678
+  _globals['_LISTWORKERSRESPONSE']._serialized_end=801
+  _globals['_DEMAND']._serialized_start=804
+  _globals['_DEMAND']._serialized_end=1113
+  _globals['_PLANWORKREQUEST']._serialized_start=1115
+  _globals['_PLANWORKREQUEST']._serialized_end=1216
+  _globals['_PLANNEDSTAGE']._serialized_start=1218
+  _globals['_PLANNEDSTAGE']._serialized_end=1324
+  _globals['_FINDCANDIDATESREQUEST']._serialized_start=1326
+  _globals['_FINDCANDIDATESREQUEST']._serialized_end=1399
+  _globals['_CANDIDATE']._serialized_start=1402
+  _globals['_CANDIDATE']._serialized_end=1682
+  _globals['_FINDCANDIDATESRESPONSE']._serialized_start=1685
+  _globals['_FINDCANDIDATESRESPONSE']._serialized_end=1814
+  _globals['_SEAT']._serialized_start=1816
+  _globals['_SEAT']._serialized_end=1861
+  _globals['_FIXSTAGEREQUEST']._serialized_start=1863
+  _globals['_FIXSTAGEREQUEST']._serialized_end=1972
+  _globals['_BACKOFFREQUEST']._serialized_start=1974
+  _globals['_BACKOFFREQUEST']._serialized_end=2040
+  _globals['_REPLANREQUEST']._serialized_start=2043
+  _globals['_REPLANREQUEST']._serialized_end=2180
+  _globals['_FINDOWNERSREQUEST']._serialized_start=2182
+  _globals['_FINDOWNERSREQUEST']._serialized_end=2216
+  _globals['_FINDOWNERSRESPONSE']._serialized_start=2218
+  _globals['_FINDOWNERSRESPONSE']._serialized_end=2256
+  _globals['_FLEETSERVICE']._serialized_start=2259
+  _globals['_FLEETSERVICE']._serialized_end=3085
 # @@protoc_insertion_point(module_scope)

@@ -1,3 +1,4 @@
+from voxtune.internal.v1 import selfcheck_pb2 as _selfcheck_pb2
 from voxtune.internal.v1 import stored_pb2 as _stored_pb2
 from voxtune.v1 import clips_pb2 as _clips_pb2
 from voxtune.v1 import common_pb2 as _common_pb2
@@ -13,18 +14,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class WorkerReport(_message.Message):
-    __slots__ = ("worker", "address", "busy_device_ids", "pool", "kind")
+    __slots__ = ("worker", "address", "busy_device_ids", "pool", "kind", "measured")
     WORKER_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     BUSY_DEVICE_IDS_FIELD_NUMBER: _ClassVar[int]
     POOL_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    MEASURED_FIELD_NUMBER: _ClassVar[int]
     worker: _hardware_pb2.Worker
     address: str
     busy_device_ids: _containers.RepeatedScalarFieldContainer[str]
     pool: str
     kind: str
-    def __init__(self, worker: _Optional[_Union[_hardware_pb2.Worker, _Mapping]] = ..., address: _Optional[str] = ..., busy_device_ids: _Optional[_Iterable[str]] = ..., pool: _Optional[str] = ..., kind: _Optional[str] = ...) -> None: ...
+    measured: _selfcheck_pb2.MeasuredPeaks
+    def __init__(self, worker: _Optional[_Union[_hardware_pb2.Worker, _Mapping]] = ..., address: _Optional[str] = ..., busy_device_ids: _Optional[_Iterable[str]] = ..., pool: _Optional[str] = ..., kind: _Optional[str] = ..., measured: _Optional[_Union[_selfcheck_pb2.MeasuredPeaks, _Mapping]] = ...) -> None: ...
 
 class DeclaredPool(_message.Message):
     __slots__ = ("name", "device_count", "most_workers", "service", "cpu_only")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from voxtune.internal.v1.fleet_pb2 import WorkerReport
+from voxtune.internal.v1.selfcheck_pb2 import MeasuredPeaks
 from voxtune_common.hardware.machine import MIB, DeviceKind, Machine
 from voxtune_common.hardware.messages import machine_from
 
@@ -22,6 +23,7 @@ class WorkerInfo:
     """Shared by workers that can run the same stages. Empty if that is not known."""
     declared_pool: str = ""
     """Set if it is no live worker, but what this pool's would be."""
+    measured: MeasuredPeaks = field(default_factory=MeasuredPeaks)
 
     def steadied(self) -> "WorkerInfo":
         """Without the flutter of free memory, so that what is found for it holds for all its kind, and lasts."""
@@ -49,9 +51,8 @@ class Inventory:
         self._entries: dict[str, _Entry] = {}
 
     def record(self, report: WorkerReport, now: float) -> None:
-        worker = WorkerInfo(
-            report.worker.id, report.worker.service, machine_from(report.worker), report.worker.variables
-        )
+        told = report.worker
+        worker = WorkerInfo(told.id, told.service, machine_from(told), told.variables, measured=report.measured)
         free = {device.id: device.free_bytes for device in worker.machine.devices}
         sharers = {each.worker.id: each for each in self._live(now) if not free.keys().isdisjoint(each.free_bytes)}
         for device_id in free.keys() & report.busy_device_ids:
@@ -89,5 +90,6 @@ def _kind(worker: WorkerInfo) -> str:
     machine = worker.steadied().machine
     host = replace(machine.host, name="", free_memory_bytes=0)
     devices = [replace(device, id="", utilization=None) for device in machine.devices]
-    facts = worker.service, host, devices, machine.notes, sorted(worker.variables.items())
+    measured = machine.torch_version, worker.measured.SerializeToString(deterministic=True)
+    facts = worker.service, host, devices, machine.notes, sorted(worker.variables.items()), measured
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

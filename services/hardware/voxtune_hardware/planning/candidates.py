@@ -1,6 +1,5 @@
 """Where in the fleet a stage could run: by trainer, kernels, precision and memory."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ from voxtune.errors import DoesNotFit, InvalidInput
 from voxtune.internal.v1.fleet_pb2 import Candidate
 from voxtune.v1.settings_pb2 import PARALLELISM_DDP, PARALLELISM_FSDP, Placement, StagePlan
 from voxtune_common.hardware.machine import Device, DeviceKind
+from voxtune_common.hardware.pins import no_gpu, pin_entries, pinned_devices, usable_devices, why_no_gpu
 from voxtune_common.hardware.preference import names_devices
 from voxtune_hardware.fleet.inventory import WorkerInfo
 from voxtune_hardware.planning.fit_stage import Fitted, TooSmall, plan_stage
@@ -67,7 +67,7 @@ def target_for(stage: Stage, worker: WorkerInfo, devices: Sequence[Device]) -> T
     device, host, count, why = weakest(devices), worker.machine.host, len(devices), ""
     if device.kind is DeviceKind.CPU:
         count = least_count(stage)
-        why = "" if stage.placement.device else f"no GPU can be used, as {_why_no_gpu([worker])}"
+        why = "" if stage.placement.device else f"no GPU can be used, as {why_no_gpu([worker.machine])}"
     if worker.declared_pool:
         why = f"as the pool {worker.declared_pool} declares; the job waits for a worker, and is then planned again"
     if (gang := gang_size(stage)) > 1:
@@ -76,7 +76,10 @@ def target_for(stage: Stage, worker: WorkerInfo, devices: Sequence[Device]) -> T
         host = replace(host, cpus=host.cpus * gang, shared_memory_bytes=shared)
         if device.kind is DeviceKind.CPU:
             device = replace(device, total_bytes=device.total_bytes * gang, free_bytes=device.free_bytes * gang)
-    return Target(host, device, count * gang, worker.variables, why)
+    torch_version = worker.machine.torch_version
+    return Target(
+        host, device, count * gang, worker.variables, why, measured=worker.measured, torch_version=torch_version
+    )
 
 
 def gang_size(stage: Stage) -> int:
@@ -95,81 +98,28 @@ def _worth_trying(stage: Stage, workers: Sequence[WorkerInfo]) -> list[WorkerInf
 def _allowed_devices(
     stage: Stage, workers: Sequence[WorkerInfo], gpu_only: bool
 ) -> list[tuple[WorkerInfo, list[Device]]]:
-    pin = stage.placement.device.strip()
-
-    def matching(*kinds: DeviceKind) -> list[tuple[WorkerInfo, list[Device]]]:
-        usable = ((worker, [each for each in worker.machine.devices if not each.unusable]) for worker in workers)
-        chosen = ((worker, [each for each in devices if each.kind in kinds]) for worker, devices in usable)
-        return [(worker, devices) for worker, devices in chosen if devices]
-
-    if not pin:
-        # While the trainer has a GPU anywhere, the CPU is no way out of a queue or of a shortage of memory.
-        if gpus := matching(DeviceKind.CUDA, DeviceKind.MPS):
-            return gpus
-        if not gpu_only and least_count(stage) == 1:
-            return matching(DeviceKind.CPU)
-    elif pin.lower() not in set(DeviceKind):
-        return _pinned(pin, stage, workers)
-    elif found := matching(DeviceKind(pin.lower())):
-        return found
-    wanted = {"": "GPU", "cuda": "CUDA GPU", "mps": "Apple GPU"}[pin.lower()]
-    cause = "" if pin.lower() == DeviceKind.MPS else f": {_why_no_gpu(workers)}"
-    raise DoesNotFit(f"No {stage.trainer.name} worker has a usable {wanted}{cause}. Use --device cpu to go without.")
-
-
-def _pin_entries(pin: str) -> list[str]:
-    """A list has commas, or between plain numbers dashes, as Applio writes it: "0-2" is two cards."""
-    entries = re.split("[,-]" if re.fullmatch(r"[0-9,\s-]+", pin) and not pin.startswith("-") else ",", pin)
-    return list(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))
-
-
-def _pinned(pin: str, stage: Stage, workers: Sequence[WorkerInfo]) -> list[tuple[WorkerInfo, list[Device]]]:
-    named = {device.id: device for device in (_named(entry, stage, workers) for entry in _pin_entries(pin) or [pin])}
-    on_cpu = any(device.kind is DeviceKind.CPU for device in named.values())
-    if on_cpu and len(named) > 1:
-        raise InvalidInput(f"{pin!r} has a CPU among other devices. Name GPUs only, or use --device cpu.")
-    if not on_cpu and least_count(stage) > len(named):
-        raise InvalidInput(
-            f"The job asks for {least_count(stage)} devices, but {pin!r} names fewer. Use --device cuda."
-        )
-    usable = ((each, [d for d in each.machine.devices if d.id in named and not d.unusable]) for each in workers)
-    if found := [(worker, devices) for worker, devices in usable if len(devices) == len(named)]:
-        return found
-    if device := next((device for device in named.values() if device.unusable), None):
-        raise DoesNotFit(f"{device.name} cannot be used: {device.unusable}")
-    raise DoesNotFit(f"No one worker has all of {pin!r}. Name the GPUs of one machine.")
-
-
-def _named(entry: str, stage: Stage, workers: Sequence[WorkerInfo]) -> Device:
-    """By id, by the start of one, or by nvidia-smi's number, as in "1" or "cuda:1"."""
-    number = entry.lower().removeprefix("cuda:")
-
-    def matches(device: Device) -> bool:
-        if number.isdecimal():
-            return device.kind is DeviceKind.CUDA and str(device.index) == number
-        return device.id.lower().startswith(entry.lower())
-
-    known = {device.id: device for worker in workers for device in worker.machine.devices}
-    found = [known[entry]] if entry in known else list(filter(matches, known.values()))
-    if len(found) == 1:
-        return found[0]
-    choices = ", ".join(f"{device.id} ({device.name})" for device in found or known.values())
-    problem = "names more than one device" if found else f"is not a device of any {stage.trainer.name} worker"
-    raise DoesNotFit(f"{entry!r} {problem}. Use cpu, cuda, mps{f', or one of: {choices}' * bool(choices)}.")
-
-
-def _why_no_gpu(workers: Sequence[WorkerInfo]) -> str:
-    machines = [worker.machine for worker in workers]
-    reasons = [f"on {each.name}, {each.unusable}" for machine in machines for each in machine.devices if each.unusable]
-    reasons += [note for machine in machines for note in machine.notes]
-    return "; ".join(dict.fromkeys(reason.rstrip(".") for reason in reasons)) or "there is none"
+    pin, machines = stage.placement.device.strip(), [worker.machine for worker in workers]
+    if pin:
+        allowed = pinned_devices(pin, stage.trainer.name, machines)
+        one_worker = next(filter(None, allowed))
+        named_gpus = names_devices(stage.placement) and one_worker[0].kind is not DeviceKind.CPU
+        if named_gpus and least_count(stage) > len(one_worker):
+            raise InvalidInput(
+                f"The job asks for {least_count(stage)} devices, but {pin!r} names fewer. Use --device cuda."
+            )
+    # While the trainer has a GPU anywhere, the CPU is no way out of a queue or of a shortage of memory.
+    elif not any(allowed := usable_devices(machines, DeviceKind.CUDA, DeviceKind.MPS)):
+        if gpu_only or least_count(stage) > 1:
+            raise no_gpu(stage.trainer.name, machines)
+        allowed = usable_devices(machines, DeviceKind.CPU)
+    return [(worker, devices) for worker, devices in zip(workers, allowed, strict=True) if devices]
 
 
 def least_count(stage: Stage) -> int:
     """Of devices on each worker."""
     several = stage.trains and stage.settings.common.parallelism in (PARALLELISM_DDP, PARALLELISM_FSDP)
     least = 2 if several and gang_size(stage) == 1 else 1
-    return stage.placement.device_count or max(least, len(_pin_entries(stage.placement.device)))
+    return stage.placement.device_count or max(least, len(pin_entries(stage.placement.device)))
 
 
 def _counts(stage: Stage, devices: Sequence[Device]) -> range:

@@ -11,11 +11,23 @@ from voxtune_common.hardware.memory import (
     EIGHT_BIT_MOMENTS_BYTES,
     GRADIENT_BYTES,
     MOMENTS_BYTES,
+    WEIGHT_BYTES,
     Figures,
 )
 
 UNCONFIRMED_HEADROOM = 0.25
 CONFIRMED_HEADROOM = 0.05
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """The shares that are added to what is counted for an update, and for its graphs."""
+
+    update: float
+    graphs: float
+
+
+NO_HEADROOM = Headroom(0, 0)
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,17 @@ class Workload:
     half: bool
     ema: bool = False
     trains: bool = True
+    measured: Headroom | None = None
+    """Takes the place of the figures' own headroom."""
+
+    @property
+    def headroom(self) -> Headroom:
+        usual = headroom(self.figures) if self.figures else 0
+        return self.measured or Headroom(usual, usual)
+
+    @property
+    def short_seconds(self) -> float:
+        return min(self.mean_seconds, self.longest_seconds) / 2
 
     def whole_micro_batch(self, ranks: int) -> int:
         """The micro-batch at which no update is split. Rounding up leaves room for the updates of shorter clips."""
@@ -67,7 +90,9 @@ def peak_bytes(workload: Workload, split: Split, ranks: int) -> int:
     if (figures := workload.figures) is None:
         return 0
     counted = _resident_bytes(workload, figures, split, ranks) + _working_bytes(workload, figures, split, ranks)
-    return math.ceil(counted * (1 + headroom(figures)))
+    if split.sharded:
+        counted = max(counted, _sharded_scoring_bytes(workload, figures, ranks))
+    return math.ceil(counted * (1 + workload.headroom.update))
 
 
 def graph_pool_bytes(workload: Workload, split: Split) -> int:
@@ -75,24 +100,44 @@ def graph_pool_bytes(workload: Workload, split: Split) -> int:
     if (figures := workload.figures) is None:
         return 0
     counted = GRADIENT_BYTES * figures.trainable_parameters + _working_bytes(workload, figures, split, 1)
-    return math.ceil(counted * (1 + headroom(figures)))
+    return math.ceil(counted * (1 + workload.headroom.graphs))
 
 
 def _resident_bytes(workload: Workload, figures: Figures, split: Split, ranks: int) -> float:
     if not workload.trains:
         return figures.weight_bytes
-    moments = EIGHT_BIT_MOMENTS_BYTES if split.eight_bit else MOMENTS_BYTES
-    gradient_and_average = GRADIENT_BYTES + (AVERAGE_BYTES if workload.ema else 0)
-    state = figures.weight_bytes + figures.trainable_parameters * (gradient_and_average + moments)
+    gradients = GRADIENT_BYTES * figures.trainable_parameters
+    state = _lasting_bytes(workload, figures, split.eight_bit) + gradients
     if split.sharded:
         # Gathered weights have whole gradients too, and the first rank keeps a whole model to score with.
         return state / ranks + 2 * figures.gathered_bytes + figures.weight_bytes
-    return state
+    # DDP's buckets outlast an update, and the next one's gradients add up beside them until its last pass. Any update
+    # may have several passes, since a recipe's companions get their own.
+    return state + (gradients if ranks > 1 else 0)
+
+
+def _lasting_bytes(workload: Workload, figures: Figures, eight_bit: bool) -> float:
+    """What is held between updates."""
+    moments = EIGHT_BIT_MOMENTS_BYTES if eight_bit else MOMENTS_BYTES
+    return figures.weight_bytes + figures.trainable_parameters * (moments + (AVERAGE_BYTES if workload.ema else 0))
+
+
+def _sharded_scoring_bytes(workload: Workload, figures: Figures, ranks: int) -> float:
+    """On the first rank, beside the whole model that it scores with."""
+    gathered = WEIGHT_BYTES * figures.trainable_parameters
+    # The base is scored before the model that trains is sharded.
+    beside = max(figures.weight_bytes, _lasting_bytes(workload, figures, eight_bit=False) / ranks + gathered)
+    return figures.weight_bytes + beside + _running_bytes(workload, figures)
+
+
+def _running_bytes(workload: Workload, figures: Figures) -> float:
+    """Of one row without gradients, which takes no more than it does when recomputed."""
+    return figures.working_bytes(1, workload.longest_seconds, half=False, recompute=True)
 
 
 def _working_bytes(workload: Workload, figures: Figures, split: Split, ranks: int) -> float:
     if not workload.trains:
-        return figures.working_bytes(1, workload.longest_seconds, half=False, recompute=True)
+        return _running_bytes(workload, figures)
 
     def at(seconds: float) -> float:
         micro_rows = workload.batch.micro_rows(split.micro_batch, seconds, workload.longest_seconds)
@@ -100,7 +145,7 @@ def _working_bytes(workload: Workload, figures: Figures, split: Split, ranks: in
         return figures.working_bytes(rows, seconds, half=workload.half, recompute=split.recompute)
 
     # Under a budget in seconds, short clips come in more rows, which costs more if a row has a large fixed part.
-    short = min(workload.mean_seconds, workload.longest_seconds) / 2
+    short = workload.short_seconds
     return max(at(workload.longest_seconds), at(short) if workload.batch.seconds and short else 0)
 
 

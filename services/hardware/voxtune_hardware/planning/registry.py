@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
+from importlib import import_module
 
 from voxtune.errors import InvalidInput
+from voxtune.fields import TRAINERS
 from voxtune_common.trainer import Trainer, load_trainer, trainer_names
 
 
@@ -32,3 +34,5 @@ class Registry:
 
 
 INSTALLED = Registry(trainer_names, load_trainer)
+# By module and not by entry point, since nothing need be installed on a machine that is only borrowed.
+IN_CHECKOUT = Registry(lambda: TRAINERS, lambda name: import_module(f"voxtune_{name}.plan").TRAINER)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from voxtune.internal.v1.selfcheck_pb2 import MeasuredPeaks
 from voxtune_common.hardware.machine import MIB, Device, DeviceKind, Host
 
 # Taken by each process outside torch's allocator: the CUDA context and its libraries, or on a CPU Python and torch.
@@ -22,6 +23,9 @@ class Target:
     why: str = ""
     """What the user should know about this choice of device."""
     described: bool = False
+    measured: MeasuredPeaks = field(default_factory=MeasuredPeaks)
+    """What the worker has of the self-check, which may be of another card or torch."""
+    torch_version: str = ""
 
     @property
     def most_free_bytes(self) -> int:

@@ -1,0 +1,1 @@
+"""`voxtune doctor --gpu`. Only the process of a check imports torch."""
