@@ -20,14 +20,14 @@ COMPOSE_SERVICES = """\
     image: voxtune:local-TRAINER-cpu
     build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: TRAINER}}
     command: [serve, TRAINER]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "TRAINER:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "TRAINER:50051"}
 
   TRAINER-gpu:
     <<: *gpu-trainer
     image: voxtune:local-TRAINER-${VOXTUNE_TORCH:-cu130}
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: TRAINER, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, TRAINER]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "TRAINER-gpu:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "TRAINER-gpu:50051"}
 """
 
 

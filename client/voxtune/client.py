@@ -290,6 +290,18 @@ class Client:
         self._api.call(self._api.models.DeleteModel, models_pb2.DeleteModelRequest(id=model_id))
         self._warn_of_dependents(model_id, "import the same model")
 
+    def pull_model(
+        self, model: str, *, settings: Settable = None, check_only: bool = False, update: bool = False
+    ) -> list[models_pb2.PulledFiles]:
+        """Has the workers fetch the published weights that a base or a model needs, and check their hashes.
+
+        `check_only` downloads nothing. `update` takes the newest revisions, where older ones are on disk.
+        """
+        request = models_pb2.PullModelRequest(model=model, check_only=check_only, update=update)
+        if settings and (trainer := self.trainer_of(model)):
+            request.settings.CopyFrom(_typed(trainer, settings))
+        return list(self._last(self._api.stream(self._api.models.PullModel, request)).files)
+
     def trainer_of(self, model: str) -> str:
         """Of a model id or a base's name. Empty if no trainer or several have such a base."""
         if is_id(model, "model-"):

@@ -1,10 +1,11 @@
 """The services' settings, read from `VOXTUNE_*` variables."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from voxtune.errors import InvalidInput
 from voxtune.home import default_home, real_folder
@@ -12,6 +13,12 @@ from voxtune.home import default_home, real_folder
 # A project's name becomes a folder of the object store.
 Project = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,62}$")]
 UserPath = Annotated[Path, AfterValidator(real_folder)]
+# Separated as in PATH.
+UserPaths = Annotated[
+    list[UserPath],
+    NoDecode,
+    BeforeValidator(lambda given: list(filter(None, given.split(os.pathsep))) if isinstance(given, str) else given),
+]
 
 
 class GrantedSource(BaseModel):
@@ -47,6 +54,7 @@ class Config(BaseSettings):
     database_url: SecretStr | None = None
     store_url: str | None = None
     models_dir: UserPath | None = None
+    installations: UserPaths = []
     sources: dict[str, GrantedSource] = {}
 
     listen: str = "127.0.0.1:0"

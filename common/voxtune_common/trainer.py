@@ -184,6 +184,8 @@ class Trainer:
     speech_score: SpeechScore | None = None
     # Optimizers that belong to one of its networks, each with the words for that, such as "the first stage".
     own_optimizers: Mapping[Optimizer, str] = field(default_factory=dict)
+    # Bases with other networks than the default's, which `voxtune doctor --gpu` also tries.
+    checked_bases: Sequence[str] = ()
 
     def base(self, name: str) -> Base:
         wanted = name or self.default_base

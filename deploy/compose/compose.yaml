@@ -14,6 +14,25 @@ x-environment: &environment
   # The containers share one CPU, so they must report it as one device.
   VOXTUNE_HOST_NAME: compose
 
+# For the trainers, and for the hardware service, whose checks try the hub. One with no value is passed on if it is set.
+x-hub-environment: &hub-environment
+  <<: *environment
+  HF_ENDPOINT:
+  HF_HUB_OFFLINE:
+  HF_HUB_DOWNLOAD_TIMEOUT:
+  HTTP_PROXY:
+  HTTPS_PROXY:
+  ALL_PROXY:
+  NO_PROXY:
+  VOXTUNE_MODELS_DIR: ${VOXTUNE_MODELS_DIR:+/mnt/models}
+
+x-trainer-environment: &trainer-environment
+  <<: *hub-environment
+  HF_TOKEN:
+
+# VOXTUNE_MODELS_DIR is an absolute path on this machine. Without it, an empty volume takes its place.
+x-models: &models "${VOXTUNE_MODELS_DIR:-no-models}:/mnt/models:ro"
+
 x-service: &service
   restart: unless-stopped
   read_only: true
@@ -38,6 +57,7 @@ x-cpu-trainer: &cpu-trainer
   <<: *worker
   profiles: [cpu]
   shm_size: 4gb
+  volumes: [/tmp, "workers:/var/lib/voxtune", "store:/var/lib/voxtune/store", *models]
 
 x-gpu-trainer: &gpu-trainer
   <<: *cpu-trainer
@@ -66,8 +86,8 @@ services:
     image: voxtune:local-hardware-cpu
     build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: hardware}}
     command: [serve, hardware]
-    environment: *environment
-    volumes: [/tmp, /var/lib/voxtune]
+    environment: *hub-environment
+    volumes: [/tmp, /var/lib/voxtune, *models]
 
   datasets:
     <<: *worker
@@ -83,56 +103,56 @@ services:
     image: voxtune:local-f5-cpu
     build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: f5}}
     command: [serve, f5]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "f5:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "f5:50051"}
 
   f5-gpu:
     <<: *gpu-trainer
     image: voxtune:local-f5-${VOXTUNE_TORCH:-cu130}
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: f5, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, f5]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "f5-gpu:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "f5-gpu:50051"}
 
   rvc:
     <<: *cpu-trainer
     image: voxtune:local-rvc-cpu
     build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: rvc}}
     command: [serve, rvc]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "rvc:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "rvc:50051"}
 
   rvc-gpu:
     <<: *gpu-trainer
     image: voxtune:local-rvc-${VOXTUNE_TORCH:-cu130}
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: rvc, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, rvc]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "rvc-gpu:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "rvc-gpu:50051"}
 
   funasr:
     <<: *cpu-trainer
     image: voxtune:local-funasr-cpu
     build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: funasr}}
     command: [serve, funasr]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "funasr:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "funasr:50051"}
 
   funasr-gpu:
     <<: *gpu-trainer
     image: voxtune:local-funasr-${VOXTUNE_TORCH:-cu130}
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: funasr, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, funasr]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "funasr-gpu:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "funasr-gpu:50051"}
 
   sovits:
     <<: *cpu-trainer
     image: voxtune:local-sovits-cpu
     build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: sovits}}
     command: [serve, sovits]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "sovits:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "sovits:50051"}
 
   sovits-gpu:
     <<: *gpu-trainer
     image: voxtune:local-sovits-${VOXTUNE_TORCH:-cu130}
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: sovits, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, sovits]
-    environment: {<<: *environment, VOXTUNE_ADVERTISE_ADDRESS: "sovits-gpu:50051"}
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "sovits-gpu:50051"}
   # END trainers
 
 volumes:
@@ -140,3 +160,4 @@ volumes:
   store:
   # Caches of bases, datasets and features. Removing it loses nothing.
   workers:
+  no-models:

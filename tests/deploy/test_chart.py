@@ -88,6 +88,15 @@ def test_a_pod_gets_only_the_secrets_that_it_uses(everything):
     assert not everything.all("Secret")
 
 
+def test_the_way_to_the_hub_is_given_to_the_pods_that_call_it():
+    models = {"endpoint": "https://mirror", "proxy": "socks5://proxy:1080", "noProxy": ["a", ".b"], "offline": True}
+    rendered = Rendered(with_pool() | {"models": models})
+    wanted = {"HF_ENDPOINT": "https://mirror", "ALL_PROXY": models["proxy"], "NO_PROXY": "a,.b", "HF_HUB_OFFLINE": "1"}
+
+    given = {name for name in rendered.pods if rendered.variables(name).items() >= wanted.items()}
+    assert given == {"voxtune-pool", "voxtune-hardware"}
+
+
 def test_a_pool_is_declared_as_its_pods_are_sized(everything):
     declared = {each["name"]: each for each in json.loads(everything.variables("voxtune-hardware")["VOXTUNE_POOLS"])}
 

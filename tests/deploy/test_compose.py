@@ -58,6 +58,21 @@ def test_the_gpu_profile_gives_cards_and_the_chosen_torch_to_the_trainers_alone(
         assert found == ((False, "Dockerfile.cpu", None) if name in CORE else (True, "Dockerfile.cuda", "cu126"))
 
 
+def test_the_hubs_variables_and_the_models_folder_reach_the_trainers_only_when_they_are_set(tmp_path):
+    hub = {"HF_ENDPOINT": "https://mirror.example", "ALL_PROXY": "socks5://proxy.example:1080", "HF_TOKEN": "token"}
+    found = services("gpu", VOXTUNE_MODELS_DIR=str(tmp_path), **hub)
+
+    for name, service in found.items():
+        assert ("HF_TOKEN" in service["environment"]) == (name not in CORE)
+        if name not in CORE:
+            assert service["environment"].items() >= hub.items()
+            mount = next(each for each in service["volumes"] if each.get("source") == str(tmp_path))
+            assert (mount["target"], mount["read_only"]) == (service["environment"]["VOXTUNE_MODELS_DIR"], True)
+    # The hub's client would take an empty HF_ENDPOINT for an address.
+    unset = services("cpu")["rvc"]["environment"]
+    assert (unset.get("HF_ENDPOINT"), unset["VOXTUNE_MODELS_DIR"]) == (None, "")
+
+
 @pytest.mark.slow
 def test_its_services_find_each_other_and_share_a_store(images, tmp_path):
     chosen = {name: service for name, service in services("cpu").items() if name in {*CORE, "funasr"}}
@@ -67,6 +82,7 @@ def test_its_services_find_each_other_and_share_a_store(images, tmp_path):
             variables = {
                 key: re.sub(r"^([\w.]+)(?=:\d+$)", lambda host: hosts.get(host[1], host[1]), value)  # noqa: B023
                 for key, value in service["environment"].items()
+                if value is not None
             }
             mounts = {
                 each["target"]: tmp_path / each.get("source", f"{name}{each['target']}") for each in service["volumes"]

@@ -128,4 +128,6 @@ def test_unreachable_hub_matters_only_without_a_folder_of_models(tmp_path):
         assert "VOXTUNE_MODELS_DIR" in check.remedy
         assert check_hub(environment, tmp_path).verdict == VERDICT_OK
         assert check_hub(environment, tmp_path / "missing").verdict == VERDICT_PROBLEM
+        assert check_hub(environment, None, [tmp_path]).verdict == VERDICT_OK
+        assert "VOXTUNE_INSTALLATIONS" in check_hub(environment, tmp_path, [tmp_path / "mistyped"]).finding
         assert "HF_HUB_OFFLINE" in check_hub(environment | {"HF_HUB_OFFLINE": "1"}, None).finding

@@ -9,7 +9,7 @@ import pytest
 
 from harness.programs import environment_for
 from tests.datasets.rig import wav
-from tests.real_stack import RealStack, run_voxtune, wait_until
+from tests.real_stack import run_voxtune, wait_until
 from voxtune.local.record import RunFolder
 
 
@@ -95,15 +95,6 @@ def test_an_unreachable_server_is_named(tmp_path, closed_port):
     done = run_voxtune(["jobs", "list"], environment, check=False)
     assert done.returncode == 1
     assert done.stderr.startswith(f"Error: No Voxtune server answers at 127.0.0.1:{closed_port}. Check")
-
-
-@pytest.mark.slow
-def test_an_unreachable_hub_is_named_with_the_folder_to_fill(tmp_path, babble_folder, closed_port):
-    hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed_port}", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    with RealStack(tmp_path, VOXTUNE_MODELS_DIR=str(tmp_path / "models"), **hub) as stack:
-        said = stack.error("train", "funasr", babble_folder, "--base", "whisper-tiny")
-    assert f"openai/whisper-tiny could not be downloaded from {hub['HF_ENDPOINT']}" in said
-    assert f"in {tmp_path}/models/openai/whisper-tiny" in said
 
 
 @pytest.mark.slow

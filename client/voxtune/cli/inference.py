@@ -8,9 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from voxtune.cli import options, text
-from voxtune.errors import InvalidInput
+from voxtune.errors import DoesNotFit, InvalidInput
 
 OutWav = Annotated[Path, typer.Option("--out", metavar="WAV", help="The file to write.")]
+Device = Annotated[
+    str,
+    typer.Option(
+        metavar="D", help="cpu, cuda, mps, a device's id, or a card such as 1. Default: a free GPU or the CPU."
+    ),
+]
 SUBTITLE_SECONDS = 8
 
 
@@ -49,24 +55,28 @@ def say(
     seed: options.Seed = None,
     steps: Annotated[int | None, typer.Option(metavar="N", help="Sampling steps, for flow-matching models.")] = None,
     guidance: Annotated[float | None, typer.Option(metavar="X", help="Guidance strength, for the same.")] = None,
+    device: Device = "",
     assignments: options.Sets = None,
     as_json: options.Json = False,
 ) -> None:
     """Speak a text with a text-to-speech model."""
-    from voxtune.cli.results import joined, write_wav
+    from voxtune.cli.results import write_wav
     from voxtune.fields import set_field
     from voxtune.v1.models_pb2 import SynthesizeRequest
 
     _check_output(out, voice)
     with options.session(as_json) as session:
-        model, request = session.model(model), SynthesizeRequest(language=language, speed=speed, seed=seed)
+        model, request = (
+            session.model(model),
+            SynthesizeRequest(language=language, speed=speed, seed=seed, device=device),
+        )
         values = options.setting_values(None, assignments, steps=steps, guidance=guidance)
         if values and hasattr(request, trainer := session.client.trainer_of(model)):
             for field, value in values.items():
                 set_field([getattr(request, trainer)], field, value, f"Speaking with {trainer}")
         request.voice_text = voice_text or _text_beside(voice)
         if voice and not request.voice_text:
-            request.voice_text = joined(list(session.client.transcribe(_default_transcriber(session), voice)))
+            request.voice_text = _words_in(session, voice, device)
             session.display.notice(f'The voice seems to say "{request.voice_text}". If not, give --voice-text.')
         fields = {field.name: value for field, value in request.ListFields()}
         _report(session, out, *write_wav(session.client.synthesize(model, words, voice=voice, **fields), out))
@@ -85,6 +95,7 @@ def convert(
     ] = None,
     volume_envelope: Annotated[float | None, typer.Option(metavar="X", help="0 follows the input's loudness.")] = None,
     speaker: Annotated[str | None, typer.Option(metavar="NAME", help="For a model with several.")] = None,
+    device: Device = "",
     assignments: options.Sets = None,
     as_json: options.Json = False,
 ) -> None:
@@ -113,7 +124,7 @@ def convert(
         for field, value in values.items():
             set_field([how], field, value, "Converting")
         fields = {field.name: value for field, value in how.ListFields()}
-        _report(session, out, *write_wav(session.client.convert(model, recording, **fields), out))
+        _report(session, out, *write_wav(session.client.convert(model, recording, device=device, **fields), out))
 
 
 def transcribe(
@@ -126,6 +137,7 @@ def transcribe(
         typer.Option(metavar="N", help="The longest segment. Default: 8 for SRT, or else the model's window."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a file for each recording here.")] = None,
+    device: Device = "",
     as_json: options.Json = False,
 ) -> None:
     """Write down recordings of any length with a speech recognition model.
@@ -146,7 +158,9 @@ def transcribe(
         for recording in recordings:
             try:
                 segments = list(
-                    session.client.transcribe(model, recording, language=language, max_segment_seconds=longest)
+                    session.client.transcribe(
+                        model, recording, language=language, max_segment_seconds=longest, device=device
+                    )
                 )
             except InvalidInput as error:
                 session.display.say(f"Error: {recording}: {error}")
@@ -171,6 +185,19 @@ def _check_output(out: Path, source: Path | None) -> None:
         raise InvalidInput(f"--out must name a .wav file, not {out}.")
     if source and out.resolve() == source.resolve():
         raise InvalidInput(f"--out would overwrite the recording {source}. Name another file.")
+
+
+def _words_in(session: Any, voice: Path, device: str) -> str:
+    from voxtune.cli.results import joined
+
+    transcriber = _default_transcriber(session)
+    try:
+        return joined(list(session.client.transcribe(transcriber, voice, device=device)))
+    except DoesNotFit:
+        if not device:
+            raise
+        # The device was named for the speaker. In a cluster the recogniser's workers have other devices.
+        return joined(list(session.client.transcribe(transcriber, voice)))
 
 
 def _default_transcriber(session: Any) -> str:

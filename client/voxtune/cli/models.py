@@ -89,6 +89,35 @@ def download(model_id: options.Id, folder: options.Folder, as_json: options.Json
         session.result(session.client.get_model(model_id), map(str, files))
 
 
+def pull(
+    base: Annotated[str, typer.Argument(metavar="BASE", help="A base's name, or a model's id, file or folder.")],
+    check: Annotated[bool, typer.Option("--check", help="Download nothing: say what is missing or damaged.")] = False,
+    update: Annotated[bool, typer.Option("--update", help="Take the newest revisions, for later jobs.")] = False,
+    sets: options.Sets = None,
+    config: options.Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fetch and check all the published weights that a base needs, on the workers that would run it."""
+    from voxtune.v1.models_pb2 import PullModelResponse
+
+    with options.session(as_json) as session:
+        settings = options.setting_values(config, sets)
+        pulled = session.client.pull_model(session.model(base), settings=settings, check_only=check, update=update)
+        rows = [
+            (
+                each.host,
+                each.repository,
+                each.paths[0] if len(each.paths) == 1 else f"{len(each.paths)} files",
+                text.size(each.size_bytes),
+                "downloaded" if each.downloaded else "present",
+                f"revision {each.revision[:12]}" if each.revision else each.folder,
+            )
+            for each in pulled
+        ]
+        headers = ("HOST", "REPOSITORY", "FILES", "SIZE", "STATE", "FROM")
+        session.table(PullModelResponse(files=pulled), headers, rows, f"{base} needs no published weights.")
+
+
 def delete(model_id: options.Id, as_json: options.Json = False) -> None:
     """Delete a model."""
     with options.session(as_json) as session:
@@ -99,5 +128,5 @@ def delete(model_id: options.Id, as_json: options.Json = False) -> None:
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_models,
     "import": import_model,
-    **{command.__name__: command for command in (bases, show, inspect, download, delete)},
+    **{command.__name__: command for command in (bases, show, inspect, pull, download, delete)},
 }

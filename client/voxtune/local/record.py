@@ -15,7 +15,10 @@ from voxtune.trainers import built_in_trainers
 
 # A running stack keeps the environment that it started with, and these are the variables that matter to it,
 # with those that begin with a trainer's name.
-STACK_VARIABLES = ("VOXTUNE_", "HF_", "CUDA_", "AWS_", "OMP_", "LD_LIBRARY_PATH", "HTTP_PROXY", "HTTPS_PROXY")
+STACK_VARIABLES = (
+    *("VOXTUNE_", "HF_", "CUDA_", "AWS_", "OMP_", "LD_LIBRARY_PATH"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_"),
+)
 MENDING_SECONDS = 0.5
 CLIENT_VARIABLES = ("VOXTUNE_HOME", "VOXTUNE_ADDRESS", "VOXTUNE_API_KEY", "VOXTUNE_HEARTBEAT_SECONDS")
 

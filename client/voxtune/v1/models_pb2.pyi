@@ -175,6 +175,46 @@ class DeleteModelRequest(_message.Message):
     id: str
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
+class PullModelRequest(_message.Message):
+    __slots__ = ("model", "settings", "check_only", "update")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    settings: _settings_pb2.Settings
+    check_only: bool
+    update: bool
+    def __init__(self, model: _Optional[str] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., check_only: bool = ..., update: bool = ...) -> None: ...
+
+class PulledFiles(_message.Message):
+    __slots__ = ("host", "repository", "paths", "size_bytes", "folder", "revision", "downloaded")
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    REPOSITORY_FIELD_NUMBER: _ClassVar[int]
+    PATHS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    DOWNLOADED_FIELD_NUMBER: _ClassVar[int]
+    host: str
+    repository: str
+    paths: _containers.RepeatedScalarFieldContainer[str]
+    size_bytes: int
+    folder: str
+    revision: str
+    downloaded: bool
+    def __init__(self, host: _Optional[str] = ..., repository: _Optional[str] = ..., paths: _Optional[_Iterable[str]] = ..., size_bytes: _Optional[int] = ..., folder: _Optional[str] = ..., revision: _Optional[str] = ..., downloaded: bool = ...) -> None: ...
+
+class PullModelResponse(_message.Message):
+    __slots__ = ("progress", "notice", "files")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    progress: _common_pb2.Progress
+    notice: str
+    files: _containers.RepeatedCompositeFieldContainer[PulledFiles]
+    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., files: _Optional[_Iterable[_Union[PulledFiles, _Mapping]]] = ...) -> None: ...
+
 class EvaluateModelRequest(_message.Message):
     __slots__ = ("model", "dataset_id", "settings", "placement")
     MODEL_FIELD_NUMBER: _ClassVar[int]

@@ -73,6 +73,11 @@ class ModelServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_models__pb2.DeleteModelRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.PullModel = channel.unary_stream(
+                '/voxtune.v1.ModelService/PullModel',
+                request_serializer=voxtune_dot_v1_dot_models__pb2.PullModelRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_models__pb2.PullModelResponse.FromString,
+                _registered_method=True)
         self.EvaluateModel = channel.unary_stream(
                 '/voxtune.v1.ModelService/EvaluateModel',
                 request_serializer=voxtune_dot_v1_dot_models__pb2.EvaluateModelRequest.SerializeToString,
@@ -149,6 +154,14 @@ class ModelServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PullModel(self, request, context):
+        """Has every running worker of a model's trainer fetch the published weights that its jobs and calls need, and check
+        their hashes. A call that is cut loses nothing. The last message says where the files are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EvaluateModel(self, request, context):
         """Scores a model on all clips of a dataset. The last message has the scores.
         """
@@ -214,6 +227,11 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     servicer.DeleteModel,
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.DeleteModelRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'PullModel': grpc.unary_stream_rpc_method_handler(
+                    servicer.PullModel,
+                    request_deserializer=voxtune_dot_v1_dot_models__pb2.PullModelRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_models__pb2.PullModelResponse.SerializeToString,
             ),
             'EvaluateModel': grpc.unary_stream_rpc_method_handler(
                     servicer.EvaluateModel,
@@ -427,6 +445,33 @@ class ModelService(object):
             '/voxtune.v1.ModelService/DeleteModel',
             voxtune_dot_v1_dot_models__pb2.DeleteModelRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PullModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/voxtune.v1.ModelService/PullModel',
+            voxtune_dot_v1_dot_models__pb2.PullModelRequest.SerializeToString,
+            voxtune_dot_v1_dot_models__pb2.PullModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

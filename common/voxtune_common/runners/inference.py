@@ -1,27 +1,28 @@
 """The inference child of a trainer service. It answers one call at a time, and keeps its last model loaded."""
 
+import contextlib
 import gc
 import queue
 import random
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from voxtune.errors import DoesNotFit, InvalidInput, VoxtuneError
-from voxtune.files import CHUNK_BYTES
 from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse
-from voxtune.v1.models_pb2 import AudioChunk
-from voxtune_common.audio.signal import Audio
 from voxtune_common.config import Config, load_config
+from voxtune_common.runners import answers
 from voxtune_common.storage.cache import Cache
 from voxtune_common.storage.store import Store
 from voxtune_common.storage.uploads import discarding_damaged_uploads
+from voxtune_common.training import hub
 from voxtune_common.worker import pipes
 from voxtune_common.worker.attempt import failure_of
+
+if TYPE_CHECKING:
+    import torch
 
 
 class Loaded(NamedTuple):
@@ -36,12 +37,17 @@ class InferenceRunner:
         self._notify = notify
         self._loaded: Loaded | None = None
 
+    @property
+    def has_model(self) -> bool:
+        return self._loaded is not None
+
     def answer(self, request: InferRequest) -> Iterator[InferResponse]:
         # The worker's other processes share the scratch folder, and a user may have deleted it.
         self._scratch.mkdir(parents=True, exist_ok=True)
         with (
             tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as scratch,
             discarding_damaged_uploads(self._store, [request.audio, *request.source.files]),
+            hub.told_in_notices(self._notify),
         ):
             yield from self._answer(request, Path(scratch))
 
@@ -54,7 +60,7 @@ class InferenceRunner:
         inference = sources.trainer_module(request.source.trainer, "inference")
         cache = Cache(self._cache_root, request.project, self._notify)
         device = torch.device(devices.device_type(request.device.kind))
-        with torch.no_grad(), devices.device_errors():
+        with torch.no_grad(), devices.device_errors(), _checking_after_refusal(device):
             if request.inspect:
                 if model := inference.inspect(sources.fetch_source(request.source, self._store, cache).folder):
                     yield InferResponse(model=model)
@@ -83,26 +89,26 @@ class InferenceRunner:
             self._store.download(request.audio, recording)
         call = request.WhichOneof("call")
         if call == "transcribe" and recording and isinstance(model, Recogniser):
-            yield from (InferResponse(segment=each) for each in model.transcribe(recording, request.transcribe))
+            yield from answers.transcript(model.transcribe(recording, request.transcribe), request.resume_from)
         elif call == "convert" and recording and isinstance(model, Converter):
-            yield from _chunks(model.convert(recording, request.convert))
+            yield from answers.conversion(model.convert(recording, request.convert), request.resume_from)
         elif call == "synthesize" and isinstance(model, Speaker):
-            yield from _chunks(model.synthesize(recording, request.synthesize))
+            yield from answers.speech(model.synthesize(recording, request.synthesize), request.resume_from)
         else:
             use = "transcribe" if isinstance(model, Recogniser) else "say" if isinstance(model, Speaker) else "convert"
             raise InvalidInput(f"A model of {request.source.trainer} cannot {call}. Run it with `voxtune {use}`.")
 
 
-def _chunks(pieces: Iterable[Audio | str]) -> Iterator[InferResponse]:
-    for audio in pieces:
-        if isinstance(audio, str):
-            yield InferResponse(audio=AudioChunk(notice=audio))
-            continue
-        if not np.isfinite(audio.samples).all():
-            raise VoxtuneError("The model gave samples that are not finite numbers. Its weights may be damaged.")
-        pcm = np.rint(np.clip(audio.samples, -1, 1) * 32767).astype("<i2").tobytes()
-        for start in range(0, len(pcm), CHUNK_BYTES):
-            yield InferResponse(audio=AudioChunk(pcm=pcm[start : start + CHUNK_BYTES], sample_rate=audio.rate))
+@contextlib.contextmanager
+def _checking_after_refusal(device: "torch.device") -> Iterator[None]:
+    """CUDA reports an error late, so one can hide behind a refusal, and would then fail the next call."""
+    import torch
+
+    try:
+        yield
+    except VoxtuneError:
+        torch.ones(1, device=device).item()
+        raise
 
 
 def main() -> None:
@@ -117,7 +123,7 @@ def main() -> None:
             worker.send(InferResponse(done=True))
         except MemoryError:
             too_large = DoesNotFit(f"{request.device.name} ran out of memory. Try a shorter input or a smaller model.")
-            worker.send(InferResponse(failure=failure_of(too_large)))
+            worker.send(InferResponse(failure=failure_of(too_large), while_loading=not runner.has_model))
         except Exception as error:
             worker.send(InferResponse(failure=failure_of(error)))
 

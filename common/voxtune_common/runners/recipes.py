@@ -5,12 +5,13 @@ from pathlib import Path
 import torch
 
 from voxtune.v1.settings_pb2 import StagePlan
+from voxtune_common.training import hub
 from voxtune_common.training.data.loader import Loader
 from voxtune_common.training.data.selection import Examples, Selection
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Context, Phase, Recipe
 from voxtune_common.training.seeds import reseed
-from voxtune_common.training.sources import fetch_source, trainer_module
+from voxtune_common.training.sources import fetch_source, published_needs, trainer_module
 from voxtune_common.worker.attempt import Attempt
 
 
@@ -22,6 +23,8 @@ def create_recipe(attempt: Attempt, device: torch.device, stage: StagePlan) -> t
     context = Context(
         stage.name, stage.settings, source, device, selection.training_clips, selection.read_audio, attempt.notice
     )
+    hub.prepare(published_needs(work.base.trainer, context))
+    attempt.progress("loading the base")
     return trainer_module(work.base.trainer, "recipe").create(context), selection
 
 

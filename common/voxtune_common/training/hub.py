@@ -1,40 +1,89 @@
-"""Finds published weights: in VOXTUNE_MODELS_DIR, or else on the Hugging Face hub."""
+"""Published weights, for trainers: from the user's folders, the hub's cache, or else the Hugging Face hub."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from voxtune.errors import Unavailable
+from voxtune_common.published.need import Found
+from voxtune_common.published.need import Need as Need
+from voxtune_common.published.watcher import DOWNLOADING, Watcher
+
+if TYPE_CHECKING:
+    from voxtune_common.published.revisions import Revisions
+    from voxtune_common.worker.attempt import Attempt
+
+NOTICE_SECONDS = 15
 
 
-def fetch(repository: str, required: Sequence[str], optional: Sequence[str] = ()) -> Path:
-    """A folder laid out like the repository, with these files. Both lists may hold glob patterns."""
+@dataclass
+class _Caller:
+    """Networks are loaded deep within trainers, which know nothing of the job or the call that they serve."""
+
+    watcher: Watcher
+    revisions: Revisions | None = None
+    prepared: tuple[str, ...] = ()
+
+
+_caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
+
+
+def fetch(need: Need) -> Path:
+    """The folder that holds the need's files."""
+    return _find([need])[0].folder
+
+
+def prepare(needs: Sequence[Need]) -> None:
+    """Fetch all that some work will ask for, so that one error names everything that is missing."""
+    revisions = tuple(each.revision for each in _find(needs) if each.revision) if needs else ()
+    if caller := _caller.get():
+        caller.prepared = revisions
+
+
+def prepared_revisions() -> tuple[str, ...]:
+    """Of what was last prepared. Whatever is computed with those weights holds for these revisions alone."""
+    return caller.prepared if (caller := _caller.get()) else ()
+
+
+def for_attempt(attempt: Attempt) -> contextlib.AbstractContextManager[None]:
+    """Within it, downloads are the attempt's progress, and its job keeps its revisions."""
+    from voxtune_common.published.revisions import Revisions
+
+    watcher = Watcher(attempt.progress, attempt.notice, attempt.stop_if_asked)
+    return _serving(_Caller(watcher, Revisions(attempt.store, attempt.assignment.revisions_key)))
+
+
+def told_in_notices(notify: Callable[[str], None]) -> contextlib.AbstractContextManager[None]:
+    """For a call whose answers have no place for progress."""
+    told_at = time.monotonic()
+
+    def progress(activity: str, done: int, total: int) -> None:
+        nonlocal told_at
+        if activity == DOWNLOADING and time.monotonic() - told_at >= NOTICE_SECONDS:
+            told_at = time.monotonic()
+            notify(f"{done / 2**20:,.0f} of {total / 2**20:,.0f} MiB have arrived.")
+
+    return _serving(_Caller(Watcher(progress, notify)))
+
+
+@contextlib.contextmanager
+def _serving(caller: _Caller) -> Iterator[None]:
+    token = _caller.set(caller)
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+
+
+def _find(needs: Sequence[Need]) -> list[Found]:
     # Imported here, so that a step with random weights runs on a machine without the servers' packages.
-    from voxtune_common.config import load_config
+    from voxtune_common.published.finder import Finder
+    from voxtune_common.published.revisions import Revisions
 
-    models_dir = load_config().models_dir
-    if models_dir and not _lacking(models_dir / repository, required):
-        return models_dir / repository
-
-    from huggingface_hub import constants, snapshot_download
-
-    patterns = [*required, *optional]
-    cause = ""
-    # The hub's cache comes first, so that a base which was used before needs no network.
-    for cached_only in (True, False):
-        try:
-            folder = Path(snapshot_download(repository, allow_patterns=patterns, local_files_only=cached_only))
-        # The hub's client raises its own errors, its HTTP library's and the system's.
-        except Exception as error:
-            cause = str(error.__cause__ or error).strip().split("\n")[0].rstrip(".")
-            continue
-        if not (lacking := _lacking(folder, required)):
-            return folder
-        cause = f"{lacking[0]} did not arrive"
-    raise Unavailable(
-        f"{repository} could not be downloaded from {constants.ENDPOINT} ({cause}). Check the network, or put "
-        f"{', '.join(required)} in {(models_dir or Path('$VOXTUNE_MODELS_DIR')) / repository}."
-    )
-
-
-def _lacking(folder: Path, patterns: Sequence[str]) -> list[str]:
-    return [pattern for pattern in patterns if not any(folder.glob(pattern))]
+    caller = _caller.get() or _Caller(Watcher())
+    return Finder(caller.watcher, caller.revisions or Revisions()).find_all(needs)

@@ -4,6 +4,9 @@
 `Model` with version, sample rate, licence, `traits` for its plan and `details` for display; None for another trainer's
 files; or raises InvalidInput for files of its own kind that it cannot use. Every call runs without gradients. A string
 among the audio is a notice for the user.
+
+A call that fails on a GPU is run again on the CPU, and what was sent is left out. So the number of a transcript's
+segments, of a speaker's pieces and of a conversion's samples must not depend on the device.
 """
 
 from collections.abc import Iterator

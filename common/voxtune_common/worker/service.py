@@ -21,6 +21,7 @@ from voxtune.internal.v1.fleet_pb2_grpc import FleetServiceStub
 from voxtune.internal.v1.work_pb2 import StartAttemptRequest, StartAttemptResponse
 from voxtune.internal.v1.work_pb2_grpc import WorkerServiceServicer, add_WorkerServiceServicer_to_server
 from voxtune.v1.hardware_pb2 import Device
+from voxtune_common.hardware.check_report import measured_peaks
 from voxtune_common.hardware.messages import worker_message
 from voxtune_common.hardware.probe import probe
 from voxtune_common.serving.interceptor import Context
@@ -99,6 +100,7 @@ class WorkerServer(WorkerServiceServicer):
         self.machine = await asyncio.to_thread(probe)
         worker, pool = worker_message(self.id, self._service, self.machine), self._server.config.pool
         report = WorkerReport(worker=worker, address=self._server.address, busy_device_ids=busy, pool=pool)
+        report.measured.CopyFrom(await asyncio.to_thread(measured_peaks, self._server.config.home, self._service))
         note_devices(self.machine)
         fleet = self._peers.stub(FleetServiceStub, self._server.config.hardware_address)
         try:

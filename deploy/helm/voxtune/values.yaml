@@ -91,8 +91,15 @@ stopGraceSeconds: 105
 models:
   # A ReadWriteMany claim where the trainers keep the bases that they download. Without it each pod downloads its own.
   cacheClaim: ""
-  # A claim that holds published weights as OWNER/REPOSITORY/FILES, for a cluster with no way to the hub.
+  # A claim that holds published weights as OWNER/REPOSITORY/FILES, or installations of the original tools.
   offlineClaim: ""
+  # A mirror of the hub. It is sent the hub token.
+  endpoint: ""
+  # An http:// or socks5:// proxy for the trainers. Their calls to the store take it too, unless `noProxy` lists its host.
+  proxy: ""
+  noProxy: []
+  # Never ask the hub, so that a job whose weights are missing fails at once.
+  offline: false
 
 # Runs `voxtune migrate` before an install or upgrade, so that a failed migration replaces no pod.
 migration:

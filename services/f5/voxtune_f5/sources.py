@@ -15,8 +15,9 @@ from voxtune.files import files_under
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.recipe import Source
 from voxtune_f5.architecture import MEL_SPEC, PRESETS, Architecture
-from voxtune_f5.bases import BASES, PUBLISHED, WEIGHT_SUFFIXES
+from voxtune_f5.bases import BASES, WEIGHT_SUFFIXES
 from voxtune_f5.checkpoints import EMBEDDING, Checkpoint, architecture_of, read_checkpoint
+from voxtune_f5.published import base_need
 from voxtune_f5.vocabulary import Vocabulary, published_vocabulary
 
 UNKNOWN_LICENSE = "Not stated. F5-TTS's published weights, and models tuned from them, allow no commercial use"
@@ -39,11 +40,11 @@ class Pretrained:
         """Downloads them if need be. None for a base that starts from random weights."""
         if self.checkpoint:
             return self.checkpoint.tensors
-        if (published := PUBLISHED.get(self.name)) is None:
+        if (need := base_need(self.name)) is None:
             return None
-        path = fetch(published.repository, [published.path]) / published.path
+        path = fetch(need) / need.required[0]
         if (checkpoint := read_checkpoint(path)) is None:
-            raise InvalidInput(f"{published.path} of {published.repository} is not an F5-TTS model. Fetch it again.")
+            raise InvalidInput(f"{need.name} of {need.repository} is not an F5-TTS model. Fetch it again.")
         return checkpoint.tensors
 
 

@@ -100,11 +100,14 @@ def _check_disk(free_bytes: int) -> Check:
     )
 
 
-def check_hub(environment: Mapping[str, str], models_dir: Path | None) -> Check:
+def check_hub(environment: Mapping[str, str], models_dir: Path | None, installations: Sequence[Path] = ()) -> Check:
     """Asks the hub's front page, and so may block for a few seconds."""
-    if models_dir and not models_dir.is_dir():
-        finding = f"VOXTUNE_MODELS_DIR is {models_dir}, which is not a folder"
-        return _check("model hub", VERDICT_PROBLEM, finding, "Create it, or correct the variable.")
+    folders = dict.fromkeys(installations, "VOXTUNE_INSTALLATIONS")
+    folders |= {models_dir: "VOXTUNE_MODELS_DIR"} if models_dir else {}
+    for folder, variable in folders.items():
+        if not folder.is_dir():
+            finding = f"{variable} names {folder}, which is not a folder"
+            return _check("model hub", VERDICT_PROBLEM, finding, "Create it, or correct the variable.")
     endpoint = environment.get("HF_ENDPOINT") or DEFAULT_HUB
     if environment.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
         fault, remedy = "HF_HUB_OFFLINE is set", "Unset it"
@@ -112,8 +115,9 @@ def check_hub(environment: Mapping[str, str], models_dir: Path | None) -> Check:
         fault, remedy = f"The hub cannot be reached ({cause})", "Check the network, or set HTTPS_PROXY or HF_ENDPOINT"
     else:
         return _check("model hub", VERDICT_OK, "The hub answers")
-    if models_dir:
-        return _check("model hub", VERDICT_OK, f"{fault}, so bases come from {models_dir} and the hub's cache")
+    if folders:
+        places = ", ".join(map(str, folders))
+        return _check("model hub", VERDICT_OK, f"{fault}, so bases come from {places} and the hub's cache")
     finding = f"{fault}, so only bases that were downloaded before can be used"
     return _check("model hub", VERDICT_WARNING, finding, f"{remedy}, or put the weights under VOXTUNE_MODELS_DIR.")
 

@@ -89,7 +89,7 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
         )
 
     async def Diagnose(self, request: DiagnoseRequest, context: Context) -> DiagnoseResponse:
-        hub = await asyncio.to_thread(doctor.check_hub, os.environ, self._config.models_dir)
+        hub = await asyncio.to_thread(doctor.check_hub, os.environ, self._config.models_dir, self._config.installations)
         workers = [report.worker for report in self._inventory.reports(time.monotonic())]
         on_demand = {pool.service for pool in self._config.pools}
         expected = [name for name in INSTALLED.names() if name not in on_demand]

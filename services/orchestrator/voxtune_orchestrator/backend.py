@@ -1,7 +1,7 @@
 """The parts that the servicers share."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -37,6 +37,8 @@ class Backend:
     download_turns: defaultdict[str, asyncio.Semaphore] = field(
         default_factory=lambda: turns_by_project(DOWNLOADS_AT_ONCE)
     )
+    # This replica's open inference calls, by device.
+    gpu_calls: Counter[str] = field(default_factory=Counter)
 
     async def read(self, work: Callable[..., T], *args: Any) -> T:
         """Run `work(connection, project, *args)` for the caller's project."""

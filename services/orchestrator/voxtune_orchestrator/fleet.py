@@ -5,6 +5,8 @@ from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
 import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from voxtune.errors import Unavailable
 from voxtune.internal.v1.fleet_pb2 import ListWorkersRequest, ListWorkersResponse, WorkerReport
@@ -12,6 +14,8 @@ from voxtune.internal.v1.fleet_pb2_grpc import FleetServiceStub
 from voxtune.rpc import explained
 from voxtune_common.config import Config
 from voxtune_common.serving.peers import CALL_SECONDS, Peers
+
+PING_SECONDS = 2
 
 
 class Fleet:
@@ -56,6 +60,9 @@ class Fleet:
             return await call(request, metadata=self._peers.metadata(), timeout=seconds)
         except grpc.RpcError as error:
             raise explained(error, _silent(report)) from error
+
+    async def ping(self, report: WorkerReport) -> None:
+        await self.call(report, HealthStub, "Check", HealthCheckRequest(), PING_SECONDS)
 
     async def stream(
         self, report: WorkerReport, stub: Callable[[Any], Any], method: str, request: object

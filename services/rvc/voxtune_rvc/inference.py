@@ -19,6 +19,7 @@ from voxtune_common.audio import Audio, AudioStream, open_mono
 from voxtune_common.hardware.machine import Device, DeviceKind, Version
 from voxtune_common.hardware.precision import choose_precision
 from voxtune_common.trainer import SMOKE, is_smoke
+from voxtune_common.training.hub import prepare
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import same_every_time
 from voxtune_common.vits.convs import fold_weight_norm
@@ -30,6 +31,7 @@ from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.frozen import content_model, pitch_tracker
 from voxtune_rvc.model_folder import read_folder
 from voxtune_rvc.networks.generator import Voice
+from voxtune_rvc.published import frozen_needs
 from voxtune_rvc.retrieval import read_index, summarize_index
 from voxtune_rvc.sources import published_generator
 from voxtune_rvc.speakers import find_speaker
@@ -141,6 +143,7 @@ class RvcConverter:
     def _pipeline(self, given: RvcConversionOptions, variant: Variant) -> ConversionPipeline:
         content = given.content_model or self._metadata.content_model or CONTENTVEC
         method = given.pitch_method or self._metadata.pitch_method or "rmvpe"
+        prepare(frozen_needs(content, method if variant.pitch else ""))
         # A fixed seed makes a conversion repeatable.
         noise = partial(self._voice.draw_noise, 1, draws=torch.Generator().manual_seed(0))
         tracker = self._tracker(method) if variant.pitch else None

@@ -12,10 +12,11 @@ from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_strictly
 from voxtune_common.vits.discriminators import Discriminator
 from voxtune_rvc.architecture import Variant
-from voxtune_rvc.bases import UNTRAINED, WEBUI_REPOSITORY, published_file
+from voxtune_rvc.bases import UNTRAINED, published_file
 from voxtune_rvc.checkpoints import GeneratorFile, read_discriminator, read_generator
 from voxtune_rvc.model_folder import ModelFolder
 from voxtune_rvc.networks.generator import Generator
+from voxtune_rvc.published import network_need
 
 
 def load_pretrained(generator: Generator, discriminator: Discriminator, base: str, own: ModelFolder | None) -> None:
@@ -49,8 +50,8 @@ def published_generator(variant: Variant) -> GeneratorFile:
 
 
 def _published(network: str, variant: Variant) -> Path:
-    name = published_file(network, variant)
-    return fetch(WEBUI_REPOSITORY, [name]) / name
+    need = network_need(network, variant)
+    return fetch(need) / need.required[0]
 
 
 def _with_rows(table: Tensor, rows: int) -> Tensor:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from voxtune_common.trainer import SMOKE, Base
+from voxtune_common.training.hub import Need
 from voxtune_sovits.architecture import DitConfig, FixedSizes, SynthesizerConfig, TokenModelConfig
 from voxtune_sovits.versions import Version
 
@@ -40,15 +41,22 @@ PUBLISHED = {
     Version.V3: Published("Flow matching at 24 kHz, tuned with LoRA.", "s1v3.ckpt", "s2Gv3.pth"),
     Version.V4: Published("Flow matching at 48 kHz, tuned with LoRA.", "s1v3.ckpt", "gsv-v4-pretrained/s2Gv4.pth"),
 }
-HUBERT = "chinese-hubert-base"
-BERT = "chinese-roberta-wwm-ext-large"
 SPEAKER_NETWORK = "sv/pretrained_eres2netv2w24s4ep4.ckpt"
-V3_VOCODER = "models--nvidia--bigvgan_v2_24khz_100band_256x/bigvgan_generator.pt"
-V3_VOCODER_CONFIG = "models--nvidia--bigvgan_v2_24khz_100band_256x/config.json"
-V4_VOCODER = "gsv-v4-pretrained/vocoder.pth"
+
+
+def need_of(*names: str, folder: str = "") -> Need:
+    """An installation's pretrained_models folder is laid out like the repository."""
+    return Need(REPOSITORY, names, folder=folder, installed=(f"GPT_SoVITS/pretrained_models/{folder}",))
+
+
+# In each, the weights come last.
+HUBERT = need_of("config.json", "pytorch_model.bin", folder="chinese-hubert-base")
+BERT = need_of("config.json", "tokenizer.json", "pytorch_model.bin", folder="chinese-roberta-wwm-ext-large")
+V3_VOCODER = need_of("config.json", "bigvgan_generator.pt", folder="models--nvidia--bigvgan_v2_24khz_100band_256x")
+V4_VOCODER = need_of("gsv-v4-pretrained/vocoder.pth")
 STAGE2_SUPPORT = {
-    Version.V2_PRO: SPEAKER_NETWORK,
-    Version.V2_PRO_PLUS: SPEAKER_NETWORK,
+    Version.V2_PRO: need_of(SPEAKER_NETWORK),
+    Version.V2_PRO_PLUS: need_of(SPEAKER_NETWORK),
     Version.V3: V3_VOCODER,
     Version.V4: V4_VOCODER,
 }

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from voxtune.errors import InvalidInput
 from voxtune_common.networks import hubert
-from voxtune_common.training.hub import fetch
+from voxtune_common.training.hub import Need, fetch
 from voxtune_common.training.weights import load_strictly, same_every_time
 from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_sovits import bases
@@ -24,16 +24,15 @@ from voxtune_sovits.networks.bigvgan import BigVgan, BigVganConfig
 from voxtune_sovits.networks.speaker import SpeakerConfig, SpeakerNetwork
 from voxtune_sovits.versions import Version
 
-TRANSFORMER_FILES = ("config.json", "pytorch_model.bin")
 # Stage 1 reads BERT's third layer from the end, so the last two are never built.
 UNUSED_BERT_LAYERS = 2
 SMOKE_TRANSFORMER = {"num_attention_heads": 2, "intermediate_size": 64}
 SMOKE_CHARACTERS = 512
 
 
-def published(*paths: str) -> list[Path]:
-    folder = fetch(bases.REPOSITORY, paths)
-    return [folder / path for path in paths]
+def published(need: Need) -> list[Path]:
+    folder = fetch(need)
+    return [folder / name for name in need.required]
 
 
 def load_hubert(smoke: bool) -> nn.Module:
@@ -41,8 +40,8 @@ def load_hubert(smoke: bool) -> nn.Module:
         sizes = {"hidden_size": bases.SMOKE_SIZES.content_width, "conv_dim": [16] * 7, "num_conv_pos_embeddings": 4}
         with same_every_time():
             return hubert.build_hubert(SMOKE_TRANSFORMER | sizes | {"num_hidden_layers": 1})
-    config, weights = published(*(f"{bases.HUBERT}/{name}" for name in TRANSFORMER_FILES))
-    return hubert.load_hubert(read_json(config), read_weights(weights), f"{bases.HUBERT}/{weights.name}")
+    config, weights = published(bases.HUBERT)
+    return hubert.load_hubert(read_json(config), read_weights(weights), f"{bases.HUBERT.folder}/{weights.name}")
 
 
 class Bert(nn.Module):
@@ -63,8 +62,7 @@ class Bert(nn.Module):
                 self.model = build(SMOKE_TRANSFORMER | sizes)
             self.token_id = lambda token: sum(map(ord, token)) % SMOKE_CHARACTERS
             return
-        names = (*TRANSFORMER_FILES, "tokenizer.json")
-        config_file, weights, tokenizer = published(*(f"{bases.BERT}/{name}" for name in names))
+        config_file, tokenizer, weights = published(bases.BERT)
         config, vocabulary = read_json(config_file), read_json(tokenizer)["model"]["vocab"]
         config["num_hidden_layers"] -= UNUSED_BERT_LAYERS
         self.model = with_weights(build(config), weights, "bert.")
@@ -94,7 +92,7 @@ def load_speaker_network(smoke: bool) -> SpeakerNetwork:
     if smoke:
         with same_every_time():
             return SpeakerNetwork(SpeakerConfig(width=4, blocks=(1, 1, 1, 1))).eval()
-    (path,) = published(bases.SPEAKER_NETWORK)
+    (path,) = published(bases.need_of(bases.SPEAKER_NETWORK))
     network = SpeakerNetwork(SpeakerConfig())
     load_strictly(network, read_weights(path), path.name)
     return network.eval()
@@ -111,7 +109,7 @@ def load_vocoder(version: Version, smoke: bool) -> nn.Module:
                 shape = replace(signals.V4_VOCODER, channels=64, resblock_kernels=(3,), resblock_dilations=((1,),))
                 vocoder = signals.v4_vocoder(shape)
     elif version is Version.V3:
-        config, path = published(bases.V3_VOCODER_CONFIG, bases.V3_VOCODER)
+        config, path = published(bases.V3_VOCODER)
         vocoder = BigVgan(BigVganConfig.from_published(read_json(config)))
         load_strictly(vocoder, read_weights(path, "generator"), path.name)
     else:

@@ -15,12 +15,14 @@ from voxtune.v1.models_pb2 import Model, SynthesizeRequest
 from voxtune.v1.sovits_pb2 import SovitsSplit, SovitsSynthesisOptions
 from voxtune_common.audio import Audio
 from voxtune_common.trainer import SMOKE
+from voxtune_common.training.hub import prepare
 from voxtune_common.training.recipe import Source
 from voxtune_sovits import bases
 from voxtune_sovits.architecture import SAMPLE_RATE, SLOWEST_SPEECH, TOKENS_PER_SECOND
 from voxtune_sovits.features import Extractor, Unusable, wave_of
 from voxtune_sovits.model_folder import read_folder
 from voxtune_sovits.networks.sampling import Sampling, draw_tokens
+from voxtune_sovits.published import speaking_needs
 from voxtune_sovits.reference import LONGEST_SECONDS, SHORTEST_SECONDS, Reference
 from voxtune_sovits.sources import Weights
 from voxtune_sovits.synthesis import Decoder, FlowDecoder, GanDecoder
@@ -63,7 +65,9 @@ def inspect(folder: Path) -> Model | None:
 
 
 def load(source: Source, device: torch.device) -> "SovitsSpeaker":
-    return SovitsSpeaker(Weights(source), Reference.find(source.folder) if source.folder else None, device)
+    weights = Weights(source)
+    prepare(speaking_needs(weights))
+    return SovitsSpeaker(weights, Reference.find(source.folder) if source.folder else None, device)
 
 
 def token_limit(phoneme_count: int) -> int:

@@ -48,8 +48,8 @@ class Weights:
         _ = self._base_stage2
         if not self.version.is_flow:
             _ = self._discriminator
-        if self._fetches and (path := bases.STAGE2_SUPPORT.get(self.version)):
-            unpickle(*published(path))
+        if self._fetches and (need := bases.STAGE2_SUPPORT.get(self.version)):
+            unpickle(published(need)[-1])
 
     @cached_property
     def _stage1(self) -> WeightFile | None:
@@ -69,7 +69,7 @@ class Weights:
         return self.own.discriminator or self._published(self._paths.discriminator)
 
     def _published(self, path: str) -> WeightFile | None:
-        return WeightFile.read(*published(path)) if self._fetches else None
+        return WeightFile.read(*published(bases.need_of(path))) if self._fetches else None
 
     @property
     def has_own_stage2(self) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -106,11 +107,23 @@ def test_of_many_who_want_one_device_only_one_gets_it(state):
 
 
 def test_training_evicts_inference_but_not_the_reverse(state):
-    assert state.sql(reserve_for_inference, [("f5", "gpu")], 60) == ("f5", "gpu")
-    assert state.sql(reserve_for_inference, [("rvc", "gpu")], 60) is None
+    state.sql(reserve_for_inference, "f5", "gpu", None)
     state.begin(job_id := state.queue())
-    assert state.sql(reserve_for_inference, [("f5", "gpu")], 60) is None
+    job = state.sql(holders)["gpu"]
+    with pytest.raises(IntegrityError):
+        state.sql(reserve_for_inference, job.worker_id, "gpu", job)
     assert state.sql(holders)["gpu"].task_id == job_id
+
+
+def test_inference_takes_over_only_the_claim_that_it_has_evicted(state):
+    state.sql(reserve_for_inference, "f5", "gpu", None)
+    state.sql(reserve_for_inference, "f5", "gpu", None)
+    claim = state.sql(holders)["gpu"]
+    for outdated in (None, replace(claim, held_until=claim.held_until - 1)):
+        with pytest.raises(IntegrityError):
+            state.sql(reserve_for_inference, "rvc", "gpu", outdated)
+    state.sql(reserve_for_inference, "rvc", "gpu", claim)
+    assert state.sql(holders)["gpu"].worker_id == "rvc"
 
 
 def test_a_report_renews_the_lease_and_silence_loses_it(state):

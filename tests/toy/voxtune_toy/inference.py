@@ -1,11 +1,69 @@
-from voxtune.v1.models_pb2 import Model
-from voxtune_common.audio import decode
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from voxtune.errors import InvalidInput
+from voxtune.v1.models_pb2 import Model, TranscriptSegment
+from voxtune_common.audio import Audio, decode
 from voxtune_common.training.weights import load_safetensors
+
+TOO_MANY_BYTES = 2**40
 
 
 class Echo:
     def convert(self, recording, request):
         yield decode(recording)
+
+
+class Troubled:
+    """On a posing GPU, the trouble that a call names as its speaker or language strikes after two parts of the answer.
+
+    As with real models, a conversion's blocks and the lengths of spoken pieces depend on the device.
+    """
+
+    def __init__(self, device):
+        self._device, self._on_gpu = device, device.type == "cuda"
+
+    def convert(self, recording, request):
+        audio, size = decode(recording), 1000 if self._on_gpu else 1500
+        blocks = np.split(audio.samples, range(size, len(audio.samples), size))
+        yield "A toy converts."
+        yield from self._parts([Audio(block, audio.rate) for block in blocks], request.rvc.speaker)
+
+    def synthesize(self, voice, request):
+        pieces = [np.full(3 if self._on_gpu else 2, int(word) / 32767, np.float32) for word in request.text.split()]
+        yield from self._parts([Audio(piece, 8000) for piece in pieces], request.language)
+
+    def transcribe(self, recording, request):
+        segments = [TranscriptSegment(text=f"{number} on {self._device.type}") for number in range(4)]
+        yield from self._parts(segments, request.language)
+
+    def _parts(self, parts, trouble):
+        for number, part in enumerate(parts):
+            if number == 2 and self._on_gpu:
+                self._strike(trouble)
+            yield part
+
+    def _strike(self, trouble):
+        from harness.posing.state import device
+
+        if trouble in ("assert", "hidden assert"):
+            device.before_operator = _device_side_assert
+        if trouble in ("refusal", "hidden assert"):
+            raise InvalidInput("A toy refuses.")
+        if trouble == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        while trouble.startswith("wait for ") and not Path(trouble.removeprefix("wait for ")).exists():
+            time.sleep(0.05)
+        torch.empty(TOO_MANY_BYTES if trouble == "memory" else 1, device=self._device)
+
+
+def _device_side_assert(operator):
+    raise torch.AcceleratorError("CUDA error: device-side assert triggered")
 
 
 def inspect(folder):
@@ -14,4 +72,7 @@ def inspect(folder):
 
 
 def load(source, device):
-    return Echo()
+    names = [path.stem for path in source.folder.glob("*.toy")] if source.folder else []
+    if "huge" in names and device.type == "cuda":
+        torch.empty(TOO_MANY_BYTES, device=device)
+    return Troubled(device) if {"troubled", "huge"} & set(names) else Echo()

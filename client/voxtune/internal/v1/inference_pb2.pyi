@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class InferRequest(_message.Message):
-    __slots__ = ("source", "device", "audio", "transcribe", "synthesize", "convert", "inspect", "project")
+    __slots__ = ("source", "device", "audio", "transcribe", "synthesize", "convert", "inspect", "project", "device_is_named", "reserved_at", "resume_from")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,9 @@ class InferRequest(_message.Message):
     CONVERT_FIELD_NUMBER: _ClassVar[int]
     INSPECT_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_IS_NAMED_FIELD_NUMBER: _ClassVar[int]
+    RESERVED_AT_FIELD_NUMBER: _ClassVar[int]
+    RESUME_FROM_FIELD_NUMBER: _ClassVar[int]
     source: _stored_pb2.ModelSource
     device: _hardware_pb2.Device
     audio: _stored_pb2.StoredFile
@@ -27,30 +30,41 @@ class InferRequest(_message.Message):
     convert: _models_pb2.ConvertRequest
     inspect: bool
     project: str
-    def __init__(self, source: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., device: _Optional[_Union[_hardware_pb2.Device, _Mapping]] = ..., audio: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., transcribe: _Optional[_Union[_models_pb2.TranscribeRequest, _Mapping]] = ..., synthesize: _Optional[_Union[_models_pb2.SynthesizeRequest, _Mapping]] = ..., convert: _Optional[_Union[_models_pb2.ConvertRequest, _Mapping]] = ..., inspect: bool = ..., project: _Optional[str] = ...) -> None: ...
+    device_is_named: bool
+    reserved_at: float
+    resume_from: int
+    def __init__(self, source: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., device: _Optional[_Union[_hardware_pb2.Device, _Mapping]] = ..., audio: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., transcribe: _Optional[_Union[_models_pb2.TranscribeRequest, _Mapping]] = ..., synthesize: _Optional[_Union[_models_pb2.SynthesizeRequest, _Mapping]] = ..., convert: _Optional[_Union[_models_pb2.ConvertRequest, _Mapping]] = ..., inspect: bool = ..., project: _Optional[str] = ..., device_is_named: bool = ..., reserved_at: _Optional[float] = ..., resume_from: _Optional[int] = ...) -> None: ...
 
 class InferResponse(_message.Message):
-    __slots__ = ("segment", "audio", "model", "failure", "done", "notice")
+    __slots__ = ("segment", "audio", "model", "failure", "done", "notice", "position", "while_loading")
     SEGMENT_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     NOTICE_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    WHILE_LOADING_FIELD_NUMBER: _ClassVar[int]
     segment: _models_pb2.TranscriptSegment
     audio: _models_pb2.AudioChunk
     model: _models_pb2.Model
     failure: _common_pb2.Failure
     done: bool
     notice: str
-    def __init__(self, segment: _Optional[_Union[_models_pb2.TranscriptSegment, _Mapping]] = ..., audio: _Optional[_Union[_models_pb2.AudioChunk, _Mapping]] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., done: bool = ..., notice: _Optional[str] = ...) -> None: ...
+    position: int
+    while_loading: bool
+    def __init__(self, segment: _Optional[_Union[_models_pb2.TranscriptSegment, _Mapping]] = ..., audio: _Optional[_Union[_models_pb2.AudioChunk, _Mapping]] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., done: bool = ..., notice: _Optional[str] = ..., position: _Optional[int] = ..., while_loading: bool = ...) -> None: ...
 
 class ReleaseDeviceRequest(_message.Message):
-    __slots__ = ("device_id",)
+    __slots__ = ("device_id", "reserved_until")
     DEVICE_ID_FIELD_NUMBER: _ClassVar[int]
+    RESERVED_UNTIL_FIELD_NUMBER: _ClassVar[int]
     device_id: str
-    def __init__(self, device_id: _Optional[str] = ...) -> None: ...
+    reserved_until: float
+    def __init__(self, device_id: _Optional[str] = ..., reserved_until: _Optional[float] = ...) -> None: ...
 
 class ReleaseDeviceResponse(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("in_use",)
+    IN_USE_FIELD_NUMBER: _ClassVar[int]
+    in_use: bool
+    def __init__(self, in_use: bool = ...) -> None: ...

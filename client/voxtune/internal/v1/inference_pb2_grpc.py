@@ -45,6 +45,11 @@ class InferenceServiceStub(object):
                 request_serializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceRequest.SerializeToString,
                 response_deserializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceResponse.FromString,
                 _registered_method=True)
+        self.ReleaseIdleDevice = channel.unary_unary(
+                '/voxtune.internal.v1.InferenceService/ReleaseIdleDevice',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceRequest.SerializeToString,
+                response_deserializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceResponse.FromString,
+                _registered_method=True)
 
 
 class InferenceServiceServicer(object):
@@ -65,6 +70,13 @@ class InferenceServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReleaseIdleDevice(self, request, context):
+        """The same for another worker's call, unless a call runs on the device or waits for it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_InferenceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -75,6 +87,11 @@ def add_InferenceServiceServicer_to_server(servicer, server):
             ),
             'ReleaseDevice': grpc.unary_unary_rpc_method_handler(
                     servicer.ReleaseDevice,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceRequest.FromString,
+                    response_serializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceResponse.SerializeToString,
+            ),
+            'ReleaseIdleDevice': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReleaseIdleDevice,
                     request_deserializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceRequest.FromString,
                     response_serializer=voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceResponse.SerializeToString,
             ),
@@ -132,6 +149,33 @@ class InferenceService(object):
             request,
             target,
             '/voxtune.internal.v1.InferenceService/ReleaseDevice',
+            voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceRequest.SerializeToString,
+            voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReleaseIdleDevice(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.InferenceService/ReleaseIdleDevice',
             voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceRequest.SerializeToString,
             voxtune_dot_internal_dot_v1_dot_inference__pb2.ReleaseDeviceResponse.FromString,
             options,

@@ -16,6 +16,7 @@ from voxtune_common.corpus.reader import Corpus
 from voxtune_common.storage.cache import FEATURES
 from voxtune_common.storage.store import Store
 from voxtune_common.training.data.feature_cache import CachedExamples, Joined, write_features
+from voxtune_common.training.hub import prepared_revisions
 from voxtune_common.training.recipe import Example, Recipe, Rejected
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.sources import identity
@@ -116,7 +117,7 @@ def _cached(part: Part, recipe: Recipe, attempt: Attempt, held_out: bool) -> Cac
 
     clips = {clip.id: clip for clip in part.clips}
     base, fingerprint = identity(attempt.assignment.train.base), part.use.dataset.manifest.file.sha256
-    key = (base, recipe.feature_key(held_out), held_out, fingerprint, list(clips))
+    key = (base, recipe.feature_key(held_out), held_out, fingerprint, list(clips), *prepared_revisions())
     examples = CachedExamples(attempt.cached.folder(FEATURES, key, fill), clips)
     for rejected in examples.rejected:
         print(f"{_named(rejected)} was left out: {rejected.reason}.")

@@ -58,6 +58,21 @@
 - {name: VOXTUNE_STOP_GRACE_SECONDS, value: "{{ int $values.stopGraceSeconds }}"}
 {{- end }}
 
+{{- if or $it.trainer (eq $it.service "hardware") }}
+{{- with $values.models.endpoint }}
+- {name: HF_ENDPOINT, value: {{ quote . }}}
+{{- end }}
+{{- with $values.models.proxy }}
+- {name: ALL_PROXY, value: {{ quote . }}}
+{{- end }}
+{{- with $values.models.noProxy }}
+- {name: NO_PROXY, value: {{ join "," . | quote }}}
+{{- end }}
+{{- if $values.models.offline }}
+- {name: HF_HUB_OFFLINE, value: "1"}
+{{- end }}
+{{- end }}
+
 {{- if $it.trainer }}
 - {name: VOXTUNE_POOL, value: {{ quote $it.name }}}
 - {name: HF_HOME, value: /var/cache/hub}

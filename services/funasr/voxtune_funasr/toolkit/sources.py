@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from voxtune_common.trainer import is_smoke
-from voxtune_common.training.hub import fetch
+from voxtune_common.training.hub import Need, fetch
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.toolkit.bases import CATALOGUE, Architecture
 from voxtune_funasr.toolkit.checkpoints import CONFIG, INDEX, WEIGHTS, ModelFolder, find_model, open_folder
@@ -37,5 +37,9 @@ def open_source(source: Source, random_weights: bool = False) -> Family:
     entry = CATALOGUE[source.name]
     if random_weights or is_smoke(source.name):
         return open_family(random_folder(entry.architecture, full_size=not is_smoke(source.name)))
-    required = (CONFIG, WEIGHTS, *_PUBLISHED_FILES[entry.architecture])
-    return open_family(open_folder(fetch(entry.repository, required, _OTHER_FILES)))
+    return open_family(open_folder(fetch(base_need(source.name))))
+
+
+def base_need(name: str) -> Need:
+    entry = CATALOGUE[name]
+    return Need(entry.repository, (CONFIG, WEIGHTS, *_PUBLISHED_FILES[entry.architecture]), _OTHER_FILES)

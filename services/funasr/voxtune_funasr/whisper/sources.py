@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from voxtune.errors import InvalidInput
 from voxtune_common.trainer import SMOKE, is_smoke
-from voxtune_common.training.hub import fetch
+from voxtune_common.training.hub import Need, fetch
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.whisper import smoke
 from voxtune_funasr.whisper.bases import SIZES
@@ -29,7 +29,11 @@ def open_source(source: Source) -> Pretrained:
         return open_folder(folder)
     if is_smoke(source.name):
         return assemble(smoke.small_files(), smoke.weights)
-    return open_folder(fetch(f"openai/{source.name}", (*ESSENTIAL_FILES, WEIGHTS), OTHER_FILES))
+    return open_folder(fetch(base_need(source.name)))
+
+
+def base_need(name: str) -> Need:
+    return Need(f"openai/{name}", (*ESSENTIAL_FILES, WEIGHTS), OTHER_FILES)
 
 
 def without_weights(name: str) -> Pretrained:

@@ -1,5 +1,8 @@
 """HardwareService: the hardware service's answers, with what only the database knows."""
 
+from collections.abc import Sequence
+
+from voxtune.internal.v1.fleet_pb2 import WorkerReport
 from voxtune.v1 import hardware_pb2 as pb
 from voxtune.v1.hardware_pb2_grpc import HardwareServiceServicer
 from voxtune.v1.jobs_pb2 import JobSpec, TrainingSet
@@ -18,13 +21,14 @@ class Hardware(HardwareServiceServicer):
         self._backend = backend
 
     async def ListDevices(self, request: pb.ListDevicesRequest, context: Context) -> pb.ListDevicesResponse:
-        workers = [report.worker for report in await self._backend.fleet.workers()]
+        reports = await self._backend.fleet.workers()
+        workers = [report.worker for report in reports]
         held = await self._backend.database.read(holders)
         devices = {}
         # A worker with torch knows more about a card, so it has the last word.
         for worker in sorted(workers, key=lambda each: bool(each.torch_version)):
             for device in worker.devices:
-                device.holder = _named(held.get(device.id))
+                device.holder = _named(held.get(device.id), device.id, reports)
                 devices[device.id] = device
         return pb.ListDevicesResponse(devices=devices.values(), workers=workers)
 
@@ -42,9 +46,9 @@ class Hardware(HardwareServiceServicer):
         return await self._backend.fleet.hardware("Diagnose", request, DIAGNOSE_SECONDS)
 
 
-def _named(holder: Holder | None) -> str:
-    if holder is None or not holder.active:
+def _named(holder: Holder | None, device_id: str, reports: Sequence[WorkerReport]) -> str:
+    if holder is None:
         return ""
     if holder.task_id is None:
-        return "inference"
+        return "inference" if any(holder.has_model_on(device_id, report) for report in reports) else ""
     return holder.task_id if holder.project == current_project.get() else "another project"

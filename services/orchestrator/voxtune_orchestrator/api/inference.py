@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 from collections.abc import AsyncIterator, Sequence
 from typing import cast
 
@@ -13,40 +12,31 @@ from voxtune.internal.v1.fleet_pb2 import FindOwnersRequest, WorkerReport
 from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse
 from voxtune.internal.v1.inference_pb2_grpc import InferenceServiceStub
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
-from voxtune.v1.hardware_pb2 import DEVICE_KIND_CPU, Device
 from voxtune.v1.models_pb2 import Model
 from voxtune_common.serving.access import current_project
+from voxtune_orchestrator.api.inference_placement import cpu_of, least_busy_first, place_for
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.catalogue import DATASETS_SERVICE
 from voxtune_orchestrator.state.devices import pool_claim, reserve_for_inference
 
 POOL_WAIT_SECONDS = 900
-POOL_CLAIM_SECONDS = 5
 
 
 async def infer(backend: Backend, request: InferRequest) -> AsyncIterator[InferResponse | str]:
     """The worker's answers, and notices, such as that a worker must start or a GPU could not be had."""
-    async for notice in _wake_pool(backend, request.source.trainer):
+    async for notice in wake_pool(backend, request.source.trainer):
         yield notice
-    reports = _least_busy_first(backend, await backend.fleet.workers_needed(request.source.trainer), request.source)
-    gpus = {
-        (report.worker.id, device.id): (report, device)
-        for report in reports
-        for device in report.worker.devices
-        if device.kind != DEVICE_KIND_CPU and not device.unusable
-    }
-    roomiest_first = sorted(gpus, key=lambda pair: -gpus[pair][1].free_bytes)
-    chosen = await _reserve(backend, roomiest_first) if gpus else None
-    report, device = gpus[chosen] if chosen else (reports[0], _cpu_of(reports[0]))
-    if gpus and not chosen:
-        yield "Every GPU is in use, so this runs on the CPU."
-    request.device.CopyFrom(device)
-    request.project = current_project.get()
-    async with contextlib.aclosing(backend.fleet.stream(report, InferenceServiceStub, "Infer", request)) as answers:
-        async for answer in answers:
-            yield answer.notice or answer
-    if chosen:
-        await _reserve(backend, [chosen])
+    pin = (request.synthesize.device or request.convert.device or request.transcribe.device).strip()
+    async with place_for(backend, request.source, pin) as place:
+        if place.notice:
+            yield place.notice
+        request.device.CopyFrom(place.device)
+        request.project, request.device_is_named = current_project.get(), bool(pin)
+        request.reserved_at = place.reserved_at
+        answers = backend.fleet.stream(place.report, InferenceServiceStub, "Infer", request)
+        async with contextlib.aclosing(answers):
+            async for answer in answers:
+                yield answer.notice or answer
 
 
 async def inspect(backend: Backend, files: Sequence[StoredFile], trainer: str) -> Model:
@@ -59,7 +49,7 @@ async def inspect(backend: Backend, files: Sequence[StoredFile], trainer: str) -
     faults = []
     # A pool is woken only if no running trainer knows the files.
     for name in sorted(owners, key=lambda each: each not in running):
-        async for _ in _wake_pool(backend, name):
+        async for _ in wake_pool(backend, name):
             pass
         if reports := await (backend.fleet.workers_needed(name) if trainer else backend.fleet.workers(name)):
             try:
@@ -75,8 +65,8 @@ async def inspect(backend: Backend, files: Sequence[StoredFile], trainer: str) -
 
 
 async def _inspect_on(backend: Backend, reports: Sequence[WorkerReport], source: ModelSource) -> Model | None:
-    report = _least_busy_first(backend, reports, source)[0]
-    request = InferRequest(source=source, device=_cpu_of(report), inspect=True, project=current_project.get())
+    report = least_busy_first(backend, reports, source)[0]
+    request = InferRequest(source=source, device=cpu_of(report), inspect=True, project=current_project.get())
     answers = [each async for each in backend.fleet.stream(report, InferenceServiceStub, "Infer", request)]
     for model in (answer.model for answer in answers if answer.HasField("model")):
         model.trainer = source.trainer
@@ -84,17 +74,7 @@ async def _inspect_on(backend: Backend, reports: Sequence[WorkerReport], source:
     return None
 
 
-def _least_busy_first(backend: Backend, reports: Sequence[WorkerReport], source: ModelSource) -> list[WorkerReport]:
-    """Among idle workers each model has its own favourite, which is then likely to have it loaded."""
-
-    def rank(report: WorkerReport) -> tuple[int, bytes]:
-        pair = f"{report.worker.id} {source.model.id or source.base}"
-        return backend.fleet.open_streams[report.worker.id], hashlib.sha256(pair.encode()).digest()
-
-    return sorted(reports, key=rank)
-
-
-async def _wake_pool(backend: Backend, trainer: str) -> AsyncIterator[str]:
+async def wake_pool(backend: Backend, trainer: str) -> AsyncIterator[str]:
     """Wait for a worker if the trainer has none, but has a pool that could start one."""
     for waited in range(POOL_WAIT_SECONDS):
         inventory = await backend.fleet.inventory()
@@ -104,16 +84,6 @@ async def _wake_pool(backend: Backend, trainer: str) -> AsyncIterator[str]:
         if not waited:
             yield f"Waiting for a worker of the pool {pool} to start."
         with contextlib.suppress(IntegrityError):
-            await backend.database.write(reserve_for_inference, [(pool, pool_claim(pool))], POOL_CLAIM_SECONDS)
+            await backend.database.write(reserve_for_inference, pool, pool_claim(pool), None)
         await asyncio.sleep(1)
     raise Unavailable(f"No worker of the pool {pool} started in {POOL_WAIT_SECONDS // 60} minutes. Check its scaler.")
-
-
-async def _reserve(backend: Backend, choices: Sequence[tuple[str, str]]) -> tuple[str, str] | None:
-    with contextlib.suppress(IntegrityError):
-        return await backend.database.write(reserve_for_inference, choices, backend.config.inference_idle_seconds)
-    return None
-
-
-def _cpu_of(report: WorkerReport) -> Device:
-    return next(device for device in report.worker.devices if device.kind == DEVICE_KIND_CPU)

@@ -1,6 +1,7 @@
 """ModelService."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Sequence
 
 from google.protobuf.empty_pb2 import Empty
@@ -23,6 +24,7 @@ from voxtune_orchestrator.api import inference
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
 from voxtune_orchestrator.api.downloads import send_files
 from voxtune_orchestrator.api.planning import model_named, plan_work
+from voxtune_orchestrator.api.pulling import pull
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.report.documents import fresh_documents, stored_documents
 from voxtune_orchestrator.state import catalogue, tables, uploads
@@ -87,6 +89,11 @@ class Models(ModelServiceServicer):
         await backend.database.write_to_free(catalogue.delete_resource, MODEL, current_project.get(), request.id)
         await backend.delete(uploads.release_uploads, [file.sha256 for file in model.files], model.create_time)
         return Empty()
+
+    async def PullModel(self, request: pb.PullModelRequest, context: Context) -> AsyncIterator[pb.PullModelResponse]:
+        async with contextlib.aclosing(pull(self._backend, request)) as responses:
+            async for response in responses:
+                yield response
 
     async def EvaluateModel(
         self, request: pb.EvaluateModelRequest, context: Context

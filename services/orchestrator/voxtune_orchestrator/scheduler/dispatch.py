@@ -1,20 +1,17 @@
 """Starts an attempt on the seats that the router chose."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import structlog
-from grpc_health.v1.health_pb2 import HealthCheckRequest
-from grpc_health.v1.health_pb2_grpc import HealthStub
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from voxtune.errors import Unavailable, VoxtuneError
 from voxtune.internal.v1.fleet_pb2 import FixStageRequest, Seat, WorkerReport
 from voxtune.internal.v1.inference_pb2 import ReleaseDeviceRequest
-from voxtune.internal.v1.inference_pb2_grpc import InferenceServiceStub
 from voxtune.internal.v1.work_pb2 import Assignment, StartAttemptRequest
 from voxtune.internal.v1.work_pb2_grpc import WorkerServiceStub
 from voxtune.v1.common_pb2 import Failure
@@ -23,16 +20,23 @@ from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.config import Config
 from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.scheduler import metrics
+from voxtune_orchestrator.scheduler.eviction import evict, tenants
 from voxtune_orchestrator.scheduler.queue import Queued
 from voxtune_orchestrator.state.attempts import begin_attempt, give_up_start
 from voxtune_orchestrator.state.database import Database, now
-from voxtune_orchestrator.state.devices import Holder
+from voxtune_orchestrator.state.devices import Holder, holders_of
 from voxtune_orchestrator.state.tasks import Task, editing, unchanged
 
-PING_SECONDS = 2
 BACKOFF_SECONDS = 3
 
 log = structlog.get_logger()
+
+
+class Begun(NamedTuple):
+    assignment: Assignment
+    # Each of its GPUs, with inference's reservation if it had one.
+    gpus: Mapping[str, Holder | None]
+    time: float
 
 
 class Dispatcher:
@@ -45,9 +49,7 @@ class Dispatcher:
         self._backoff_until = {key: until for key, until in self._backoff_until.items() if until > time.monotonic()}
         return set(self._backoff_until)
 
-    async def start(
-        self, queued: Queued, seats: Sequence[Seat], reports: Mapping[str, WorkerReport], held: Mapping[str, Holder]
-    ) -> None:
+    async def start(self, queued: Queued, seats: Sequence[Seat], reports: Mapping[str, WorkerReport]) -> None:
         """If it fails for a cause that may pass, a later round tries again."""
         task, plan = queued.task, queued.task.job.plan
         gang = {seat.worker_id: _devices(seat, reports[seat.worker_id], queued.in_slot) for seat in seats}
@@ -55,15 +57,18 @@ class Dispatcher:
             await asyncio.gather(*(self._ping(reports[worker_id]) for worker_id in gang))
             if not queued.in_slot:
                 plan = await self._fleet.hardware("FixStage", FixStageRequest(stage=task.planned_stage, seats=seats))
-            assignment = await self._database.write(_begin, task, plan, gang, self._config)
+            begun = await self._database.write(_begin, task, plan, gang, self._config)
         except (Unavailable, IntegrityError) as error:
             log.info("not started", job_id=task.id, cause=str(error).split("\n")[0])
             return
         except VoxtuneError as refusal:
             await self._database.write(note_refusal, task, refusal)
             return
-        if assignment:
-            await self._evict_inference([each for seat in seats for each in seat.device_ids], reports, held)
+        if begun:
+            assignment = begun.assignment
+            for device_id, holder in begun.gpus.items():
+                request = ReleaseDeviceRequest(device_id=device_id, reserved_until=begun.time)
+                await evict(self._fleet, tenants(device_id, holder, reports.values()), request)
             log.info("attempt assigned", job_id=task.id, attempt=assignment.attempt, workers=list(gang))
             try:
                 await self._hand_out(assignment, gang, reports)
@@ -72,7 +77,7 @@ class Dispatcher:
 
     async def _ping(self, report: WorkerReport) -> None:
         try:
-            await self._fleet.call(report, HealthStub, "Check", HealthCheckRequest(), PING_SECONDS)
+            await self._fleet.ping(report)
         except VoxtuneError as error:
             self._backoff_until[report.worker.id] = time.monotonic() + BACKOFF_SECONDS
             raise Unavailable(str(error)) from error
@@ -90,15 +95,6 @@ class Dispatcher:
             if started.rendezvous:
                 request.assignment.team.rendezvous = started.rendezvous
 
-    async def _evict_inference(
-        self, device_ids: Sequence[str], reports: Mapping[str, WorkerReport], held: Mapping[str, Holder]
-    ) -> None:
-        for device_id in device_ids:
-            if (holder := held.get(device_id)) and (report := reports.get(holder.worker_id)):
-                with contextlib.suppress(Unavailable):
-                    request = ReleaseDeviceRequest(device_id=device_id)
-                    await self._fleet.call(report, InferenceServiceStub, "ReleaseDevice", request)
-
 
 def note_refusal(connection: Connection, seen: Task, refusal: VoxtuneError) -> None:
     if task := unchanged(connection, seen):
@@ -115,11 +111,13 @@ def _devices(seat: Seat, report: WorkerReport, in_slot: bool) -> list[Device]:
 
 def _begin(
     connection: Connection, seen: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], config: Config
-) -> Assignment | None:
+) -> Begun | None:
     if (task := unchanged(connection, seen)) is None:
         return None
     waited = now(connection) - task.due_at
+    gpu_ids = [device.id for devices in gang.values() for device in devices if device.kind != DEVICE_KIND_CPU]
+    held = holders_of(connection, gpu_ids)[0] if gpu_ids else {}
     with editing(task):
         assignment = begin_attempt(task, plan, gang, config.lease_seconds)
     metrics.WAIT_SECONDS.labels(task.stage.service).observe(waited)
-    return assignment
+    return Begun(assignment, {each: held.get(each) for each in gpu_ids}, now(connection))

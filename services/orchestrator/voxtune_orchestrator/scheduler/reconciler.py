@@ -20,7 +20,7 @@ from voxtune_orchestrator.scheduler.placement import Candidates, Router
 from voxtune_orchestrator.scheduler.queue import CandidateCache, Queued, read_queue
 from voxtune_orchestrator.state.attempts import expire_leases
 from voxtune_orchestrator.state.database import Database, now
-from voxtune_orchestrator.state.devices import Holder, holders, pool_claim
+from voxtune_orchestrator.state.devices import holders, pool_claim
 from voxtune_orchestrator.state.outcomes import leave_out
 from voxtune_orchestrator.state.tasks import Task, editing, find_tasks, save_tasks, unchanged
 
@@ -100,7 +100,7 @@ class Reconciler:
                 break
             if not isinstance(decision := router.decide(found), Wait):
                 self._starting[task_id] = decision
-                group.create_task(self._start(queued, decision, reports, held))
+                group.create_task(self._start(queued, decision, reports))
             elif queued.has_model and time_now - queued.task.due_at > (
                 BUSY_SCORER_SECONDS if found.candidates else ABSENT_SCORER_SECONDS
             ):
@@ -131,12 +131,10 @@ class Reconciler:
         self.wake()
         return None
 
-    async def _start(
-        self, queued: Queued, seats: Sequence[Seat], reports: Mapping[str, WorkerReport], held: Mapping[str, Holder]
-    ) -> None:
+    async def _start(self, queued: Queued, seats: Sequence[Seat], reports: Mapping[str, WorkerReport]) -> None:
         """Beside the rounds, so that a worker which is slow to answer holds up no other."""
         with _logged("starting an attempt failed"):
-            await self._dispatcher.start(queued, seats, reports, held)
+            await self._dispatcher.start(queued, seats, reports)
         del self._starting[queued.task.id]
 
 

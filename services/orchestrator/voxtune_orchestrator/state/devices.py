@@ -1,12 +1,16 @@
 """Who holds which device."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
+from voxtune.internal.v1.fleet_pb2 import WorkerReport
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.tables import reservations, tasks
+
+# Long enough for a worker's reports to show the process that a call has started.
+CLAIM_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,13 @@ class Holder:
     # Both are None for inference.
     task_id: str | None
     project: str | None
-    # False once inference has been idle for so long that its worker has let the model go.
+    held_until: float | None
+    # False once inference's claim has lapsed. The row then only tells which worker may still have a model there.
     active: bool
+
+    def has_model_on(self, device_id: str, report: WorkerReport) -> bool:
+        """Whether this live worker is the holder, and has not let its model go."""
+        return report.worker.id == self.worker_id and (self.active or device_id in report.busy_device_ids)
 
 
 def pool_claim(pool: str) -> str:
@@ -24,27 +33,29 @@ def pool_claim(pool: str) -> str:
     return f"pool/{pool}"
 
 
-def holders(connection: Connection) -> dict[str, Holder]:
+def holders(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, Holder]:
     time = now(connection)
-    rows = connection.execute(select(reservations, tasks.c.project).outerjoin(tasks))
+    rows = connection.execute(select(reservations, tasks.c.project).outerjoin(tasks).where(*conditions))
     return {
-        row.device_id: Holder(row.worker_id, row.task_id, row.project, bool(row.task_id) or row.held_until > time)
+        row.device_id: Holder(
+            row.worker_id, row.task_id, row.project, row.held_until, bool(row.task_id) or row.held_until > time
+        )
         for row in rows
     }
 
 
-def reserve_for_inference(
-    connection: Connection, choices: Sequence[tuple[str, str]], warm_seconds: float
-) -> tuple[str, str] | None:
-    """Take one of these pairs of worker and device; one that the worker holds already has the model loaded."""
-    held = {device: holder for device, holder in holders(connection).items() if holder.active}
-    warm = [(w, d) for w, d in choices if d in held and held[d].worker_id == w and not held[d].task_id]
-    if not (open_to_us := warm or [(worker, device) for worker, device in choices if device not in held]):
-        return None
-    worker_id, device_id = open_to_us[0]
-    connection.execute(
-        delete(reservations).where(reservations.c.device_id == device_id, reservations.c.task_id.is_(None))
-    )
-    values = {"device_id": device_id, "worker_id": worker_id, "held_until": now(connection) + warm_seconds}
-    connection.execute(insert(reservations).values(values))
-    return worker_id, device_id
+def holders_of(connection: Connection, device_ids: Collection[str]) -> tuple[dict[str, Holder], float]:
+    """With the time at which they held them."""
+    return holders(connection, reservations.c.device_id.in_(device_ids)), now(connection)
+
+
+def reserve_for_inference(connection: Connection, worker_id: str, device_id: str, evicted: Holder | None) -> float:
+    """Returns the time. Raises IntegrityError if a job has the device, or another worker has claimed it anew."""
+    row, values = reservations.c, {"worker_id": worker_id, "held_until": now(connection) + CLAIM_SECONDS}
+    open_to_us = row.worker_id == worker_id
+    if evicted:
+        open_to_us |= (row.worker_id == evicted.worker_id) & (row.held_until == evicted.held_until)
+    take_over = update(reservations).where(row.device_id == device_id, row.task_id.is_(None), open_to_us)
+    if not connection.execute(take_over.values(values)).rowcount:
+        connection.execute(insert(reservations).values(device_id=device_id, **values))
+    return now(connection)

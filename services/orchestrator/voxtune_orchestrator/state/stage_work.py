@@ -19,7 +19,7 @@ from voxtune.v1.datasets_pb2 import Dataset
 from voxtune_common.reporting import REPORT_FOLDER
 from voxtune_common.stage_kinds import WorkField
 from voxtune_orchestrator.state.catalogue import add_dataset, complete_dataset, get_dataset
-from voxtune_orchestrator.state.resources import DATASET, MODEL
+from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL
 from voxtune_orchestrator.state.results import publish_model, record_speech_scores
 from voxtune_orchestrator.state.tasks import Task, kept_checkpoints
 
@@ -33,6 +33,9 @@ def describe_work(task: Task, assignment: Assignment) -> None:
     field = task.stage_kind.work
     assert field
     getattr(assignment, field).CopyFrom(HANDLERS[field].describe(task))
+    # The record goes with the job's folder. An export of its checkpoints needs the weights that they were trained on.
+    if job_id := task.record.source_job_id or (task.id if task.kind == JOB.noun else ""):
+        assignment.revisions_key = f"{JOB.folder(task.project, job_id)}/revisions"
 
 
 def take_result(task: Task, result: StageResult) -> None:
