@@ -52,6 +52,7 @@ lint: setup
 		done && rm -r $$fresh
 	@$(BIN)/python -m tools.settings_page | diff docs/settings.md - || { echo 'Run: make protos'; exit 1; }
 	@$(BIN)/python -m tools.deploy_files --check
+	$(BIN)/python -m tools.licences
 
 protos:
 	$(BIN)/buf format --write proto

@@ -6,8 +6,7 @@ environment=$1 service=$2 torch=$3
 extras=$(python3 "$(dirname "$0")/service_extras.py" "$service")
 work=$(mktemp -d)
 
-# f5-tts asks for torchcodec, which needs FFmpeg's shared libraries and which Voxtune never calls.
-echo torchcodec >"$work/excluded"
+cp "$(dirname "$0")/left-out.txt" "$work/excluded"
 if [ "$service" = datasets ]; then
   extras="$extras vad"
   # silero-vad asks for torch, but only its ONNX file is read.
@@ -15,13 +14,8 @@ if [ "$service" = datasets ]; then
 fi
 
 case $torch in
-  # PyPI's own build, which constraints.txt describes.
-  cu130) cp constraints.txt "$work/constraints" ;;
-  cpu | cu126 | cu128)
-    export UV_TORCH_BACKEND="$torch"
-    # These two pins are CUDA 13's. Each build of torch names its own.
-    grep -Ev '^cuda-(toolkit|bindings)==' constraints.txt >"$work/constraints"
-    ;;
+  cu130) ;; # PyPI's own build.
+  cpu | cu126 | cu128) export UV_TORCH_BACKEND="$torch" ;;
   *)
     echo "TORCH is '$torch'. Use cpu, cu126, cu128 or cu130." >&2
     exit 2
@@ -30,5 +24,5 @@ esac
 
 # shellcheck disable=SC2046,SC2086 # Each extra is an argument.
 uv pip install --python "$environment" --requirements pyproject.toml $(printf -- '--extra=%s ' $extras) \
-  --constraints "$work/constraints" --excludes "$work/excluded"
+  --constraints constraints.txt --excludes "$work/excluded"
 rm -r "$work"

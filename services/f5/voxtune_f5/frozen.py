@@ -8,12 +8,12 @@ from torchaudio.functional import griffinlim, melscale_fbanks
 
 from voxtune_common.trainer import is_smoke
 from voxtune_common.training.hub import fetch
-from voxtune_common.training.weights import load_pickled, load_strictly
 from voxtune_f5.architecture import HOP, MEL_BANDS, SAMPLE_RATE, WINDOW, Architecture
+from voxtune_f5.published import VOCOS
+from voxtune_f5.vocos import load_vocos
 
 Vocoder = Callable[[Tensor], Tensor]
 
-VOCOS_REPOSITORY = "charactr/vocos-mel-24khz"
 # Above any sound at full scale. An untrained network can go far past it.
 LOUDEST_LOG_MEL = 8.0
 
@@ -21,15 +21,7 @@ LOUDEST_LOG_MEL = 8.0
 def load_vocoder(architecture: Architecture, device: torch.device, name: str = "") -> Vocoder:
     if name == "griffin-lim" or (not name and is_smoke(architecture.name)):
         return griffin_lim
-    folder = fetch(VOCOS_REPOSITORY, ["config.yaml", "pytorch_model.bin"])
-    from vocos import Vocos
-
-    # Building it draws random weights, which must not change what a seed gives.
-    with torch.random.fork_rng(devices=[]):
-        vocos = Vocos.from_hparams(str(folder / "config.yaml"))
-    load_strictly(vocos, load_pickled(folder / "pytorch_model.bin", VOCOS_REPOSITORY), VOCOS_REPOSITORY)
-    vocos.eval().to(device)
-    return lambda mel: vocos.decode(mel[None])[0]
+    return load_vocos(fetch(VOCOS), VOCOS.repository).to(device)
 
 
 def griffin_lim(mel: Tensor) -> Tensor:

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 
 import torch
 from funasr.models.llm_asr.adaptor import Transformer
-from funasr.models.sense_voice.model import SenseVoiceEncoderSmall
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Qwen3Config, Qwen3ForCausalLM
 
 from voxtune_common.training.recipe import Batch, Losses
 from voxtune_funasr.toolkit.config import Config
-from voxtune_funasr.toolkit.encoder import SanmEncoder, within
+from voxtune_funasr.toolkit.encoder import within
 from voxtune_funasr.toolkit.family import Network
 from voxtune_funasr.toolkit.losses import smoothed_cross_entropy
+from voxtune_funasr.toolkit.sensevoice_encoder import sensevoice_encoder
 
 # The start of the names of the head that gives timestamps. Neither training nor transcription uses it.
 TIMESTAMP_HEAD = ("ctc_decoder.", "ctc.")
@@ -31,7 +31,7 @@ class NanoNetwork(Network):
 
     def __init__(self, config: Config, llm: Config, features: int) -> None:
         super().__init__()
-        self.audio_encoder = SanmEncoder(SenseVoiceEncoderSmall(input_size=features, **config["audio_encoder_conf"]))
+        self.audio_encoder = sensevoice_encoder(features, config["audio_encoder_conf"])
         self.llm = Qwen3ForCausalLM(Qwen3Config(**llm, attn_implementation="sdpa"))
         widths = {"encoder_dim": self.audio_encoder.width, "llm_dim": self.llm.config.hidden_size}
         self.audio_adaptor = Transformer(**{**config["audio_adaptor_conf"], **widths})

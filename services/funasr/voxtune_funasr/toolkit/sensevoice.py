@@ -6,7 +6,6 @@ from itertools import groupby
 
 import torch
 from funasr.models.ctc.ctc import CTC
-from funasr.models.sense_voice.model import SenseVoiceEncoderSmall
 from funasr.tokenizer.sentencepiece_tokenizer import SentencepiecesTokenizer
 from torch import Tensor, nn
 
@@ -15,9 +14,9 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Batch, Losses
 from voxtune_funasr.toolkit.checkpoints import PIECES, ModelFolder, explained
 from voxtune_funasr.toolkit.config import Config, lookup
-from voxtune_funasr.toolkit.encoder import SanmEncoder
 from voxtune_funasr.toolkit.family import TEXT_TOO_LONG, Family, Hypothesis, Network, Style, Tensors, Unusable
 from voxtune_funasr.toolkit.losses import BLANK, ctc, frames_for_ctc, smoothed_cross_entropy
+from voxtune_funasr.toolkit.sensevoice_encoder import sensevoice_encoder
 
 # The encoder reads four query frames before the speech, and writes the tags there.
 TAG_COUNT = 4
@@ -48,7 +47,7 @@ _SCRIPTS = {
 class SenseVoiceNetwork(Network):
     def __init__(self, config: Config, features: int, vocabulary: int) -> None:
         super().__init__()
-        self.encoder = SanmEncoder(SenseVoiceEncoderSmall(input_size=features, **config["encoder_conf"]))
+        self.encoder = sensevoice_encoder(features, config["encoder_conf"])
         self.ctc = CTC(odim=vocabulary, encoder_output_size=self.encoder.width)
         self.embed = nn.Embedding(_QUERY_ROWS, features)
         self.smoothing = lookup(config, "model_conf.lsm_weight", 0.0)
