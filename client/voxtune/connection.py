@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import grpc
 
+from voxtune.addresses import is_loopback
 from voxtune.errors import ConnectionLost, InvalidInput, Unavailable, VoxtuneError
 from voxtune.rpc import (
     CHANNEL_OPTIONS,
@@ -18,7 +19,6 @@ from voxtune.rpc import (
     SERVING,
     bearer,
     explained,
-    is_loopback,
     read_pem,
 )
 from voxtune.v1.datasets_pb2_grpc import DatasetServiceStub

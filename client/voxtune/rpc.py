@@ -1,6 +1,5 @@
 """What every caller of a Voxtune server needs: channel options, credentials, and errors turned back into ours."""
 
-import ipaddress
 import os
 from pathlib import Path
 
@@ -32,14 +31,6 @@ CHANNEL_OPTIONS = (
 )
 # A workstation's `http_proxy` must not catch the calls between services.
 DIRECT_OPTIONS = (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0))
-
-
-def is_loopback(address: str) -> bool:
-    host = address.rpartition(":")[0].strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def read_pem(path: str | os.PathLike[str]) -> bytes:

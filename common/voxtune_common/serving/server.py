@@ -14,9 +14,9 @@ import structlog
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from voxtune.addresses import is_loopback
 from voxtune.errors import InvalidInput, Unavailable
 from voxtune.local.parent import stop_at_end_of_input
-from voxtune.rpc import is_loopback
 from voxtune_common.config import Config, load_config
 from voxtune_common.serving.access import Access
 from voxtune_common.serving.interceptor import Callers, Interceptor

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from voxtune.addresses import is_loopback
 from voxtune.errors import DoesNotFit
 from voxtune.internal.v1.work_pb2 import Team
-from voxtune.rpc import is_loopback
 from voxtune.v1.hardware_pb2 import DEVICE_KIND_CUDA, Device
 from voxtune_common.hardware.machine import System
 

@@ -72,6 +72,7 @@ class InferenceServiceServicer(object):
 
     def ReleaseIdleDevice(self, request, context):
         """The same for another worker's call, unless a call runs on the device or waits for it.
+        buf:lint:ignore RPC_REQUEST_STANDARD_NAME
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
