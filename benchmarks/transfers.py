@@ -27,7 +27,7 @@ from voxtune import Client
 from voxtune.files import MESSAGE_BYTES, sha256_of
 from voxtune.local.record import RunFolder, StackRecord
 from voxtune.rpc import bearer
-from voxtune.smoke import write_recordings
+from voxtune.smoke_inputs import write_recordings
 from voxtune.v1.datasets_pb2 import UploadFileRequest
 from voxtune.v1.datasets_pb2_grpc import DatasetServiceStub
 from voxtune.v1.models_pb2 import DownloadModelRequest

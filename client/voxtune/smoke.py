@@ -1,21 +1,17 @@
 """Takes a server through each trainer's whole job, on made-up recordings and the `smoke` bases."""
 
 import contextlib
-import math
-import secrets
 import time
-import wave
-from array import array
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from voxtune.client import Client
 from voxtune.errors import InvalidInput, VoxtuneError
 from voxtune.fields import settings_from
 from voxtune.release_0_1_0 import queue_reason
+from voxtune.smoke_inputs import CLIP_SECONDS, quick_options, write_recordings
 from voxtune.v1.clips_pb2 import PreparationOptions
 from voxtune.v1.jobs_pb2 import JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED, QUEUE_REASON_WAITING, JobSpec
 from voxtune.v1.models_pb2 import (
@@ -23,14 +19,9 @@ from voxtune.v1.models_pb2 import (
     MODEL_USE_SYNTHESIZE,
     MODEL_USE_TRANSCRIBE,
     AudioChunk,
-    SynthesizeRequest,
 )
 
-RATE = 16_000
-WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight")
-CLIP_SECONDS = 3.2
 LABELS = {"made-by": "voxtune smoke"}
-SAMPLING_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -115,12 +106,6 @@ def _run(client: Client, trainer: str, model_id: str, recording: Path) -> str:
     raise VoxtuneError(" ".join(refusals))
 
 
-def quick_options(trainer: str) -> dict[str, Any]:
-    options = SynthesizeRequest.DESCRIPTOR.fields_by_name.get(trainer)
-    has_steps = options and options.message_type and "steps" in options.message_type.fields_by_name
-    return {trainer: {"steps": SAMPLING_STEPS}} if has_steps else {}
-
-
 def _seconds(chunks: Iterable[AudioChunk]) -> float:
     return sum(len(chunk.pcm) / 2 / chunk.sample_rate for chunk in chunks)
 
@@ -131,24 +116,3 @@ def _remove(client: Client, job_id: str) -> None:
     if model_id := client.get_job(job_id).model_id:
         client.delete_model(model_id)
     client.delete_job(job_id)
-
-
-def write_recordings(folder: Path) -> list[Path]:
-    """Hummed syllables, with a pitch and a rhythm of their own in each clip."""
-    folder.mkdir()
-    # Each run's files are its own, so that one which cleans up takes nothing from another.
-    mark = list(secrets.token_bytes(8))
-    for number, word in enumerate(WORDS):
-        pitch, syllables, samples = 110 + 17 * number, 1.5 + number / 3, array("h", mark)
-        for moment in (n / RATE for n in range(round(CLIP_SECONDS * RATE))):
-            phase = 2 * math.pi * pitch * (moment + 0.02 * moment**2)
-            loudness = 0.15 + abs(math.sin(math.pi * syllables * moment))
-            samples.append(
-                round(6000 * loudness * (math.sin(phase) + math.sin(2 * phase) / 2 + math.sin(5 * phase) / 4))
-            )
-        with wave.open(str(folder / f"{word}.wav"), "wb") as file:
-            file.setparams((1, 2, RATE, 0, "NONE", ""))
-            file.writeframes(samples.tobytes())
-    rows = [f"{word}.wav|This is clip number {word} of the test.|{bytes(mark).hex()}" for word in WORDS]
-    (folder / "metadata.csv").write_text("\n".join(["file|text|speaker", *rows]))
-    return sorted(folder.glob("*.wav"))

@@ -55,9 +55,21 @@ def test_a_cuda_error_that_comes_again_at_once_fails_the_job(rig, data, gpu):
     assert job.job.attempt == 2
 
 
-def test_after_fp16_diverges_the_job_ends_in_fp32(rig, data, gpu):
-    job = rig.train("toy", data, base="loud", precision="fp16", **SETTINGS)
+@pytest.mark.parametrize("error", [RuntimeError("cutlassF: no kernel found to launch!"), AssertionError("stride")])
+def test_an_error_that_does_not_name_cuda_gets_the_same_second_attempt(rig, data, gpu, error):
+    def strike(_):
+        gpu.before_operator = lambda _: None
+        raise error
 
+    gpu.before_operator = strike
+    job = rig.train("toy", data, base="regressor", **SETTINGS)
+    assert (job.job.attempt, gpu.replays) == (2, 0)
+
+
+def test_after_fp16_diverges_the_job_ends_in_fp32(rig, data, gpu):
+    job = rig.train("toy", data, base="loud", precision="fp16", micro_batch_size=4, **SETTINGS)
+
+    assert not job.record.overflowed and not job.record.demand.settings.common.HasField("micro_batch_size")
     assert (job.job.attempt, job.job.plan.precision) == (2, PRECISION_FP32)
     assert job.notices[0] == (
         "Attempt 1 was cut short. Training stopped giving finite numbers in fp16. "

@@ -5,7 +5,7 @@ import torch
 
 from harness.posing.state import GPU
 from tests.datasets.rig import wav
-from voxtune.smoke import quick_options
+from voxtune.smoke_inputs import quick_options
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME, JOB_STATE_CANCELLED
 from voxtune.v1.models_pb2 import ConvertRequest, SynthesizeRequest, TranscribeRequest
 from voxtune_common.training.recipe import Source

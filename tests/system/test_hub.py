@@ -52,6 +52,11 @@ def test_a_pull_shows_progress_and_holds_up_no_other(hub, own_stack):
     assert pulled.size_bytes == sum(map(len, files.values()))
 
 
+def test_the_pull_of_a_voice_names_the_recogniser_that_it_left(own_stack):
+    assert "pull whisper-small too" in own_stack.run("models", "pull", "f5/smoke").stderr
+    assert "pull whisper-small too" not in own_stack.run("models", "pull", "funasr/smoke").stderr
+
+
 def test_a_job_outlasts_an_outage_and_keeps_its_revision_until_it_is_deleted(hub, own_stack, tmp_path):
     for number in range(3):
         (tmp_path / f"{number}.wav").write_bytes(wav(f"clip {number}"))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -26,10 +27,13 @@ class CachedRepository:
         return Found(need, folder, revision) if revision and not need.lacking_in(folder) else None
 
     def newest(self, need: Need) -> Found | None:
-        """`main` moves whenever any tool fetches any file, and leaves the other files in an older snapshot."""
+        return next(iter(self.copies(need)), None)
+
+    def copies(self, need: Need) -> list[Found]:
+        """Newest first. `main` moves whenever any tool fetches any file, and leaves the others in an older snapshot."""
         main = self._main.read_text(errors="replace").strip() if self._main.is_file() else ""
         snapshots = sorted(self._folder.glob("snapshots/*"), key=lambda each: (each.name == main, each.stat().st_mtime))
-        return next(filter(None, (self.at(need, each.name) for each in reversed(snapshots))), None)
+        return list(filter(None, (self.at(need, each.name) for each in reversed(snapshots))))
 
     def snapshot(self, revision: str) -> Path:
         return self._folder / "snapshots" / revision
@@ -55,8 +59,12 @@ class CachedRepository:
             file.write_text(revision)
 
 
-def damaged_blobs(found: Found, watcher: Watcher) -> list[Path]:
-    blobs = [blob for path in found.need.files_in(found.folder) if SHA256.fullmatch((blob := _blob_of(path)).name)]
+def damaged_blobs(copies: Sequence[Found], watcher: Watcher) -> list[Path]:
+    files = [path for found in copies for path in found.need.files_in(found.folder)]
+    if not all(path.is_symlink() for path in files):
+        watcher.notice(f"The cache has {copies[0].need.name} without links, and so without hashes to check it by.")
+    # Revisions share the files that did not change.
+    blobs = list({blob.name: blob for blob in map(_blob_of, files) if SHA256.fullmatch(blob.name)}.values())
     damaged, done, total = [], 0, sum(blob.stat().st_size for blob in blobs)
     for blob in blobs:
         watcher.progress(CHECKING, done, total)

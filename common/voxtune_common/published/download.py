@@ -69,7 +69,7 @@ class Download:
         self._hub, self._need, self._watcher = hub, need, watcher
         self._cache = CachedRepository(hub.cache, need.repository)
         self._has_answered = False
-        self._finished_bytes = self._furthest_bytes = self._total_bytes = 0
+        self._finished_bytes = self._furthest_bytes = self._total_bytes = self._damaged_arrivals = 0
 
     def run(self, revision: str = "") -> Found:
         """With no revision, at the newest."""
@@ -115,6 +115,7 @@ class Download:
                 self._receive(file, part)
                 if part.stat().st_size != file.size or (SHA256.fullmatch(file.etag) and sha256_of(part) != file.etag):
                     part.unlink()
+                    self._furthest_bytes, self._damaged_arrivals = self._finished_bytes, self._damaged_arrivals + 1
                     raise HubFault(f"{file.path} arrived damaged", "Check any proxy or mirror.", may_pass=True)
                 durable.sync(part)
                 part.replace(blob)
@@ -178,7 +179,7 @@ class Download:
                     raise DiskFull(self._hub.cache) from error
                 fault = fault_of(error, has_token=bool(self._hub.token))
                 failures = 1 if self._furthest_bytes > furthest else failures + 1
-                self._pause_or_raise(fault, failures)
+                self._pause_or_raise(fault, max(failures, self._damaged_arrivals))
             else:
                 self._has_answered = True
                 return result

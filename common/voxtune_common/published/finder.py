@@ -28,13 +28,10 @@ class Finder:
         found: list[Found] = []
         faults: dict[Need, HubFault] = {}
         for need in needs:
-            present = in_folders(need, self.config) if update else self._on_disk(need)
-            if verify and (cached := present or self._on_disk(need)) and cached.revision:
-                for blob in damaged_blobs(cached, self.watcher):
-                    self.watcher.notice(f"A cached file of {need.repository} is damaged, so it is fetched again.")
-                    blob.resolve().unlink(missing_ok=True)
-                    present = None
             try:
+                if verify:
+                    self._mend(need, list(faults.values()))
+                present = in_folders(need, self.config) if update else self._on_disk(need)
                 found.append(present or self._download(need, list(faults.values())))
             except HubFault as fault:
                 faults[need] = fault
@@ -49,13 +46,38 @@ class Finder:
         """Asks nothing of the hub, and changes nothing."""
         found = {need: self._on_disk(need) for need in needs}
         absent = [need for need, each in found.items() if not each]
-        damaged = [need for need, each in found.items() if each and each.revision and damaged_blobs(each, self.watcher)]
+        damaged = [need for need, each in found.items() if each and damaged_blobs(self._cached(need), self.watcher)]
         lines = [f"The cached copy of {need.repository} is damaged, in {need.name}. Pull it again." for need in damaged]
         if absent:
             lines.append(f"Published files are missing. Pull them. {self._where_to_put(absent)}")
         if lines:
             raise Unavailable(" ".join(lines))
         return list(filter(None, found.values()))
+
+    def _cached(self, need: Need) -> list[Found]:
+        """In every revision, since a job may keep an older one. None counts beside the user's own files."""
+        return [] if in_folders(need, self.config) else CachedRepository(self.hub.cache, need.repository).copies(need)
+
+    def _mend(self, need: Need, earlier: Sequence[HubFault]) -> None:
+        """Each copy stays at its revision."""
+        copies = self._cached(need)
+        files = [need.files_in(copy.folder) for copy in copies]
+        for blob in damaged_blobs(copies, self.watcher):
+            self.watcher.notice(f"A cached file of {need.repository} is damaged, so it is fetched again.")
+            blob.resolve().unlink(missing_ok=True)
+        for copy, paths in zip(copies, files, strict=True):
+            if not all(path.exists() for path in paths):
+                _raise_outage(earlier)
+                self._at_revision(need, copy.revision)
+
+    def _at_revision(self, need: Need, revision: str) -> Found | None:
+        """None if the hub has no such files at that revision."""
+        try:
+            return Download(self.hub, need, self.watcher).run(revision)
+        except HubFault as fault:
+            if not fault.absent:
+                raise
+        return None
 
     def _on_disk(self, need: Need) -> Found | None:
         cache, kept = CachedRepository(self.hub.cache, need.repository), self.revisions.of(need)
@@ -71,18 +93,11 @@ class Finder:
         return None if kept else cache.at(need, self.revisions.first_of_repository(need)) or cache.newest(need)
 
     def _download(self, need: Need, earlier: Sequence[HubFault]) -> Found:
-        # A hub that has just failed every try is not tried again for each further need.
-        if outage := next((fault for fault in earlier if fault.may_pass), None):
-            raise outage
-        download = Download(self.hub, need, self.watcher)
+        _raise_outage(earlier)
         kept, related = self.revisions.of(need), self.revisions.first_of_repository(need)
-        if related and not kept:
-            try:
-                return download.run(related)
-            except HubFault as fault:
-                if not fault.absent:
-                    raise
-        return download.run(kept)
+        if related and not kept and (found := self._at_revision(need, related)):
+            return found
+        return Download(self.hub, need, self.watcher).run(kept)
 
     def _not_downloaded(self, faults: dict[Need, HubFault]) -> Unavailable:
         repositories: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
@@ -103,3 +118,9 @@ class Finder:
             revision = f" (of revision {kept})" if kept else ""
             lines.append(f"  {', '.join(need.lacking_in(folder))}{revision} in {folder}")
         return "\n".join(lines)
+
+
+def _raise_outage(earlier: Sequence[HubFault]) -> None:
+    """A hub that has just failed every try is not tried again for each further need."""
+    if outage := next((fault for fault in earlier if fault.may_pass), None):
+        raise outage

@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 from typing import Any
+from urllib.request import getproxies_environment
 
 from obstore.store import ObjectStore, from_url
 
@@ -24,6 +25,8 @@ CLIENT_VARIABLES = (
 # bytes may take this many idle limits for each request. TCP itself notices a peer that takes nothing.
 PATIENCE_BY_SIZE = {2**16: 1, 2**20: 4, 2**23: 32}
 MOST_PATIENCE = 240
+# A proxy of its own is the one way to have obstore ignore the environment's. Every host is excluded from this one.
+NO_PROXY = {"proxy_url": "http://unused.invalid", "proxy_excludes": "*,0.0.0.0/0,::/0"}
 
 
 class Bucket:
@@ -39,6 +42,8 @@ class Bucket:
         if (patience := next(fitting, MOST_PATIENCE)) not in self._clients:
             limits = {"timeout": timedelta(days=365), "read_timeout": timedelta(seconds=self._idle_seconds * patience)}
             client_options = limits | self._variables() | self._options.get("client_options", {})
+            if "proxy_url" not in client_options and _has_only_socks_proxies():
+                client_options |= NO_PROXY
             options = {"retry_config": RETRIES, **self._options, "client_options": client_options}
             self._clients[patience] = from_url(self._url, **options)
         return self._clients[patience]
@@ -46,3 +51,10 @@ class Bucket:
     def _variables(self) -> dict[str, Any]:
         prefix = {"gs": "GOOGLE", "az": "AZURE", "abfs": "AZURE", "abfss": "AZURE"}.get(self._url.split(":")[0], "AWS")
         return {name: value for name in CLIENT_VARIABLES if (value := os.environ.get(f"{prefix}_{name.upper()}"))}
+
+
+def _has_only_socks_proxies() -> bool:
+    """The hub's downloads take one, but obstore would fail every request for it."""
+    named = getproxies_environment()
+    proxies = [proxy for scheme in ("http", "https") if (proxy := named.get(scheme) or named.get("all"))]
+    return bool(proxies) and all(proxy.lower().startswith("socks") for proxy in proxies)

@@ -45,13 +45,23 @@ def fixed_shapes() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def device_errors() -> Iterator[None]:
-    """Turns every way of running out of memory into MemoryError, and CUDA's other errors into DeviceFault."""
+def memory_errors() -> Iterator[None]:
+    """Turns every way of running out of memory into MemoryError."""
     try:
         yield
     except RuntimeError as error:
         if is_out_of_memory(error):
             raise MemoryError(str(error)) from error
+        raise
+
+
+@contextlib.contextmanager
+def device_errors() -> Iterator[None]:
+    """As `memory_errors`, and turns CUDA's other errors into DeviceFault."""
+    try:
+        with memory_errors():
+            yield
+    except RuntimeError as error:
         if isinstance(error, torch.AcceleratorError) or CUDA_LIBRARIES.search(str(error)):
             raise DeviceFault(f"The GPU gave an error ({reported(error)}).") from error
         raise

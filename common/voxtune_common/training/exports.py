@@ -6,7 +6,7 @@ A trainer's `usage.py` has `usage(folder, model)`, which returns a sentence and 
 
 import gc
 import platform
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 import torch
@@ -27,7 +27,8 @@ def complete_model(attempt: Attempt, folder: Path) -> StageResult:
     gc.collect()
     model, usage = _load_back(trainer, folder), trainer_module(trainer, "usage")
     instruction, command = usage.usage(folder, model)
-    versions = {name: version(name) for name in ("voxtune", "torch", *usage.PACKAGES)}
+    installed = [name for name in ("voxtune", "torch", *usage.PACKAGES) if any(distributions(name=name))]
+    versions = {name: version(name) for name in installed}
     provenance = Provenance(
         instruction=instruction, command=command, versions=versions | {"python": platform.python_version()}
     )

@@ -125,7 +125,9 @@ def outcome_of_error(error: BaseException) -> Outcome:
     failure = failure_of(error)
     if isinstance(error, TransientError) or _disk_is_full(error):
         return Outcome(hindered=failure.message)
-    return Outcome(failed=failure, fallback=FALLBACKS.get(type(error)))
+    # Many errors of kernels, graphs and compiled code do not name CUDA, so any that is not ours may be the GPU's.
+    fallback = FALLBACKS.get(type(error)) if isinstance(error, VoxtuneError) else FALLBACK_PLAIN
+    return Outcome(failed=failure, fallback=fallback)
 
 
 def _ask_to_stop(scratch: Path) -> None:

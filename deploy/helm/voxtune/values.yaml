@@ -95,7 +95,7 @@ models:
   offlineClaim: ""
   # A mirror of the hub. It is sent the hub token.
   endpoint: ""
-  # An http:// or socks5:// proxy for the trainers. Their calls to the store take it too, unless `noProxy` lists its host.
+  # An http:// or socks5:// proxy for the trainers. Calls to the store take an http:// one too, unless `noProxy` has its host.
   proxy: ""
   noProxy: []
   # Never ask the hub, so that a job whose weights are missing fails at once.

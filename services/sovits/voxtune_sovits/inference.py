@@ -22,7 +22,7 @@ from voxtune_sovits.architecture import SAMPLE_RATE, SLOWEST_SPEECH, TOKENS_PER_
 from voxtune_sovits.features import Extractor, Unusable, wave_of
 from voxtune_sovits.model_folder import read_folder
 from voxtune_sovits.networks.sampling import Sampling, draw_tokens
-from voxtune_sovits.published import speaking_needs
+from voxtune_sovits.published import loading_needs
 from voxtune_sovits.reference import LONGEST_SECONDS, SHORTEST_SECONDS, Reference
 from voxtune_sovits.sources import Weights
 from voxtune_sovits.synthesis import Decoder, FlowDecoder, GanDecoder
@@ -66,7 +66,7 @@ def inspect(folder: Path) -> Model | None:
 
 def load(source: Source, device: torch.device) -> "SovitsSpeaker":
     weights = Weights(source)
-    prepare(speaking_needs(weights))
+    prepare(loading_needs(weights))
     return SovitsSpeaker(weights, Reference.find(source.folder) if source.folder else None, device)
 
 

@@ -6,18 +6,19 @@ from voxtune.v1.sovits_pb2 import SovitsStages
 from voxtune_common.training.hub import Need
 from voxtune_common.training.recipe import Context
 from voxtune_sovits import bases
-from voxtune_sovits.sources import POSTERIOR, Weights, under
+from voxtune_sovits.sources import Weights
 from voxtune_sovits.text.languages import Language, parse_language
 from voxtune_sovits.text.scripts import language_runs
 
 
-def speaking_needs(weights: Weights) -> list[Need]:
-    """BERT is left until a text is in Mandarin."""
+def loading_needs(weights: Weights) -> list[Need]:
+    """What a model must have to be loaded, as every export is."""
     if weights.smoke:
         return []
-    paths, support = bases.PUBLISHED[weights.version], bases.STAGE2_SUPPORT.get(weights.version)
+    paths = bases.PUBLISHED[weights.version]
     lacking = [paths.stage1] * (not weights.own.stage1) + [paths.stage2] * (not weights.has_own_stage2)
-    return [*map(bases.need_of, lacking), bases.HUBERT, *filter(None, [support])]
+    vocoder = [bases.STAGE2_SUPPORT[weights.version]] if weights.version.is_flow else []
+    return [*map(bases.need_of, lacking), bases.HUBERT, *vocoder]
 
 
 def needs(context: Context) -> list[Need]:
@@ -26,17 +27,18 @@ def needs(context: Context) -> list[Need]:
     weights = Weights(context.source, settings.version)
     if weights.smoke:
         return []
-    own, paths, wanted = weights.own, bases.PUBLISHED[weights.version], speaking_needs(weights)
-    if context.stage and settings.stages == SovitsStages.SOVITS_STAGES_SOVITS:
-        wanted = [need for need in wanted if need != bases.need_of(paths.stage1)]
-    elif not context.stage or any(_has_mandarin(clip, settings.language) for clip in context.clips):
+    stages = settings.stages if context.stage else SovitsStages.SOVITS_STAGES_UNSPECIFIED
+    paths, wanted = bases.PUBLISHED[weights.version], loading_needs(weights)
+    if stages != SovitsStages.SOVITS_STAGES_SOVITS and (
+        not context.stage or any(_has_mandarin(clip, settings.language) for clip in context.clips)
+    ):
         wanted.append(bases.BERT)
-    if context.stage and settings.stages == SovitsStages.SOVITS_STAGES_GPT:
-        return [need for need in wanted if need != bases.STAGE2_SUPPORT.get(weights.version)]
-    if not weights.version.is_flow:
-        if own.stage2 and not under(own.stage2, POSTERIOR):
+    if stages != SovitsStages.SOVITS_STAGES_GPT and not weights.version.is_flow:
+        if speaker_network := bases.STAGE2_SUPPORT.get(weights.version):
+            wanted.append(speaker_network)
+        if weights.lacks_posterior:
             wanted.append(bases.need_of(paths.stage2))
-        if not own.discriminator:
+        if not weights.own.discriminator:
             wanted.append(bases.need_of(paths.discriminator))
     return wanted
 

@@ -45,9 +45,9 @@ class Weights:
 
     def verify_stage2(self) -> None:
         """Fetch and open what stage 2 will need, so that a bad download is not found only after stage 1."""
-        _ = self._base_stage2
+        _ = self._stage2
         if not self.version.is_flow:
-            _ = self._discriminator
+            _ = self._discriminator, self.lacks_posterior and self._base_stage2
         if self._fetches and (need := bases.STAGE2_SUPPORT.get(self.version)):
             unpickle(published(need)[-1])
 
@@ -74,6 +74,11 @@ class Weights:
     @property
     def has_own_stage2(self) -> bool:
         return self.own.stage2 is not None and not self.own.stage2.content.lora_rank
+
+    @property
+    def lacks_posterior(self) -> bool:
+        """As an export of the GAN does."""
+        return self.own.stage2 is not None and not under(self.own.stage2, POSTERIOR)
 
     @cached_property
     def stage1_config(self) -> TokenModelConfig:

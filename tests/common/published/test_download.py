@@ -4,6 +4,7 @@ import email.utils
 import os
 import random
 import select
+import shutil
 import socket
 import socketserver
 import subprocess
@@ -151,6 +152,24 @@ def test_damage_on_the_way_or_on_the_disk_is_found_and_mended(hub, finder):
     with pytest.raises(Unavailable, match=r"owner/model is damaged, in weights\.bin"):
         finder().check_all([NEED])
     assert fetched(finder(), verify=True) == WEIGHTS
+
+
+def test_after_a_damaged_arrival_new_bytes_still_count_but_endless_damage_ends(hub, finder):
+    hub.faults["body"] += [garbled, *[cut_after(10_000)] * 9]
+    assert fetched(finder()) == WEIGHTS
+    hub.faults["body"] += [garbled] * (TRIES + 1)
+    with pytest.raises(TransientError, match="arrived damaged"):
+        fetched(finder("other"))
+    assert len(hub.faults["body"]) == 1
+
+
+def test_a_cache_without_links_says_that_it_cannot_be_checked(finder, tmp_path):
+    notices = []
+    fetched(finder())
+    shutil.copytree(tmp_path / "cache", tmp_path / "copy")
+    for cache in ("cache", "copy"):
+        finder(cache, Watcher(notice=notices.append)).check_all([NEED])
+    assert notices == ["The cache has weights.bin without links, and so without hashes to check it by."]
 
 
 def test_only_the_files_that_are_named_come(hub, finder):

@@ -13,12 +13,15 @@ from voxtune_common.config import Config
 from voxtune_common.published.download import TRIES
 from voxtune_common.training.recipe import Context, Source
 from voxtune_common.training.sources import published_needs
+from voxtune_sovits.published import loading_needs
+from voxtune_sovits.sources import Weights
 
 PAIR = ["pretrained_v2/f0G40k.pth", "pretrained_v2/f0D40k.pth"]
 CONTENTVEC = [f"Resources/embedders/contentvec/{name}" for name in ("config.json", "pytorch_model.bin")]
 HUBERT = [f"chinese-hubert-base/{name}" for name in ("config.json", "pytorch_model.bin")]
 BERT = [f"chinese-roberta-wwm-ext-large/{name}" for name in ("config.json", "tokenizer.json", "pytorch_model.bin")]
 V2_PRO = ["s1v3.ckpt", "v2Pro/s2Gv2Pro.pth", *HUBERT, "sv/pretrained_eres2netv2w24s4ep4.ckpt", "v2Pro/s2Dv2Pro.pth"]
+V4 = ["s1v3.ckpt", "gsv-v4-pretrained/s2Gv4.pth", "gsv-v4-pretrained/vocoder.pth", *HUBERT]
 F5 = "F5TTS_v1_Base/model_1250000.safetensors"
 INSTALLATIONS = {
     "Applio": [
@@ -58,8 +61,9 @@ def needs(trainer, base, stage="", text="hello", **settings):
         ("sovits", "v2Pro", {"stage": "gpt", "stages": "gpt"}, V2_PRO[:4]),
         (
             *("sovits", "v4", {"stage": "sovits", "stages": "sovits"}),
-            ["gsv-v4-pretrained/s2Gv4.pth", "gsv-v4-pretrained/vocoder.pth", *HUBERT],
+            V4,
         ),
+        ("sovits", "v4", {"stage": "gpt", "stages": "gpt"}, V4),
         ("f5", "F5TTS_v1_Base", {}, [F5, "config.yaml", "pytorch_model.bin"]),
         ("f5", "F5TTS_v1_Base", {"stage": "train"}, [F5]),
         *((trainer, "smoke", {}, []) for trainer in ("f5", "rvc", "sovits", "funasr")),
@@ -67,6 +71,12 @@ def needs(trainer, base, stage="", text="hello", **settings):
 )
 def test_a_base_needs(trainer, base, options, paths):
     assert sorted(path for need in needs(trainer, base, **options) for path in need.name.split(", ")) == sorted(paths)
+
+
+@pytest.mark.parametrize("stages", ["gpt", "sovits", "both"])
+@pytest.mark.parametrize("base", ["v1", "v2", "v2Pro", "v2ProPlus", "v3", "v4"])
+def test_a_job_begins_with_all_that_loading_its_export_will_need(base, stages):
+    assert set(loading_needs(Weights(Source(base)))) <= set(needs("sovits", base, "gpt", stages=stages))
 
 
 @pytest.mark.parametrize("tool", INSTALLATIONS)

@@ -50,6 +50,17 @@ def test_an_update_is_for_later_jobs(finder, job, begun):
     assert read(finder(revisions=job()), BASE) == ["old base"]
 
 
+@pytest.mark.parametrize(("updated", "for_new_jobs"), [(False, "old base"), (True, "new base")])
+def test_a_damaged_file_is_mended_at_its_own_revision(finder, job, begun, updated, for_new_jobs):
+    (old,) = finder().find_all([BASE])
+    finder().find_all([BASE], update=updated)
+    (old.folder / "base").write_text("damaged")
+    with pytest.raises(Unavailable, match="is damaged"):
+        finder().check_all([BASE])
+    assert read(finder(), BASE, verify=True) == [for_new_jobs]
+    assert (old.folder / "base").read_text() == "old base"
+
+
 def test_a_revision_that_is_gone_is_named_and_the_users_own_copy_serves_with_a_word(hub, finder, job, begun, tmp_path):
     del hub.commits["owner/model"][begun]
     with pytest.raises(Unavailable, match=rf"(?s)began with is no longer there.*base \(of revision {begun}\)"):

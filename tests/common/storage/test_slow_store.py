@@ -1,6 +1,8 @@
 """A real S3 server behind a bad network. The limits are shortened, so that seconds stand for minutes."""
 
 import random
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -76,3 +78,13 @@ def test_the_connection_is_still_set_up_by_variables(s3, monkeypatch):
     store = Store(variables["VOXTUNE_STORE_URL"])
 
     assert store.read(store.put("a", b"over plain HTTP")) == b"over plain HTTP"
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_socks_proxy_that_is_set_for_the_hub_is_left_out(s3, link, host):
+    variables = s3.new_store() | {"AWS_ENDPOINT": s3.endpoint.replace("127.0.0.1", host)}
+    url, proxy = variables["VOXTUNE_STORE_URL"], {"ALL_PROXY": f"socks5://{link.address}"}
+    program = f"from voxtune_common.storage.store import Store; Store({url!r}).put('a', b'1')"
+    subprocess.run([sys.executable, "-c", program], env=variables | proxy, check=True)
+    assert Store(url, **s3.options).get("a") == b"1"
+    assert not link.connections

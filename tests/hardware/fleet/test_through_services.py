@@ -9,13 +9,19 @@ from tests.hardware.fleet.driver import new_driver
 from tests.hardware.made_up import A100, PASCAL, RTX_3090, T4
 from tests.real_stack import RealStack, wait_until
 from tests.stand_in_driver import CARDS
-from voxtune.errors import DoesNotFit
+from voxtune.errors import Diverged, DoesNotFit
+from voxtune.internal.v1.work_pb2 import FALLBACK_FP32
 from voxtune.v1.hardware_pb2 import VERDICT_PROBLEM
 from voxtune.v1.jobs_pb2 import JobSpec, TrainingSet
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP16, Placement
+from voxtune_common.config import Config
+from voxtune_orchestrator.state.database import Database, database_url
+from voxtune_orchestrator.state.fallbacks import fall_back
+from voxtune_orchestrator.state.tasks import editing, find_task
 
 pytestmark = pytest.mark.slow
 MIXED = [CARDS[name] for name in (A100, PASCAL, RTX_3090, T4)]
+FULL = [replace(card, used_mib=card.total_mib - 100) for card in MIXED]
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +31,7 @@ def driver(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fleet(driver, tmp_path_factory):
-    driver.install(*(replace(card, used_mib=card.total_mib - 100) for card in MIXED))
+    driver.install(*FULL)
     with RealStack(tmp_path_factory.mktemp("home"), HF_HUB_OFFLINE="1", **driver.environment) as running:
         yield running
 
@@ -56,6 +62,27 @@ def test_card_without_kernels_is_listed_diagnosed_and_refused(fleet, driver, spe
     assert "CUDA 12.6 build" in problem.remedy
     with pytest.raises(DoesNotFit, match="no kernels"):
         fleet.client.create_job(spec("funasr", "smoke", placement=Placement(device=driver.uuid(1))))
+
+
+def test_a_job_that_overflowed_in_fp16_fails_where_no_card_holds_fp32(fleet, driver, spec):
+    def overflow(connection):
+        with editing(find_task(connection, job.id, lock=True)) as task:
+            task.emit(notice=fall_back(task, FALLBACK_FP32))
+
+    job = fleet.client.create_job(spec("funasr", "whisper-small", placement=Placement(device=driver.uuid(3))))
+    database = Database(database_url(Config(home=fleet.home)))
+    try:
+        driver.install(*FULL[:3], replace(CARDS[T4], total_mib=1024))
+        wait_until(lambda: "needs about" in fleet.client.get_job(job.id).wait.refusal)
+        with database.transaction(writing=True) as connection:
+            overflow(connection)
+        failure = fleet.finished(job.id).failure
+    finally:
+        database.close()
+        driver.install(*FULL)
+        wait_until(lambda: fleet.client.list_devices().devices[3].total_bytes > 2**30)
+    assert failure.reason == Diverged.reason
+    assert "no device can hold fp32: funasr needs about" in failure.message
 
 
 def test_mixed_queue_waits_for_memory_then_goes_by_priority_and_best_fit(fleet, driver, spec):

@@ -28,7 +28,7 @@ from voxtune.internal.v1 import work_pb2 as voxtune_dot_internal_dot_v1_dot_work
 from voxtune.v1 import settings_pb2 as voxtune_dot_v1_dot_settings__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoxtune/internal/v1/tasks.proto\x12\x13voxtune.internal.v1\x1a\x1fvoxtune/internal/v1/fleet.proto\x1a voxtune/internal/v1/stored.proto\x1a\x1evoxtune/internal/v1/work.proto\x1a\x19voxtune/v1/settings.proto\"\xd9\x05\n\nTaskRecord\x12\r\n\x05stage\x18\x01 \x01(\x05\x12\x31\n\x07prepare\x18\x02 \x01(\x0b\x32 .voxtune.internal.v1.PrepareWork\x12+\n\x06\x64\x65mand\x18\x03 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12\x31\n\x08training\x18\x04 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12\x33\n\nevaluation\x18\x05 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12\x35\n\x0btranscriber\x18\x06 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12L\n\x0ftranscribed_ids\x18\x07 \x03(\x0b\x32\x33.voxtune.internal.v1.TaskRecord.TranscribedIdsEntry\x12\x10\n\x08model_id\x18\x08 \x01(\t\x12\x31\n\x08\x65xported\x18\t \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x10\n\x08setbacks\x18\n \x01(\x05\x12\x15\n\rout_of_memory\x18\x0b \x01(\x08\x12\x16\n\x0emade_model_ids\x18\x14 \x03(\t\x12\x31\n\x08\x61udition\x18\x15 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x15\n\rsource_job_id\x18\x16 \x01(\t\x12:\n\x0b\x63heckpoints\x18\x17 \x03(\x0b\x32%.voxtune.internal.v1.StoredCheckpoint\x12,\n\rsource_stages\x18\x18 \x03(\x0b\x32\x15.voxtune.v1.StagePlan\x1a\x35\n\x13TranscribedIdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoxtune/internal/v1/tasks.proto\x12\x13voxtune.internal.v1\x1a\x1fvoxtune/internal/v1/fleet.proto\x1a voxtune/internal/v1/stored.proto\x1a\x1evoxtune/internal/v1/work.proto\x1a\x19voxtune/v1/settings.proto\"\xed\x05\n\nTaskRecord\x12\r\n\x05stage\x18\x01 \x01(\x05\x12\x31\n\x07prepare\x18\x02 \x01(\x0b\x32 .voxtune.internal.v1.PrepareWork\x12+\n\x06\x64\x65mand\x18\x03 \x01(\x0b\x32\x1b.voxtune.internal.v1.Demand\x12\x31\n\x08training\x18\x04 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12\x33\n\nevaluation\x18\x05 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12\x35\n\x0btranscriber\x18\x06 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12L\n\x0ftranscribed_ids\x18\x07 \x03(\x0b\x32\x33.voxtune.internal.v1.TaskRecord.TranscribedIdsEntry\x12\x10\n\x08model_id\x18\x08 \x01(\t\x12\x31\n\x08\x65xported\x18\t \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x10\n\x08setbacks\x18\n \x01(\x05\x12\x15\n\rout_of_memory\x18\x0b \x01(\x08\x12\x12\n\noverflowed\x18\x0c \x01(\x08\x12\x16\n\x0emade_model_ids\x18\x14 \x03(\t\x12\x31\n\x08\x61udition\x18\x15 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x15\n\rsource_job_id\x18\x16 \x01(\t\x12:\n\x0b\x63heckpoints\x18\x17 \x03(\x0b\x32%.voxtune.internal.v1.StoredCheckpoint\x12,\n\rsource_stages\x18\x18 \x03(\x0b\x32\x15.voxtune.v1.StagePlan\x1a\x35\n\x13TranscribedIdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TASKRECORD_TRANSCRIBEDIDSENTRY']._loaded_options = None
   _globals['_TASKRECORD_TRANSCRIBEDIDSENTRY']._serialized_options = b'8\001'
   _globals['_TASKRECORD']._serialized_start=183
-  _globals['_TASKRECORD']._serialized_end=912
-  _globals['_TASKRECORD_TRANSCRIBEDIDSENTRY']._serialized_start=859
-  _globals['_TASKRECORD_TRANSCRIBEDIDSENTRY']._serialized_end=912
+  _globals['_TASKRECORD']._serialized_end=932
+  _globals['_TASKRECORD_TRANSCRIBEDIDSENTRY']._serialized_start=879
+  _globals['_TASKRECORD_TRANSCRIBEDIDSENTRY']._serialized_end=932
 # @@protoc_insertion_point(module_scope)

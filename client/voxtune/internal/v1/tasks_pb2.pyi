@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class TaskRecord(_message.Message):
-    __slots__ = ("stage", "prepare", "demand", "training", "evaluation", "transcriber", "transcribed_ids", "model_id", "exported", "setbacks", "out_of_memory", "made_model_ids", "audition", "source_job_id", "checkpoints", "source_stages")
+    __slots__ = ("stage", "prepare", "demand", "training", "evaluation", "transcriber", "transcribed_ids", "model_id", "exported", "setbacks", "out_of_memory", "overflowed", "made_model_ids", "audition", "source_job_id", "checkpoints", "source_stages")
     class TranscribedIdsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class TaskRecord(_message.Message):
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
     SETBACKS_FIELD_NUMBER: _ClassVar[int]
     OUT_OF_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    OVERFLOWED_FIELD_NUMBER: _ClassVar[int]
     MADE_MODEL_IDS_FIELD_NUMBER: _ClassVar[int]
     AUDITION_FIELD_NUMBER: _ClassVar[int]
     SOURCE_JOB_ID_FIELD_NUMBER: _ClassVar[int]
@@ -46,9 +47,10 @@ class TaskRecord(_message.Message):
     exported: _containers.RepeatedCompositeFieldContainer[_stored_pb2.StoredFile]
     setbacks: int
     out_of_memory: bool
+    overflowed: bool
     made_model_ids: _containers.RepeatedScalarFieldContainer[str]
     audition: _stored_pb2.StoredFile
     source_job_id: str
     checkpoints: _containers.RepeatedCompositeFieldContainer[_stored_pb2.StoredCheckpoint]
     source_stages: _containers.RepeatedCompositeFieldContainer[_settings_pb2.StagePlan]
-    def __init__(self, stage: _Optional[int] = ..., prepare: _Optional[_Union[_work_pb2.PrepareWork, _Mapping]] = ..., demand: _Optional[_Union[_fleet_pb2.Demand, _Mapping]] = ..., training: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., evaluation: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., transcriber: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., transcribed_ids: _Optional[_Mapping[str, str]] = ..., model_id: _Optional[str] = ..., exported: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., setbacks: _Optional[int] = ..., out_of_memory: bool = ..., made_model_ids: _Optional[_Iterable[str]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., source_job_id: _Optional[str] = ..., checkpoints: _Optional[_Iterable[_Union[_stored_pb2.StoredCheckpoint, _Mapping]]] = ..., source_stages: _Optional[_Iterable[_Union[_settings_pb2.StagePlan, _Mapping]]] = ...) -> None: ...
+    def __init__(self, stage: _Optional[int] = ..., prepare: _Optional[_Union[_work_pb2.PrepareWork, _Mapping]] = ..., demand: _Optional[_Union[_fleet_pb2.Demand, _Mapping]] = ..., training: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., evaluation: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., transcriber: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., transcribed_ids: _Optional[_Mapping[str, str]] = ..., model_id: _Optional[str] = ..., exported: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., setbacks: _Optional[int] = ..., out_of_memory: bool = ..., overflowed: bool = ..., made_model_ids: _Optional[_Iterable[str]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., source_job_id: _Optional[str] = ..., checkpoints: _Optional[_Iterable[_Union[_stored_pb2.StoredCheckpoint, _Mapping]]] = ..., source_stages: _Optional[_Iterable[_Union[_settings_pb2.StagePlan, _Mapping]]] = ...) -> None: ...

@@ -10,7 +10,7 @@ from typing import Protocol
 
 import torch
 
-from voxtune_common.training.devices import reported
+from voxtune_common.training.devices import is_out_of_memory, reported
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.step.micro_batch import Inputs, Restart
 
@@ -18,6 +18,7 @@ from voxtune_common.training.step.micro_batch import Inputs, Restart
 MOST_GRAPHS = 64
 # A replay has the kernels and the draws of an eager update, so only the order of additions may differ.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.02, 1e-3
+WITHOUT_GRAPHS = "Training goes on without graphs."
 
 # Takes the seed for each restart of the draws, in order.
 Replay = Callable[[Sequence[int]], None]
@@ -66,6 +67,7 @@ class GraphCache:
         self._unchecked: set[Hashable] = set()
         # Why a capture failed or a replay was wrong, after which no more are tried.
         self.fault = ""
+        self.lacked_memory = False
 
     def run(self, inputs: Inputs) -> None:
         if inputs.shape in self._unchecked and (fault := self._check_replay(inputs)):
@@ -96,6 +98,7 @@ class GraphCache:
             kept = inputs.copy()
             replay = self._capture.capture(lambda restart: self._update(kept, lambda *_: restart()), len(restarts))
         except Exception as error:
+            self.lacked_memory = is_out_of_memory(error)
             return reported(error)
         self.graphs[inputs.shape] = Graph(kept, restarts, replay)
         self._unchecked.add(inputs.shape)
@@ -120,4 +123,4 @@ class GraphCache:
         self._tidy()
         gc.collect()
         self._capture.release()
-        self._notify(f"{what} ({fault}). Training goes on without graphs.")
+        self._notify(f"{what} ({fault}). {WITHOUT_GRAPHS}")

@@ -26,6 +26,8 @@ from voxtune_common.training.step.optimizers import LEAST_LOSS_SCALE, GuardedOpt
 HALF_TYPES = {PRECISION_FP16: torch.float16, PRECISION_BF16: torch.bfloat16}
 # The loss scale is first lowered in steps of this, and then ends one step lower, since the next batch may ask for more.
 SCALE_STEP = 4
+# A batch that overflows at any scale is skipped, and the next is asked. After so many, fp16 will not do.
+SETTLING_BATCHES = 3
 
 
 class PhaseModule(nn.Module):
@@ -80,9 +82,9 @@ class Stepper:
         elif ranks.count > 1:
             self._modules = [parallelize.replicate(module) for module in self._modules]
 
-        self._scaled = common.precision == PRECISION_FP16
+        scaled = self._unsettled = common.precision == PRECISION_FP16
         self.optimizers = {
-            phase.name: GuardedOptimizer(phase, common, scaled=self._scaled, sharded=self.sharded) for phase in phases
+            phase.name: GuardedOptimizer(phase, common, scaled=scaled, sharded=self.sharded) for phase in phases
         }
         self.weights = saved_tensors(phases)
         trained = {name: tensor for name, tensor in self.weights.items() if tensor.requires_grad}
@@ -107,8 +109,8 @@ class Stepper:
         with fixed_shapes():
             self._compiled.prepare(inputs.shape, partial(self._warm_up, inputs))
             with self._compiled.in_use():
-                if self._scaled and step == 0:
-                    self._settle_loss_scales(inputs)
+                if self._unsettled and step < SETTLING_BATCHES and self.skipped_in_a_row() == step:
+                    self._settle_loss_scales(inputs, last_chance=step == SETTLING_BATCHES - 1)
                 if self.graph_cache:
                     self.graph_cache.run(inputs)
                 else:
@@ -138,9 +140,10 @@ class Stepper:
     def scale_has_collapsed(self) -> bool:
         return any(float(optimizer.loss_scale) < LEAST_LOSS_SCALE for optimizer in self.optimizers.values())
 
-    def _settle_loss_scales(self, inputs: Inputs) -> None:
+    def _settle_loss_scales(self, inputs: Inputs, last_chance: bool) -> None:
         """Otherwise the first dozen updates are skipped while the scale falls, which may be all of a short run."""
-        optimizers, too_high = list(self.optimizers.values()), [True]
+        optimizers, too_high = list(self.optimizers.values()), [True] * len(self.optimizers)
+        before = [optimizer.loss_scale.clone() for optimizer in optimizers]
         for optimizer in optimizers:
             optimizer.loss_scale.mul_(SCALE_STEP)
         while any(too_high) and not self.scale_has_collapsed():
@@ -149,8 +152,9 @@ class Stepper:
                 too_high = self._ranks.from_any([not each.scaled_norm().isfinite() for each in optimizers])
             for optimizer in itertools.compress(optimizers, too_high):
                 optimizer.loss_scale.div_(SCALE_STEP)
-        for optimizer in optimizers:
-            optimizer.loss_scale.div_(SCALE_STEP)
+        self._unsettled = any(too_high)
+        for optimizer, scale, unsettled in zip(optimizers, before, too_high, strict=True):
+            optimizer.loss_scale.copy_(scale if unsettled and not last_chance else optimizer.loss_scale / SCALE_STEP)
 
     def _trial_losses(self, update: Callable[[], object]) -> dict[str, float]:
         """Runs a whole update, or its replay, with every optimizer's step skipped."""

@@ -3,11 +3,15 @@
 import argparse
 import sys
 
-from voxtune.errors import ERROR_PREFIX, VoxtuneError
-from voxtune_hardware.selfcheck.command import check_gpu
+from voxtune_hardware.selfcheck.checkout import TO_START, install_command
 
 
 def main() -> int | str:
+    if command := install_command(TO_START):
+        return f"The checks lack a package. Run: {command}"
+    from voxtune.errors import ERROR_PREFIX, VoxtuneError
+    from voxtune_hardware.selfcheck.command import check_gpu
+
     parser = argparse.ArgumentParser(prog=f"python -m {__package__}", description=__doc__)
     parser.add_argument("--device", default="", metavar="D")
     parser.add_argument("--trainer", default="", metavar="NAME")

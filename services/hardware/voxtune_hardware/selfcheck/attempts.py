@@ -15,6 +15,7 @@ from voxtune.v1.settings_pb2 import StagePlan
 from voxtune_common.config import Config
 from voxtune_common.runners.__main__ import run_stage
 from voxtune_common.storage.store import Store
+from voxtune_common.training.step.graph_cache import WITHOUT_GRAPHS
 from voxtune_common.worker import pipes
 from voxtune_common.worker.attempt import ASSIGNMENT_FILE, Attempt, outcome_of
 from voxtune_common.worker.child import Child
@@ -29,6 +30,7 @@ class StageAttempts:
         self._stage, self._bench, self._config = stage, bench, config
         self._work, self._attempts = TrainWork(), 0
         self._work.CopyFrom(work)
+        self._notices: list[str] = []
         # By the latest attempt.
         self.reported_steps: list[int] = []
 
@@ -63,10 +65,12 @@ class StageAttempts:
         scratch = Path(mkdtemp(dir=self._bench.scratch))
         attempt = Attempt(assignment, Store(config.store_location), scratch, config.cache, take)
         # One rank runs here, which saves loading torch for each attempt.
-        outcome = outcome_of(run_stage, attempt) if len(devices) == 1 else asyncio.run(self._on_ranks(attempt, take))
+        outcome = _run_here(attempt) if len(devices) == 1 else asyncio.run(self._on_ranks(attempt, take))
         if outcome.WhichOneof("how") != expected:
             how = outcome.failed.message or text_format.MessageToString(outcome, as_one_line=True, as_utf8=True)
             raise CheckFailed(f"Attempt {self._attempts} at the stage {self._stage.name} went wrong. {how}")
+        if dropped := [notice for notice in self._notices if WITHOUT_GRAPHS in notice]:
+            raise CheckFailed(f"In the stage {self._stage.name}: {dropped[0]}")
         return outcome
 
     async def _on_ranks(self, attempt: Attempt, take: Callable[[Update], None]) -> Outcome:
@@ -94,4 +98,22 @@ class StageAttempts:
         elif update.HasField("scored") and not update.scored.evaluation.step:
             self._work.baseline.CopyFrom(update.scored.evaluation)
         elif update.notice:
+            self._notices.append(update.notice)
             print(update.notice)
+
+
+def _run_here(attempt: Attempt) -> Outcome:
+    """A missing package is raised, since it says nothing of the card."""
+    missing: list[ModuleNotFoundError] = []
+
+    def work(attempt: Attempt) -> StageResult:
+        try:
+            return run_stage(attempt)
+        except ModuleNotFoundError as error:
+            missing.append(error)
+            raise
+
+    outcome = outcome_of(work, attempt)
+    if missing:
+        raise missing[0]
+    return outcome

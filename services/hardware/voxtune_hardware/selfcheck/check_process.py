@@ -9,6 +9,7 @@ from voxtune.errors import DoesNotFit
 from voxtune.internal.v1.selfcheck_pb2 import CHECK_VERDICT_FAILED, CHECK_VERDICT_NOT_RUN, CheckOrder, CheckResult
 from voxtune_common.worker.pipes import WorkerPipes
 from voxtune_hardware.selfcheck.cases import is_installed
+from voxtune_hardware.selfcheck.checkout import remedy_for
 from voxtune_hardware.selfcheck.supervisor import ORDER_FILE
 
 
@@ -27,7 +28,7 @@ def make_check(order: CheckOrder, scratch: Path) -> CheckResult:
     except Exception as error:
         # In an installation, jobs would fail for the lack of the package too.
         if isinstance(error, ModuleNotFoundError) and not is_installed():
-            return CheckResult(verdict=CHECK_VERDICT_NOT_RUN, finding=f"It needs {error.name}, which is not installed.")
+            return CheckResult(verdict=CHECK_VERDICT_NOT_RUN, finding=remedy_for(error.name, order.trainer))
         return CheckResult(verdict=CHECK_VERDICT_FAILED, finding=f"{reported(error)}.")
 
 

@@ -75,8 +75,10 @@ def measure(case: Case, device: torch.device, *, graphs: bool) -> Measured:
         movement, one_of_each = run.movement(), list({each.draw.bucket: each for each in updates}.values())
         seconds = _seconds_per_update(run, one_of_each)
         peak = torch.cuda.max_memory_reserved() if graphs else max(_eager_peak(run, each) for each in one_of_each)
-    fault = run.stepper.graph_cache.fault if run.stepper.graph_cache else ""
-    return Measured(run.losses, run.skipped, movement, seconds, peak, fault)
+    cache = run.stepper.graph_cache
+    if cache and cache.lacked_memory:
+        raise MemoryError(cache.fault)
+    return Measured(run.losses, run.skipped, movement, seconds, peak, cache.fault if cache else "")
 
 
 def _seconds_per_update(run: Run, updates: Sequence[UpdateBatch]) -> float:

@@ -10,7 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from voxtune.errors import DoesNotFit
-from voxtune.internal.v1.selfcheck_pb2 import CHECK_VERDICT_FAILED, CHECK_VERDICT_NOT_RUN, CheckResult
+from voxtune.internal.v1.selfcheck_pb2 import (
+    CHECK_VERDICT_FAILED,
+    CHECK_VERDICT_NOT_RUN,
+    CHECK_VERDICT_WARNING,
+    CheckResult,
+)
 from voxtune_common.hardware.machine import Machine
 from voxtune_common.hardware.messages import device_message
 from voxtune_common.worker import pipes
@@ -35,7 +40,8 @@ def run_checks(
         if obstacle := check.obstacle or _lack_of_cards(check, machine):
             result = CheckResult(verdict=CHECK_VERDICT_NOT_RUN, finding=obstacle)
         elif began >= deadline:
-            result = _out_of_time(check)
+            finding = f"The time was up. To run it, add --only {check.name}"
+            result = CheckResult(verdict=CHECK_VERDICT_NOT_RUN, finding=finding)
         else:
             with TemporaryDirectory(prefix="voxtune-check-", ignore_cleanup_errors=True) as scratch:
                 result = asyncio.run(_run(check, machine, module, Path(scratch), check.seconds * patience, deadline))
@@ -55,10 +61,6 @@ def _lack_of_cards(check: Check, machine: Machine) -> str:
     return ""
 
 
-def _out_of_time(check: Check) -> CheckResult:
-    return CheckResult(verdict=CHECK_VERDICT_NOT_RUN, finding=f"The time was up. To run it, add --only {check.name}")
-
-
 async def _run(
     check: Check, machine: Machine, module: str, scratch: Path, seconds: float, deadline: float
 ) -> CheckResult:
@@ -72,8 +74,12 @@ async def _run(
     try:
         result = await asyncio.wait_for(_result_of(child), min(seconds, left))
     except TimeoutError:
-        hung = f"It had not ended after {seconds:.0f} s. If this machine is only slow, raise --time-limit."
-        result = _out_of_time(check) if left < seconds else CheckResult(verdict=CHECK_VERDICT_FAILED, finding=hung)
+        if left < seconds:
+            finding = f"The time was up after {left:.0f} s of it. To see whether it hangs, add --only {check.name}"
+            result = CheckResult(verdict=CHECK_VERDICT_WARNING, finding=finding)
+        else:
+            finding = f"It had not ended after {seconds:.0f} s. If this machine is only slow, raise --time-limit."
+            result = CheckResult(verdict=CHECK_VERDICT_FAILED, finding=finding)
     finally:
         # A process that is stuck in the driver outlasts being killed.
         with contextlib.suppress(TimeoutError):
@@ -81,7 +87,7 @@ async def _run(
     if result is None:
         last_words = f" Its last line: {log[-1]}" if log else ""
         result = CheckResult(verdict=CHECK_VERDICT_FAILED, finding=f"Its process {ending}.{last_words}")
-    if result.verdict == CHECK_VERDICT_FAILED:
+    if result.verdict in (CHECK_VERDICT_FAILED, CHECK_VERDICT_WARNING):
         result.log.extend(log)
     return result
 

@@ -10,7 +10,14 @@ from voxtune.internal.v1.fleet_pb2 import WorkerReport
 from voxtune.internal.v1.pulls_pb2 import PullRequest
 from voxtune.internal.v1.pulls_pb2_grpc import PullServiceStub
 from voxtune.v1.common_pb2 import Progress
-from voxtune.v1.models_pb2 import PulledFiles, PullModelRequest, PullModelResponse
+from voxtune.v1.models_pb2 import (
+    MODEL_USE_CONVERT,
+    MODEL_USE_SYNTHESIZE,
+    ListBasesRequest,
+    PulledFiles,
+    PullModelRequest,
+    PullModelResponse,
+)
 from voxtune_common.serving.access import current_project
 from voxtune_orchestrator.api.inference import wake_pool
 from voxtune_orchestrator.api.planning import model_named
@@ -45,8 +52,18 @@ async def pull(backend: Backend, call: PullModelRequest) -> AsyncGenerator[PullM
         running.cancel()
     if pulls.failures:
         raise _failure(pulls.failures, len(reports))
+    if advice := await _about_transcriber(backend, source.trainer, call.settings.common.transcriber):
+        yield PullModelResponse(notice=advice)
     # A message with nothing in it would be taken for a heartbeat.
     yield PullModelResponse(progress=Progress(activity="finishing"), files=files)
+
+
+async def _about_transcriber(backend: Backend, trainer: str, chosen: str) -> str:
+    """It is large, and whether a job needs it depends on the recordings."""
+    bases = (await backend.fleet.hardware("ListBases", ListBasesRequest())).bases
+    name = chosen or next((base.name for base in bases if base.is_default_transcriber), "")
+    is_voice = any(base.trainer == trainer and base.use in (MODEL_USE_SYNTHESIZE, MODEL_USE_CONVERT) for base in bases)
+    return f"To write missing transcripts or score speech offline, pull {name} too." if name and is_voice else ""
 
 
 class Pulls:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import structlog
 from sqlalchemy import Connection
 
-from voxtune.errors import Unavailable, VoxtuneError
+from voxtune.errors import Diverged, Unavailable, VoxtuneError
 from voxtune.internal.v1.fleet_pb2 import BackOffRequest, Seat, WorkerReport
-from voxtune.v1.common_pb2 import Wait
+from voxtune.v1.common_pb2 import WAIT_REASON_NO_SUITABLE_DEVICE, Failure, Wait
 from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.config import Config
 from voxtune_orchestrator.fleet import Fleet
@@ -105,6 +105,8 @@ class Reconciler:
                 BUSY_SCORER_SECONDS if found.candidates else ABSENT_SCORER_SECONDS
             ):
                 await self._database.write(_go_without, queued.task, "free" if found.candidates else "up")
+            elif decision.reason == WAIT_REASON_NO_SUITABLE_DEVICE and queued.task.record.overflowed:
+                await self._database.write(_fail_for_overflow, queued.task, decision)
             elif decision != queued.wait:
                 waits.append((queued.task, decision))
             if (not known and time.monotonic() > deadline) or len(self._starting) >= STARTS_PER_ROUND:
@@ -169,3 +171,11 @@ def _go_without(connection: Connection, seen: Task, wanted: str) -> None:
     if task := unchanged(connection, seen):
         with editing(task):
             leave_out(task, f"It needs the {task.stage.service} service, and no worker of that was {wanted}.")
+
+
+def _fail_for_overflow(connection: Connection, seen: Task, wait: Wait) -> None:
+    if task := unchanged(connection, seen):
+        with editing(task):
+            message = f"Training stopped giving finite numbers in fp16, and no device can hold fp32: {wait.refusal}"
+            task.record.overflowed = False
+            task.fail(Failure(reason=Diverged.reason, message=message))

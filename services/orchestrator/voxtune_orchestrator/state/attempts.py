@@ -53,6 +53,7 @@ def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], 
     devices = gang[leader]
     task.job.plan.CopyFrom(plan)
     task.job.attempt += 1
+    task.record.overflowed = False
     task.updates_seen = 0
     if not task.stage_kind.follows_model:
         task.job.step = next((report.step for report in task.job.reports if report.name == task.stage.name), 0)

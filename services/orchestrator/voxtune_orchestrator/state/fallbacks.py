@@ -19,6 +19,9 @@ def _to_fp32(task: Task) -> str:
     if common.precision != PRECISION_FP16:
         return ""
     common.precision = PRECISION_FP32
+    task.record.overflowed = True
+    # It was sized for fp16. The planner keeps it if it still fits.
+    task.record.demand.settings.common.ClearField("micro_batch_size")
     plan.precision = plan.stages[-1].settings.common.precision
     _explain(task, ["precision"], "fp32", "fp16 stopped giving finite numbers")
     return "The next attempt is in fp32, which is slower."

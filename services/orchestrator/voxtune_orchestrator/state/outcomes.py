@@ -56,7 +56,7 @@ def end_attempt(task: Task, outcome: Outcome, max_retries: int) -> None:
             )
         case _:
             change = "" if task.job.model_id else fall_back(task, outcome.fallback)
-            retry(task, f"Its process {outcome.died}. {change}".strip(), max_retries, reason=ERROR_REASON_INTERNAL)
+            retry(task, f"Its process {outcome.died}.", max_retries, reason=ERROR_REASON_INTERNAL, change=change)
 
 
 def _try_more_safely(task: Task, outcome: Outcome) -> bool:
@@ -65,18 +65,21 @@ def _try_more_safely(task: Task, outcome: Outcome) -> bool:
     if not change and (outcome.fallback != FALLBACK_PLAIN or not task.stage.on_gpu or task.record.setbacks):
         return False
     task.record.setbacks += 1
-    cause = (
-        "Training stopped giving finite numbers in fp16."
-        if outcome.fallback == FALLBACK_FP32
-        else outcome.failed.message
-    )
+    cause = outcome.failed.message
+    if outcome.fallback == FALLBACK_FP32:
+        cause = "Training stopped giving finite numbers in fp16."
     task.emit(notice=f"Attempt {task.job.attempt} was cut short. {cause} {change}".strip())
     _queue_again(task, jobs_pb2.QUEUE_REASON_RETRY)
     return True
 
 
 def retry(
-    task: Task, cause: str, max_retries: int, reason: ErrorReason = ERROR_REASON_UNAVAILABLE, pause: float = 0
+    task: Task,
+    cause: str,
+    max_retries: int,
+    reason: ErrorReason = ERROR_REASON_UNAVAILABLE,
+    pause: float = 0,
+    change: str = "",
 ) -> None:
     """Try again, unless this keeps happening with no checkpoint in between."""
     if task.job.model_id:
@@ -84,7 +87,7 @@ def retry(
         return
     task.record.setbacks += 1
     if task.record.setbacks < max_retries or task.job.state == JOB_STATE_CANCELLING:
-        task.emit(notice=f"Attempt {task.job.attempt} was cut short. {cause}")
+        task.emit(notice=f"Attempt {task.job.attempt} was cut short. {cause} {change}".strip())
         _queue_again(task, jobs_pb2.QUEUE_REASON_RETRY, pause)
     else:
         _tidy_checkpoints(task)

@@ -9,7 +9,7 @@ from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Context, Source
 from voxtune_common.training.step.micro_batch import MicroBatch
 from voxtune_common.training.step.optimizers import FIRST_LOSS_SCALE
-from voxtune_common.training.step.stepper import Stepper
+from voxtune_common.training.step.stepper import SETTLING_BATCHES, Stepper
 from voxtune_toy.recipe import create
 
 
@@ -115,11 +115,24 @@ def test_fp16_applies_its_very_first_update_however_large_the_gradients(loudness
     assert stepper.take_losses() == pytest.approx(exact.take_losses(), rel=0.01)
 
 
-def test_a_forward_pass_that_overflows_collapses_the_scale():
+def test_forward_passes_that_keep_overflowing_collapse_the_scale():
     recipe, stepper, examples = toy("poisoned", "regressor", precision="fp16")
-    assert not stepper.scale_has_collapsed()
-    stepper.update(pieces_of(recipe, examples), 0, 1.0)
+    for step in range(SETTLING_BATCHES):
+        assert not stepper.scale_has_collapsed()
+        stepper.update(pieces_of(recipe, examples), step, 1.0)
     assert stepper.scale_has_collapsed()
+
+
+def test_a_first_batch_that_overflows_costs_fp16_one_update():
+    (recipe, stepper, examples), (_, _, too_loud) = toy(precision="fp16"), toy()
+    for example, other in zip(examples, too_loud, strict=True):
+        example.tensors["frames"] *= 900
+        other.tensors["frames"] *= 1e8
+    stepper.update(pieces_of(recipe, too_loud), 0, 1.0)
+    stepper.update(pieces_of(recipe, examples), 1, 1.0)
+
+    assert [int(optimizer.streak) for optimizer in stepper.optimizers.values()] == [1, 1]
+    assert not stepper.scale_has_collapsed()
 
 
 def test_state_that_fp16_saved_goes_on_in_fp32_without_its_loss_scale(tmp_path):

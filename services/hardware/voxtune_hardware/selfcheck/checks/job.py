@@ -9,7 +9,7 @@ from voxtune.internal.v1.manifest_pb2 import StoredClip
 from voxtune.internal.v1.selfcheck_pb2 import CheckResult
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredDataset
 from voxtune.internal.v1.work_pb2 import DatasetUse, StageResult, TrainWork
-from voxtune.smoke import RATE, quick_options, write_recordings
+from voxtune.smoke_inputs import RATE, quick_options, write_recordings
 from voxtune.v1.clips_pb2 import Clip, PreparationOptions
 from voxtune.v1.models_pb2 import MODEL_USE_CONVERT, MODEL_USE_SYNTHESIZE, MODEL_USE_TRANSCRIBE, SynthesizeRequest
 from voxtune.v1.settings_pb2 import PARALLELISM_FSDP, PRECISION_FP32, Parallelism, Placement, Settings, StagePlan
@@ -24,7 +24,8 @@ from voxtune_common.storage.store import Store
 from voxtune_hardware.planning.planner import plan_on
 from voxtune_hardware.selfcheck.attempts import PROJECT, StageAttempts
 from voxtune_hardware.selfcheck.bench import Bench, CheckFailed, passed
-from voxtune_hardware.selfcheck.cases import known_trainers, stages_of
+from voxtune_hardware.selfcheck.cases import is_installed, known_trainers, stages_of
+from voxtune_hardware.selfcheck.checkout import declare_trainers
 
 # Enough for a capture and a replay.
 UPDATES = 3
@@ -34,6 +35,8 @@ ENDLESS = 1_000_000
 
 def run(bench: Bench) -> CheckResult:
     config, order = load_config(), bench.order
+    if not is_installed():
+        declare_trainers(known_trainers().names(), bench.scratch)
     store, recordings = Store(config.store_location), write_recordings(bench.scratch / "recordings")
     data = DatasetUse(id="check", name="check", weight=1, dataset=_dataset(store, recordings))
     *earlier, last = _plan(bench, data)

@@ -28,4 +28,7 @@ def run(bench: Bench) -> CheckResult:
         raise CheckFailed("The checkpoint does not hold the weights as they were when it was taken.")
     if fault := difference_between(resumed.train(AFTER), unbroken):
         raise CheckFailed(f"After a resume, {fault}.")
+    for graphs in (unbroken.stepper.graph_cache, resumed.stepper.graph_cache):
+        if graphs and graphs.fault:
+            raise CheckFailed(f"The graphs were dropped ({graphs.fault}).")
     return passed("A checkpoint was written in the background, and a run went on from it with the same losses.")
