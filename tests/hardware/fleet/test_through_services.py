@@ -9,8 +9,9 @@ from tests.hardware.fleet.driver import new_driver
 from tests.hardware.made_up import A100, PASCAL, RTX_3090, T4
 from tests.real_stack import RealStack, wait_until
 from tests.stand_in_driver import CARDS
-from voxtune.errors import Diverged, DoesNotFit
+from voxtune.errors import DoesNotFit
 from voxtune.internal.v1.work_pb2 import FALLBACK_FP32
+from voxtune.v1.common_pb2 import ERROR_REASON_DIVERGED
 from voxtune.v1.hardware_pb2 import VERDICT_PROBLEM
 from voxtune.v1.jobs_pb2 import JobSpec, TrainingSet
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP16, Placement
@@ -81,7 +82,7 @@ def test_a_job_that_overflowed_in_fp16_fails_where_no_card_holds_fp32(fleet, dri
         database.close()
         driver.install(*FULL)
         wait_until(lambda: fleet.client.list_devices().devices[3].total_bytes > 2**30)
-    assert failure.reason == Diverged.reason
+    assert failure.reason == ERROR_REASON_DIVERGED
     assert "no device can hold fp32: funasr needs about" in failure.message
 
 

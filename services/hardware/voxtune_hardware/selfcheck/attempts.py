@@ -109,8 +109,8 @@ def _run_here(attempt: Attempt) -> Outcome:
     def work(attempt: Attempt) -> StageResult:
         try:
             return run_stage(attempt)
-        except ModuleNotFoundError as error:
-            missing.append(error)
+        except Exception as error:
+            missing.extend(each for each in (error, error.__cause__) if isinstance(each, ModuleNotFoundError))
             raise
 
     outcome = outcome_of(work, attempt)

@@ -33,7 +33,7 @@ def row(result: CheckResult, width: int) -> list[str]:
 def ending(report: SelfCheckReport, file: Path) -> list[str]:
     counts = Counter(result.verdict for result in report.checks)
     tally = ", ".join(f"{counts[verdict]} {word}" for verdict, word in WORDS.items() if counts[verdict])
-    logs = ", with the end of the log of each that failed" if counts[selfcheck_pb2.CHECK_VERDICT_FAILED] else ""
+    logs = ", with the last lines of each failed check" if counts[selfcheck_pb2.CHECK_VERDICT_FAILED] else ""
     lines = ["", f"{tally}, in {report.seconds:.0f} s. The figures are in {file}{logs}."]
     if any(result.HasField("peak") for result in report.checks):
         lines.append("Workers with that VOXTUNE_HOME now plan by the peaks that were measured.")

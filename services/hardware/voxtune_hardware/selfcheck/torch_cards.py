@@ -28,6 +28,9 @@ def main() -> None:
     faults = [] if cards else [GpuFault(f"torch {torch.__version__} finds none")]
     machine = Machine(probe_host(), cards, str(torch.__version__)).with_faults(faults)
     sys.stdout.buffer.write(pipes.encode(machine_message(machine)))
+    sys.stdout.flush()
+    # Unloading torch takes seconds.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -60,4 +60,4 @@ def require_language(language: Language, version: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise MissingLibrary(
             f"{name} text needs {', '.join(missing)}. Where the sovits service runs: pip install 'voxtune[{extra}]'"
-        )
+        ) from ModuleNotFoundError(f"No module named {missing[0]!r}", name=missing[0])
