@@ -84,17 +84,15 @@ def paraformer_clips(theirs, ours, count):
 
     It also drops a row's last token where rounding leaves the weights' sum just short, so those clips are passed over.
     """
-    clips = []
-    for seed in range(40):
-        clip = spoken("你好世界"[: 2 + seed % 3], 0.9, seed)
-        text = examples_of(ours, clip)[0].tensors["text"]
-        encoded, _ = theirs.model.encode(*their_speech(theirs, [clip]))
-        fired = theirs.model.predictor(encoded, text[None], torch.ones(1, 1, encoded.size(1)))[0]
-        if fired[0, -1].any():
-            clips.append(clip)
-        if len(clips) == count:
+    for first in range(0, 60 * count, count):
+        # Tried as one batch, since some processors round a row of a batch unlike the same row alone.
+        clips = [spoken("你好世界"[: 2 + seed % 3], 0.9, seed) for seed in range(first, first + count)]
+        texts, lengths = padded([example.tensors["text"] for example in examples_of(ours, *clips)], -1)
+        encoded, _ = theirs.model.encode(*their_speech(theirs, clips))
+        fired = theirs.model.predictor(encoded, texts, torch.ones(count, 1, encoded.size(1)), ignore_id=-1)[0]
+        if torch.equal(fired.any(dim=2).sum(dim=1), lengths):
             return clips
-    raise AssertionError("The official predictor fired too few tokens for every clip")
+    raise AssertionError("The official predictor fired too few tokens in every batch")
 
 
 def paraformer_loss(theirs, clips):
