@@ -74,6 +74,7 @@ def test_pyproject_ships_and_checks_every_trainer(trainer):
     assert all(trainer in group for group in (project["optional-dependencies"], *project["entry-points"].values()))
     assert f"services/{trainer}/{package}" in tools["hatch"]["build"]["targets"]["wheel"]["packages"]
     assert f"services/{trainer}" in tools["mypy"]["mypy_path"]
-    contracts = [each for each in tools["importlinter"]["contracts"] if any(name in str(each) for name in TRAINERS)]
+    # A contract that names one trainer alone is about that trainer.
+    contracts = [each for each in tools["importlinter"]["contracts"] if sum(name in str(each) for name in TRAINERS) > 1]
     assert len(contracts) == 3
     assert [each["name"] for each in contracts if package not in str(each)] == []

@@ -84,7 +84,7 @@ def test_a_start_that_the_planner_refuses_fails_the_job(stack, rig, data):
     async def start():
         (report,) = await (fleet := Fleet(config)).workers("toy")
         seat = Seat(worker_id=report.worker.id, device_ids=[report.worker.devices[-1].id])
-        await Dispatcher(rig.database, fleet, config).start(Queued.of(task), [seat], {seat.worker_id: report}, {})
+        await Dispatcher(rig.database, fleet, config).start(Queued.of(task), [seat], {seat.worker_id: report})
 
     asyncio.run(start())
     assert (job.job.state, "withdrawn" in job.job.failure.message) == (JOB_STATE_FAILED, True)

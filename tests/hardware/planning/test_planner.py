@@ -105,10 +105,15 @@ def test_batch_in_seconds_is_not_split_for_its_short_clips():
 
 
 def test_job_too_large_for_one_card_is_sharded_over_as_few_as_will_do():
-    stage = plan(demand("large"), worker(*(gpu(T4, number) for number in range(8)))).stages[0]
-    # (24 / 5 + 6 + 0.75 + 0.5) * 1.25 is over 14.25 GiB; with six cards it is 14.06.
-    assert (stage.device_count, stage.settings.common.parallelism) == (6, pb.PARALLELISM_FSDP)
-    assert stage.settings.common.optimizer == ADAMW
+    stage = plan(demand("large", optimizer=ADAMW), worker(*(gpu_with(24, number) for number in range(8)))).stages[0]
+    # Scoring takes most: (6 + 6 + 18 / 3 + 1) * 1.25 is over 23.25 GiB; with four cards it is 21.9.
+    assert (stage.device_count, stage.settings.common.parallelism) == (4, pb.PARALLELISM_FSDP)
+
+
+def test_job_that_could_train_sharded_but_not_score_is_refused():
+    # Training would take (24 / 8 + 6 + 0.75 + 0.5) * 1.25 = 12.8 of a card's 14.25 GiB.
+    with pytest.raises(DoesNotFit, match=r"needs about 19\.8 GiB"):
+        plan(demand("large"), worker(*(gpu(T4, number) for number in range(8))))
 
 
 def test_several_gpus_share_the_batch_under_ddp():
