@@ -1,5 +1,6 @@
 """Answers, in the driver's place, what torch and its callers ask of CUDA."""
 
+import atexit
 import contextlib
 import ctypes
 import sys
@@ -19,7 +20,7 @@ from harness.posing.tensors import PosedTensor, Posing
 
 # In the table of virtual functions of torch 2.11's CUDAHooks, which has two words before its first slot.
 HAS_PRIMARY_CONTEXT, TABLE_WORDS, HEADER_WORDS = 4, 80, 2
-# C++ points into these for as long as the process lives.
+# C++ points into these until Python ends.
 _kept: list[object] = []
 
 
@@ -60,6 +61,8 @@ def _claim_a_context() -> None:
     table = (ctypes.c_void_p * TABLE_WORDS).from_buffer_copy(original)
     answer = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_int8)(lambda *_: True)
     table[HEADER_WORDS + HAS_PRIMARY_CONTEXT] = ctypes.cast(answer, ctypes.c_void_p)
+    # Python frees the copy as it ends, and torch calls the hooks' destructor after that.
+    atexit.register(setattr, pointer, "value", pointer.value)
     pointer.value = ctypes.addressof(table) + HEADER_WORDS * word
     _kept.extend((table, answer))
 

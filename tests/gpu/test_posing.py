@@ -20,3 +20,10 @@ def test_whole_jobs_and_their_fallbacks_on_a_posing_card(card, tmp_path, pytestc
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.slow
+def test_a_posing_process_reads_no_freed_memory_as_it_ends(tmp_path):
+    spoil_what_is_freed = {"PYTHONMALLOC": "malloc", "MALLOC_PERTURB_": "165"}
+    command = [sys.executable, "-c", "import torch; assert torch.ones(1, device='cuda').is_cuda"]
+    subprocess.run(command, env=posed_environment("t4", tmp_path) | spoil_what_is_freed, check=True)
