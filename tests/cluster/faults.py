@@ -208,6 +208,8 @@ class Strike:
         relay = self.cluster.s3.relay
         relay.pause_seconds, pauses = self.random.uniform(0.05, 0.3), relay.pauses
         try:
+            # A checkpoint that was stored before may be reported only now.
+            wait_until(lambda: relay.pauses > pauses or self._ending())
             self._assert_goes_on()
         finally:
             relay.pause_seconds = 0
