@@ -110,6 +110,12 @@ def test_job_too_large_for_one_card_is_sharded_over_as_few_as_will_do():
     assert (stage.device_count, stage.settings.common.parallelism) == (4, pb.PARALLELISM_FSDP)
 
 
+def test_job_that_asks_for_several_cards_is_sharded_and_keeps_its_optimizer():
+    common = settings_of(plan(demand("large", count=4), worker(*(gpu_with(24, number) for number in range(4)))))
+    assert common.parallelism == pb.PARALLELISM_FSDP
+    assert common.optimizer == ADAMW
+
+
 def test_job_that_could_train_sharded_but_not_score_is_refused():
     # Training would take (24 / 8 + 6 + 0.75 + 0.5) * 1.25 = 12.8 of a card's 14.25 GiB.
     with pytest.raises(DoesNotFit, match=r"needs about 19\.8 GiB"):
