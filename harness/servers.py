@@ -1,5 +1,6 @@
 """A real PostgreSQL and a real S3 server on loopback. Both can be stopped and started again."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -8,17 +9,24 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+import warnings
 from pathlib import Path
 from typing import Self
 
 BUCKET = "voxtune"
+STARTS = 3
+START_SECONDS = 60
+
+# A port looks free until its server has started, so none is given twice.
+_given_ports: set[int] = set()
 
 
 def free_port() -> int:
     """Below the range that the system hands out, so that no connection takes it while its server is down."""
     while True:
-        port = 10_000 + secrets.randbelow(20_000)
+        if (port := 10_000 + secrets.randbelow(20_000)) in _given_ports:
+            continue
+        _given_ports.add(port)
         with socket.socket() as holder:
             try:
                 holder.bind(("127.0.0.1", port))
@@ -27,15 +35,8 @@ def free_port() -> int:
             return port
 
 
-def _until_it_works(attempt: Callable[[], object], errors: tuple[type[Exception], ...]) -> object:
-    deadline = time.monotonic() + 120
-    while True:
-        try:
-            return attempt()
-        except errors:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
+class NotStarted(RuntimeError):
+    """With the end of the server's log."""
 
 
 class _Server:
@@ -87,6 +88,20 @@ class S3(_Server):
 
     def __init__(self, weed: str) -> None:
         self._weed = weed
+        self._move_in()
+
+    def __enter__(self) -> Self:
+        """Another process may take one of its eight ports first. Until it has been used, it can move to others."""
+        for _ in range(STARTS - 1):
+            try:
+                return super().__enter__()
+            except NotStarted as error:
+                warnings.warn(str(error), stacklevel=2)
+                shutil.rmtree(self.folder)
+                self._move_in()
+        return super().__enter__()
+
+    def _move_in(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="s3-"))
         names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
         self._ports = {name: free_port() for name in names}
@@ -112,8 +127,15 @@ class S3(_Server):
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
         bucket = S3Store(BUCKET, retry_config={"max_retries": 0}, **self.options)
-        # An administrator's first write makes the bucket.
-        _until_it_works(lambda: obstore.put(bucket, "ready", b"x" * 2**16), (BaseError, OSError))
+        deadline = time.monotonic() + START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(BaseError, OSError):
+                # An administrator's first write makes the bucket.
+                obstore.put(bucket, "ready", b"x" * 2**16)
+                return
+            time.sleep(0.1)
+        self.kill()
+        raise NotStarted(f"SeaweedFS did not start:\n{(self.folder / 'log').read_text(errors='replace')[-3000:]}")
 
     def kill(self) -> None:
         self.process.kill()
