@@ -18,6 +18,7 @@ from voxtune.errors import Damaged, InvalidInput, NotOffered, error_for
 from voxtune.fields import conversion_field, settings_from
 from voxtune.files import describe_bytes
 from voxtune.home import default_home
+from voxtune.job_filter import matches
 from voxtune.outputs import write_output
 from voxtune.transfer.staging import is_empty
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2
@@ -191,8 +192,9 @@ class Client:
     def get_job(self, job_id: str) -> Job:
         return self._api.call_through_restart(self._api.jobs.GetJob, jobs_pb2.GetJobRequest(id=job_id))
 
-    def list_jobs(self) -> Iterator[Job]:
-        return self._pages(self._api.jobs.ListJobs, jobs_pb2.ListJobsRequest(), "jobs")
+    def list_jobs(self, wanted: jobs_pb2.JobFilter | None = None) -> Iterator[Job]:
+        request = jobs_pb2.ListJobsRequest(filter=wanted)
+        return (job for job in self._pages(self._api.jobs.ListJobs, request, "jobs") if matches(job, request.filter))
 
     def watch_job(self, job_id: str, after_sequence: int = 0) -> Iterator[JobEvent]:
         """Each event once, until the job has ended. It rides out a restart of the server."""
@@ -229,9 +231,13 @@ class Client:
         request = jobs_pb2.ListCheckpointsRequest(job_id=job_id)
         return list(self._api.call(self._api.jobs.ListCheckpoints, request).checkpoints)
 
-    def export_checkpoint(self, job_id: str, *checkpoint_ids: str, name: str = "") -> Model:
+    def export_checkpoint(
+        self, job_id: str, *checkpoint_ids: str, name: str = "", formats: Sequence[str] = ()
+    ) -> Model:
         """A new model of a kept checkpoint. A job with several training stages takes one for each."""
-        request = jobs_pb2.ExportCheckpointRequest(job_id=job_id, checkpoint_ids=checkpoint_ids, name=name)
+        request = jobs_pb2.ExportCheckpointRequest(
+            job_id=job_id, checkpoint_ids=checkpoint_ids, name=name, formats=formats
+        )
         return self._last(self._api.stream(self._api.jobs.ExportCheckpoint, request)).model
 
     def download_report(self, job_id: str, path: AnyPath) -> Path:
@@ -311,11 +317,13 @@ class Client:
         return owners[0] if len(owners) == 1 else ""
 
     def evaluate(self, model: str, data: AnyPath, *, settings: Settable = None, device: str = "") -> dict[str, float]:
-        request = models_pb2.EvaluateModelRequest(model=model, placement=Placement(device=device))
-        if settings and (trainer := self.trainer_of(model)):
-            request.settings.CopyFrom(_typed(trainer, settings))
-        request.dataset_id = self.dataset_for(data).id
-        return dict(self._last(self._api.stream(self._api.models.EvaluateModel, request)).scores)
+        return dict(self._evaluate(model, data, settings, device, details=False).scores)
+
+    def evaluate_in_detail(
+        self, model: str, data: AnyPath, *, settings: Settable = None, device: str = ""
+    ) -> models_pb2.EvaluateModelResponse:
+        """The scores and, for a recogniser, its clips, its confusions and the recall of the `terms` setting."""
+        return self._evaluate(model, data, settings, device, details=True)
 
     def transcribe(
         self,
@@ -325,7 +333,9 @@ class Client:
         language: str = "",
         max_segment_seconds: float | None = None,
         device: str = "",
+        **fields: Any,
     ) -> Iterator[TranscriptSegment]:
+        """`fields` are the others of a TranscribeRequest, such as `beam_size`, `hot_words` and `word_times`."""
         audio = self._upload_audio(recording)
         request = models_pb2.TranscribeRequest(
             model=model,
@@ -333,6 +343,7 @@ class Client:
             language=language,
             max_segment_seconds=max_segment_seconds,
             device=device,
+            **fields,
         )
         return (each for each in self._infer(self._api.models.Transcribe, request, audio) if each.text)
 
@@ -382,13 +393,22 @@ class Client:
 
     def check_storage(self, dataset_id: str = "") -> storage_pb2.CheckStorageResponse:
         """Read back all that the project has stored, or one dataset, and return what is damaged."""
-        request, found = storage_pb2.CheckStorageRequest(dataset_id=dataset_id), storage_pb2.CheckStorageResponse()
-        for response in self._api.stream(self._api.storage.CheckStorage, request):
-            if response.HasField("progress"):
-                self._on_progress(response.progress)
-            found.MergeFrom(response)
-        found.ClearField("progress")
-        return found
+        request = storage_pb2.CheckStorageRequest(dataset_id=dataset_id)
+        return self._merged(
+            self._api.stream(self._api.storage.CheckStorage, request), storage_pb2.CheckStorageResponse()
+        )
+
+    def _evaluate(
+        self, model: str, data: AnyPath, settings: Settable, device: str, details: bool
+    ) -> models_pb2.EvaluateModelResponse:
+        request = models_pb2.EvaluateModelRequest(model=model, placement=Placement(device=device), details=details)
+        if settings and (trainer := self.trainer_of(model)):
+            request.settings.CopyFrom(_typed(trainer, settings))
+        request.dataset_id = self.dataset_for(data).id
+        responses = self._noting(self._api.stream(self._api.models.EvaluateModel, request))
+        result: models_pb2.EvaluateModelResponse = self._merged(responses, models_pb2.EvaluateModelResponse())
+        result.ClearField("notice")
+        return result
 
     def _prepare(
         self, first: datasets_pb2.CreateDatasetRequest, files: Sequence[File], wait: bool, check: bool = False
@@ -451,6 +471,14 @@ class Client:
             if response.HasField("progress"):
                 self._on_progress(response.progress)
         return response
+
+    def _merged(self, responses: Iterator[Any], whole: Any) -> Any:
+        for response in responses:
+            if response.HasField("progress"):
+                self._on_progress(response.progress)
+            whole.MergeFrom(response)
+        whole.ClearField("progress")
+        return whole
 
     def _noting(self, responses: Iterator[Any]) -> Iterator[Any]:
         for response in responses:

@@ -1,7 +1,7 @@
 """Sets a message's fields from names and values as people type them."""
 
 import difflib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -15,6 +15,7 @@ from voxtune.v1.settings_pb2 import Settings
 
 TRAINERS = sorted(field.name for field in Settings.DESCRIPTOR.oneofs_by_name["trainer"].fields)
 BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+MOST_SETTING_CHARACTERS = 100
 FLOATS = (FieldDescriptor.CPPTYPE_DOUBLE, FieldDescriptor.CPPTYPE_FLOAT)
 
 
@@ -84,6 +85,20 @@ def enum_word(field: FieldDescriptor, number: int) -> str:
     assert field.enum_type
     prefix = field.enum_type.values_by_number[0].name.removesuffix("UNSPECIFIED")
     return str(field.enum_type.values_by_number[number].name.removeprefix(prefix).lower())
+
+
+def shown_settings(settings: Settings) -> Iterator[tuple[str, str]]:
+    """The name and the value of each that is set."""
+    for _, group in settings.ListFields():
+        for field, value in group.ListFields():
+            if field.is_repeated:
+                pairs = (f"{key}={each}" for key, each in sorted(value.items())) if field.message_type else value
+                shown = ",".join(map(str, pairs))
+            elif field.enum_type:
+                shown = enum_word(field, value)
+            else:
+                shown = str(value).lower() if isinstance(value, bool) else str(value)
+            yield field.name, shown[:MOST_SETTING_CHARACTERS] + "…" * (len(shown) > MOST_SETTING_CHARACTERS)
 
 
 def _letters(name: str) -> str:

@@ -4,6 +4,10 @@
 REPORT_FOLDER = ".report/"
 RECORDING, BASE, TUNED = "recording", "base", "tuned"
 LIKENESS = "likeness"
+# Before an error rate's name: that on held-out clips joined into one recording, and the mean of the two.
+JOINED, MEAN = "joined_", "mean_"
+# An EvaluateModelResponse with an evaluation's details.
+DETAILS_PATH = f"{REPORT_FOLDER}details"
 
 
 def samples_path(stage: str, step: int) -> str:

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Any
@@ -135,6 +135,17 @@ class StageDraft:
     can_shard: bool = False
     # Whether its blocks have many small operations between their matrix products, as a transformer's do.
     compiles_well: bool = False
+    # What the `export_formats` setting may hold.
+    export_formats: Sequence[str] = ()
+
+
+def check_export_formats(asked: Sequence[str], offered: Collection[str]) -> None:
+    if unknown := [name for name in asked if name not in offered]:
+        others = f"It can be exported as: {', '.join(offered)}." if offered else "It has no further formats."
+        raise InvalidInput(
+            f"This job's model cannot be exported as {unknown[0]!r}. {others} "
+            "ctranslate2 is for Whisper, and peft for a recogniser that is trained with lora_rank."
+        )
 
 
 class Transcripts(enum.Enum):

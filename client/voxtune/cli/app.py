@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import datasets, inference, jobs, machine, models, smoke, storage, training
+from voxtune.cli import datasets, evaluation, inference, jobs, machine, models, smoke, storage, training
 
 
 def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
@@ -27,7 +27,7 @@ app = _group(
     {
         "train": training.train,
         "plan": training.plan,
-        "evaluate": inference.evaluate,
+        "evaluate": evaluation.evaluate,
         "say": inference.say,
         "convert": inference.convert,
         "transcribe": inference.transcribe,

@@ -51,12 +51,13 @@ def scores(job: Job) -> Iterator[str]:
             {*report.baseline.sets, *report.best.sets}, key=lambda name: (name != report.deciding_set, name)
         ):
             known = {who: evaluation.sets[name].values for who, evaluation in sides.items() if name in evaluation.sets}
-            yield f"{stage}Scores on {name}, {' → '.join(known)}:"
-            for key in text.score_order(next(iter(known.values()))):
+            yield f"{stage}Scores on {text.set_name(job, name)}, {' → '.join(known)}:"
+            keys = text.score_order(next(iter(known.values())))
+            for key in keys:
                 change = " → ".join(text.score(key, values[key]) for values in known.values())
                 if name in report.recordings.sets:
                     change += f" (the recordings: {text.score(key, report.recordings.sets[name].values[key])})"
-                yield f"  {text.score_name(key):<5} {change}"
+                yield f"  {text.score_name(key):<{max(5, *map(len, keys))}} {change}"
 
 
 def job(job: Job) -> Iterator[str]:

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import typer
@@ -64,26 +65,37 @@ def _is_held_up(change: StateChange) -> bool:
 
 
 class Follower:
-    def __init__(self, session: Session, job: Job, out: Path | None, after_sequence: int = 0) -> None:
+    def __init__(
+        self,
+        session: Session,
+        job: Job,
+        out: Path | None,
+        after_sequence: int = 0,
+        before_cancelling: Callable[[], None] = lambda: None,
+    ) -> None:
         self._session, self._job, self._out, self._seen = session, job, out, after_sequence
-        self._interrupted, self._cancelling = False, threading.Thread(target=self._cancel, daemon=True)
+        self._before_cancelling = before_cancelling
+        self.interrupted, self._cancelling = False, threading.Thread(target=self._cancel, daemon=True)
 
-    def follow(self, *, cancel_on_interrupt: bool) -> None:
-        """Exits with 1 if the job failed or was cancelled, and with 130 after Ctrl-C."""
-        session = self._session
+    def wait(self, *, cancel_on_interrupt: bool) -> Job:
+        """Shows the job's events until it has ended."""
         if cancel_on_interrupt:
             signal.signal(signal.SIGINT, self._on_interrupt)
         try:
             self._show_events()
-            if self._interrupted:
+            if self.interrupted:
                 self._cancelling.join()
         except KeyboardInterrupt:
-            if self._interrupted:
+            if self.interrupted:
                 self._say_how_to_resume("is stopping")
             raise
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
-        job = session.client.get_job(self._job.id)
+        return self._session.client.get_job(self._job.id)
+
+    def follow(self, *, cancel_on_interrupt: bool) -> None:
+        """Exits with 1 if the job failed or was cancelled, and with 130 after Ctrl-C."""
+        session, job = self._session, self.wait(cancel_on_interrupt=cancel_on_interrupt)
         if job.state == JOB_STATE_SUCCEEDED:
             self._deliver(job)
             return
@@ -94,16 +106,17 @@ class Follower:
             raise VoxtuneError(f"{job.id} failed. {job.failure.message}{'' if final else hint}")
         state = f"stopped at step {job.step}" if job.state == JOB_STATE_CANCELLED else "is stopping"
         self._say_how_to_resume(state)
-        raise typer.Exit(INTERRUPTED if self._interrupted else 1)
+        raise typer.Exit(INTERRUPTED if self.interrupted else 1)
 
     def _on_interrupt(self, *_: object) -> None:
         """Raises nothing: an exception within gRPC can leave one of its locks held, and the channel dead."""
-        self._interrupted = True
+        self.interrupted = True
         signal.signal(signal.SIGINT, signal.default_int_handler)
         self._cancelling.start()
 
     def _cancel(self) -> None:
         display = self._session.display
+        self._before_cancelling()
         try:
             job = self._session.client.cancel_job(self._job.id)
         except VoxtuneError as error:
@@ -138,7 +151,7 @@ class Follower:
             case "evaluation":
                 who = f"Step {event.evaluation.step}" if event.evaluation.step else "Base"
                 for name, scores in event.evaluation.sets.items():
-                    display.say(f"{stage}{who} on {name}: {text.scores(scores.values)}")
+                    display.say(f"{stage}{who} on {text.set_name(self._job, name)}: {text.scores(scores.values)}")
             case "notice":
                 display.notice(stage + event.notice)
 

@@ -1,4 +1,4 @@
-"""`voxtune evaluate`, `say`, `convert` and `transcribe`."""
+"""`voxtune say`, `convert` and `transcribe`."""
 
 import enum
 import json
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from voxtune.cli import options, text
+from voxtune.cli import options
 from voxtune.errors import DoesNotFit, InvalidInput
 
 OutWav = Annotated[Path, typer.Option("--out", metavar="WAV", help="The file to write.")]
@@ -17,29 +17,13 @@ Device = Annotated[
         metavar="D", help="cpu, cuda, mps, a device's id, or a card such as 1. Default: a free GPU or the CPU."
     ),
 ]
-SUBTITLE_SECONDS = 8
 
 
 class Format(enum.StrEnum):
     TEXT = "text"
     JSON = "json"
     SRT = "srt"
-
-
-def evaluate(
-    model: options.Model,
-    data: Annotated[str, typer.Argument(help="A folder, file or archive of recordings, or a dataset's id.")],
-    device: options.Device = "",
-    assignments: options.Sets = None,
-    as_json: options.Json = False,
-) -> None:
-    """Score a model on every clip of a dataset."""
-    from voxtune.v1.models_pb2 import EvaluateModelResponse
-
-    with options.session(as_json) as session:
-        settings = options.setting_values(None, assignments)
-        scores = session.client.evaluate(session.model(model), data, settings=settings, device=device)
-        session.result(EvaluateModelResponse(scores=scores), [text.scores(scores)])
+    VTT = "vtt"
 
 
 def say(
@@ -134,7 +118,15 @@ def transcribe(
     form: Annotated[Format, typer.Option("--format", case_sensitive=False, help="What to write.")] = Format.TEXT,
     segment_seconds: Annotated[
         float | None,
-        typer.Option(metavar="N", help="The longest segment. Default: 8 for SRT, or else the model's window."),
+        typer.Option(metavar="N", help="The longest segment and cue. Default: the model's window, and 7."),
+    ] = None,
+    beams: Annotated[int | None, typer.Option(metavar="N", help="Readings to weigh at once. Default 1.")] = None,
+    prompt: Annotated[str, typer.Option(metavar="TEXT", help="Text whose spelling and style to follow.")] = "",
+    hot_words: Annotated[
+        str, typer.Option(metavar="FILE|A,B", help="Names and terms to expect: a file of lines, or a list.")
+    ] = "",
+    voice_activity: Annotated[
+        bool | None, typer.Option(help="Pass over what is not speech. Turn it off for singing.", show_default=False)
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a file for each recording here.")] = None,
     device: Device = "",
@@ -144,31 +136,33 @@ def transcribe(
 
     A recording that cannot be read is reported, and the others are still done.
     """
-    from voxtune.cli.results import joined, subtitles
+    from voxtune import subtitles
+    from voxtune.cli.results import joined
     from voxtune.cli.session import as_dict
     from voxtune.outputs import write_output
 
-    if form is Format.SRT and len(recordings) > 1 and not out:
+    writers = {Format.SRT: subtitles.srt, Format.VTT: subtitles.vtt}
+    if form in writers and len(recordings) > 1 and not out:
         raise InvalidInput("Subtitles for several recordings need a file each. Give --out DIR.")
     if out and len({each.stem for each in recordings}) < len(recordings):
         raise InvalidInput("Two recordings have the same name, so their transcripts would too. Do them apart.")
-    longest = SUBTITLE_SECONDS if segment_seconds is None and form is Format.SRT else segment_seconds
+    how: dict[str, Any] = {"language": language, "max_segment_seconds": segment_seconds, "device": device}
+    how |= {"beam_size": beams, "prompt": prompt, "hot_words": options.word_list(hot_words)}
+    how |= {"voice_activity": voice_activity, "word_times": as_json or form is not Format.TEXT}
+    longest_cue = min(segment_seconds or subtitles.LONGEST_SECONDS, subtitles.LONGEST_SECONDS)
     with options.session(as_json or (form is Format.JSON and not out)) as session:
         model, transcripts = session.model(model), []
         for recording in recordings:
             try:
-                segments = list(
-                    session.client.transcribe(
-                        model, recording, language=language, max_segment_seconds=longest, device=device
-                    )
-                )
+                segments = list(session.client.transcribe(model, recording, **how))
             except InvalidInput as error:
                 session.display.say(f"Error: {recording}: {error}")
                 continue
             words = joined(segments)
             transcripts.append({"file": str(recording), "text": words, "segments": [*map(as_dict, segments)]})
-            written = {Format.SRT: subtitles(segments), Format.JSON: json.dumps(transcripts[-1], ensure_ascii=False)}
-            line = written.get(form, words)
+            line = json.dumps(transcripts[-1], ensure_ascii=False) if form is Format.JSON else words
+            if form in writers:
+                line = writers[form](subtitles.cues(segments, longest_cue))
             if out:
                 target = out / f"{recording.stem}.{'txt' if form is Format.TEXT else form}"
                 write_output(target, f"{line}\n".encode(errors="replace"), session.display.notice)

@@ -1,26 +1,66 @@
 """`voxtune jobs`."""
 
+import enum
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from voxtune.cli import options, text
 
 
-def list_jobs(as_json: options.Json = False) -> None:
-    """List jobs, newest first."""
-    from voxtune.v1.jobs_pb2 import ListJobsResponse
+class State(enum.StrEnum):
+    QUEUED = enum.auto()
+    RUNNING = enum.auto()
+    CANCELLING = enum.auto()
+    SUCCEEDED = enum.auto()
+    FAILED = enum.auto()
+    CANCELLED = enum.auto()
+
+
+def list_jobs(
+    trainer: Annotated[str, typer.Option(metavar="NAME", help="Only this trainer's.")] = "",
+    states: Annotated[
+        list[State] | None, typer.Option("--state", case_sensitive=False, help="May be repeated.")
+    ] = None,
+    base: Annotated[str, typer.Option(metavar="NAME|ID", help="Only those that started from this.")] = "",
+    dataset: Annotated[str, typer.Option(metavar="NAME|ID", help="Only those that train or score on this.")] = "",
+    name: Annotated[str, typer.Option(metavar="TEXT", help="Only those with this in their name.")] = "",
+    labels: options.Labels = None,
+    limit: Annotated[int | None, typer.Option(min=1, max=options.INT32, metavar="N", help="Only the newest N.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List jobs, newest first, with the score that picked each one's checkpoint."""
+    from voxtune.cli.comparing import headline
+    from voxtune.fields import check_trainer, pairs
+    from voxtune.v1.jobs_pb2 import JobFilter, JobState, ListJobsResponse
+
+    if trainer:
+        check_trainer(trainer)
+    wanted = JobFilter(trainer=trainer, base=base, dataset=dataset, name=name, labels=pairs(labels or []))
+    wanted.states.extend(cast(JobState, JobState.Value(f"JOB_STATE_{state.name}")) for state in states or [])
+    with options.session(as_json) as session:
+        jobs = list(islice(session.client.list_jobs(wanted), limit))
+        rows = [
+            (
+                *(job.id, text.when(job.create_time), job.spec.trainer, text.word(job, "state"), str(job.step)),
+                *(job.model_id, job.name, headline(job)),
+            )
+            for job in jobs
+        ]
+        headers = ("ID", "CREATED", "TRAINER", "STATE", "STEP", "MODEL", "NAME", "SCORE")
+        empty = "No job matches." if wanted.ByteSize() else "There are no jobs. Start one with `voxtune train`."
+        session.table(ListJobsResponse(jobs=jobs), headers, rows, empty)
+
+
+def compare(job_ids: Annotated[list[str], typer.Argument(metavar="ID...")], as_json: options.Json = False) -> None:
+    """Show jobs side by side: their scores, and the settings that differ."""
+    from voxtune.cli.comparing import show_comparison
 
     with options.session(as_json) as session:
-        jobs = list(session.client.list_jobs())
-        rows = [
-            (j.id, text.when(j.create_time), j.spec.trainer, text.word(j, "state"), str(j.step), j.model_id, j.name)
-            for j in jobs
-        ]
-        headers = ("ID", "CREATED", "TRAINER", "STATE", "STEP", "MODEL", "NAME")
-        session.table(ListJobsResponse(jobs=jobs), headers, rows, "There are no jobs. Start one with `voxtune train`.")
+        show_comparison(session, [session.client.get_job(each) for each in dict.fromkeys(job_ids)])
 
 
 def show(job_id: options.Id, as_json: options.Json = False) -> None:
@@ -119,18 +159,20 @@ def checkpoints(job_id: options.Id, as_json: options.Json = False) -> None:
 def export(
     job_id: options.Id,
     checkpoint_ids: Annotated[
-        list[str], typer.Argument(metavar="CHECKPOINT...", help="From `jobs checkpoints`; at most one for each stage.")
-    ],
+        list[str] | None,
+        typer.Argument(metavar="CHECKPOINT...", help="From `jobs checkpoints`; at most one for each stage."),
+    ] = None,
+    formats: options.Formats = None,
     name: options.Name = "",
     out: options.OutFolder = None,
     as_json: options.Json = False,
 ) -> None:
-    """Make a model of a kept checkpoint, also while the job runs."""
+    """Make a model of a kept checkpoint, also while the job runs. With --format, the default is the best."""
     from voxtune.cli.following import check_writable, delivered
 
     check_writable(out)
     with options.session(as_json) as session:
-        model = session.client.export_checkpoint(job_id, *checkpoint_ids, name=name)
+        model = session.client.export_checkpoint(job_id, *(checkpoint_ids or ()), name=name, formats=formats or ())
         session.result(model, delivered(session, model.id, out))
 
 
@@ -178,6 +220,6 @@ def delete(job_id: options.Id, as_json: options.Json = False) -> None:
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_jobs,
-    **{command.__name__: command for command in (show, watch, logs, cancel, resume, delete)},
+    **{command.__name__: command for command in (show, compare, watch, logs, cancel, resume, delete)},
     **{command.__name__: command for command in (report, checkpoints, export, artifacts)},
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,6 +39,10 @@ Name = Annotated[str, typer.Option(metavar="TEXT", help="A name to know it by.")
 Labels = Annotated[list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="May be repeated.")]
 Language = Annotated[str, typer.Option(metavar="CODE", help="Such as en or zh.")]
 OutFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Where to write the model's files.")]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option("--format", metavar="NAME", help="Also export a recogniser as ctranslate2 or peft. May be repeated."),
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the work running.")]
 
 
@@ -58,7 +63,7 @@ def session(as_json: bool) -> Iterator[Session]:
     opened.close()
 
 
-def setting_values(config: Path | None, assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+def setting_values(config: Path | None, assignments: list[str] | None, /, **flags: Any) -> dict[str, Any]:
     """The file's, overridden by --set, overridden by the flags that were given."""
     from voxtune.fields import flattened, pairs
 
@@ -67,6 +72,18 @@ def setting_values(config: Path | None, assignments: list[str] | None, **flags: 
     if "steps" in typed or "epochs" in typed:
         from_file = {name: value for name, value in from_file.items() if name not in ("steps", "epochs")}
     return from_file | typed
+
+
+def word_list(given: str) -> list[str]:
+    """The lines of a file, or else the entries of a list with commas."""
+    entries = given.split(",")
+    # Path.is_file would raise for a list that is too long to be a name.
+    if os.path.isfile(given) or given.lower().endswith((".txt", ".csv")):  # noqa: PTH113
+        try:
+            entries = Path(given).expanduser().read_text(encoding="utf-8-sig").splitlines()
+        except UnicodeDecodeError:
+            raise InvalidInput(f"{given} is not UTF-8 text. Save it as UTF-8.") from None
+    return [" ".join(entry.split()) for entry in entries if entry.strip()]
 
 
 def _read(config: Path | None) -> dict[str, Any]:

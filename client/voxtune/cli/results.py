@@ -1,4 +1,4 @@
-"""Writes what models make: WAV files and subtitles."""
+"""Writes what models make: WAV files and text."""
 
 import wave
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,8 @@ from pathlib import Path
 
 from voxtune import durable
 from voxtune.errors import InvalidInput
+from voxtune.subtitles import UNSPACED_LANGUAGES
 from voxtune.v1.models_pb2 import AudioChunk, TranscriptSegment
-
-UNSPACED_LANGUAGES = ("zh", "yue", "ja", "th", "lo", "km", "my")
 
 
 def write_wav(chunks: Iterable[AudioChunk], target: Path) -> tuple[float, int]:
@@ -30,15 +29,3 @@ def joined(segments: Sequence[TranscriptSegment]) -> str:
     return "".join(
         ("" if s.language in UNSPACED_LANGUAGES else " ") + " ".join(s.text.split()) for s in segments
     ).strip()
-
-
-def subtitles(segments: Sequence[TranscriptSegment]) -> str:
-    return "\n".join(
-        f"{number}\n{_clock(each.start_seconds)} --> {_clock(each.end_seconds)}\n{joined([each])}\n"
-        for number, each in enumerate(segments, 1)
-    )
-
-
-def _clock(seconds: float) -> str:
-    whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02},{milliseconds:03}"

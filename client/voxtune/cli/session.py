@@ -42,7 +42,9 @@ class Session:
             for line in lines:
                 print(printable(line))
 
-    def table(self, message: Message, headers: Sequence[str], rows: Iterable[Sequence[str]], empty: str) -> None:
+    def table(
+        self, message: Message | dict[str, Any], headers: Sequence[str], rows: Iterable[Sequence[str]], empty: str
+    ) -> None:
         table = Table(box=None, pad_edge=False)
         for place, header in enumerate(headers):
             # An id must stay whole, to be copied.

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-ERROR_RATES = ("wer", "cer")
+ERROR_RATES = ("wer", "cer", "joined_wer", "joined_cer", "mean_wer", "mean_cer")
+SHARES = (*ERROR_RATES, "term_recall")
 
 
 def printable(text: str) -> str:
@@ -35,11 +36,13 @@ def count(number: int, noun: str) -> str:
 
 
 def score_name(name: str) -> str:
-    return name.upper() if name in ERROR_RATES else name
+    if name in ERROR_RATES:
+        return name[:-3].replace("_", " ") + name[-3:].upper()
+    return name.replace("_", " ") if name in SHARES else name
 
 
 def score(name: str, value: float) -> str:
-    return f"{value:.1%}" if name in ERROR_RATES else f"{value:.4g}"
+    return f"{value:.1%}" if name in SHARES else f"{value:.4g}"
 
 
 def scores(values: Mapping[str, float]) -> str:
@@ -48,6 +51,13 @@ def scores(values: Mapping[str, float]) -> str:
 
 def score_order(values: Mapping[str, float]) -> list[str]:
     return sorted(values, key=lambda name: (name != "wer", name != "cer", name != "loss", name))
+
+
+def set_name(job: Any, key: str) -> str:
+    """An evaluation set that was given no name is known to programs by its dataset's id."""
+    name = job.dataset_names.get(key)
+    alike = [each for each in job.spec.evaluation_sets if job.dataset_names.get(each.dataset_id) == name]
+    return key if not name else f"{name} ({key})" if len(alike) > 1 else str(name)
 
 
 def word(message: Any, field: str) -> str:

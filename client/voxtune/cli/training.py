@@ -31,6 +31,13 @@ def train(
     priority: Annotated[int, typer.Option(min=-1000000, max=1000000, metavar="P", help="Higher goes first.")] = 0,
     assignments: options.Sets = None,
     config: options.Config = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sweep", metavar="NAME=A,B,C", help="A job for each value of a setting or base. May be repeated."
+        ),
+    ] = None,
+    formats: options.Formats = None,
     name: options.Name = "",
     labels: options.Labels = None,
     out: options.OutFolder = None,
@@ -43,13 +50,19 @@ def train(
     """
     from voxtune.cli import describe
     from voxtune.cli.following import Follower, check_writable, detached
+    from voxtune.cli.sweeps import run_sweep, variants
     from voxtune.collecting import name_of
     from voxtune.fields import pairs, settings_from
     from voxtune.v1.jobs_pb2 import JobSpec
-    from voxtune.v1.settings_pb2 import Placement
+    from voxtune.v1.settings_pb2 import Placement, Settings
 
-    values = options.setting_values(config, assignments, steps=steps, epochs=epochs, seed=seed)
-    spec = JobSpec(trainer=trainer, settings=settings_from(trainer, values), priority=priority)
+    def settings_with(variant: dict[str, str]) -> Settings:
+        flags = {"steps": steps, "epochs": epochs, "seed": seed, "export_formats": formats or None}
+        swept = {setting: value for setting, value in variant.items() if setting != "base"}
+        return settings_from(trainer, options.setting_values(config, assignments, **(flags | swept)))
+
+    tried = [(variant, settings_with(variant)) for variant in variants(sweeps or [])]
+    spec = JobSpec(trainer=trainer, priority=priority)
     spec.placement.CopyFrom(Placement(device=device, device_count=gpus, worker_count=workers))
     if weights and len(weights) != len(data):
         raise InvalidInput(
@@ -61,7 +74,7 @@ def train(
 
     with options.session(as_json) as session:
         session.require_trainer(trainer)
-        spec.base = session.model(base, trainer)
+        bases = [session.model(variant.get("base", base), trainer) for variant, _ in tried]
 
         def prepared(each: str) -> str:
             dataset = session.client.dataset_for(each)
@@ -72,7 +85,16 @@ def train(
             spec.training_sets.add(dataset_id=prepared(each), weight=weight)
         for each in evaluation or []:
             spec.evaluation_sets.add(dataset_id=prepared(each), name=each[-200:])
-        job = session.client.create_job(spec, name=name or (name_of(out) if out else ""), labels=label_values)
+        specs = [JobSpec(base=each, settings=settings) for each, (_, settings) in zip(bases, tried, strict=True)]
+        for each_spec in specs:
+            each_spec.MergeFrom(spec)
+        name = name or (name_of(out) if out else "")
+        if sweeps:
+            run_sweep(
+                session, [(v, s) for (v, _), s in zip(tried, specs, strict=True)], name, label_values, out, detach
+            )
+            return
+        job = session.client.create_job(specs[0], name=name, labels=label_values)
         session.display.clear()
         session.display.say(*describe.plan(job.plan), f"Job {job.id}")
         if detach:

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FunasrSettings(_message.Message):
-    __slots__ = ("language", "train_encoder", "window_seconds", "rehearsal_clips", "scheduler", "scheduler_args", "adam_beta1", "adam_beta2", "adam_epsilon", "freeze", "lora_rank", "lora_alpha", "lora_targets", "spec_augment", "dropout")
+    __slots__ = ("language", "train_encoder", "window_seconds", "rehearsal_clips", "joined_windows", "joined_score_seconds", "terms", "scheduler", "scheduler_args", "adam_beta1", "adam_beta2", "adam_epsilon", "freeze", "lora_rank", "lora_alpha", "lora_targets", "spec_augment", "dropout")
     class SchedulerArgsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +20,9 @@ class FunasrSettings(_message.Message):
     TRAIN_ENCODER_FIELD_NUMBER: _ClassVar[int]
     WINDOW_SECONDS_FIELD_NUMBER: _ClassVar[int]
     REHEARSAL_CLIPS_FIELD_NUMBER: _ClassVar[int]
+    JOINED_WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    JOINED_SCORE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
     SCHEDULER_FIELD_NUMBER: _ClassVar[int]
     SCHEDULER_ARGS_FIELD_NUMBER: _ClassVar[int]
     ADAM_BETA1_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +38,9 @@ class FunasrSettings(_message.Message):
     train_encoder: bool
     window_seconds: int
     rehearsal_clips: int
+    joined_windows: int
+    joined_score_seconds: int
+    terms: _containers.RepeatedScalarFieldContainer[str]
     scheduler: str
     scheduler_args: _containers.ScalarMap[str, str]
     adam_beta1: float
@@ -46,4 +52,4 @@ class FunasrSettings(_message.Message):
     lora_targets: _containers.RepeatedScalarFieldContainer[str]
     spec_augment: bool
     dropout: float
-    def __init__(self, language: _Optional[str] = ..., train_encoder: bool = ..., window_seconds: _Optional[int] = ..., rehearsal_clips: _Optional[int] = ..., scheduler: _Optional[str] = ..., scheduler_args: _Optional[_Mapping[str, str]] = ..., adam_beta1: _Optional[float] = ..., adam_beta2: _Optional[float] = ..., adam_epsilon: _Optional[float] = ..., freeze: _Optional[_Iterable[str]] = ..., lora_rank: _Optional[int] = ..., lora_alpha: _Optional[float] = ..., lora_targets: _Optional[_Iterable[str]] = ..., spec_augment: bool = ..., dropout: _Optional[float] = ...) -> None: ...
+    def __init__(self, language: _Optional[str] = ..., train_encoder: bool = ..., window_seconds: _Optional[int] = ..., rehearsal_clips: _Optional[int] = ..., joined_windows: _Optional[int] = ..., joined_score_seconds: _Optional[int] = ..., terms: _Optional[_Iterable[str]] = ..., scheduler: _Optional[str] = ..., scheduler_args: _Optional[_Mapping[str, str]] = ..., adam_beta1: _Optional[float] = ..., adam_beta2: _Optional[float] = ..., adam_epsilon: _Optional[float] = ..., freeze: _Optional[_Iterable[str]] = ..., lora_rank: _Optional[int] = ..., lora_alpha: _Optional[float] = ..., lora_targets: _Optional[_Iterable[str]] = ..., spec_augment: bool = ..., dropout: _Optional[float] = ...) -> None: ...

@@ -134,7 +134,7 @@ class StageReport(_message.Message):
     def __init__(self, name: _Optional[str] = ..., step: _Optional[int] = ..., total_steps: _Optional[int] = ..., baseline: _Optional[_Union[Evaluation, _Mapping]] = ..., best: _Optional[_Union[Evaluation, _Mapping]] = ..., deciding_set: _Optional[str] = ..., deciding_score: _Optional[str] = ..., higher_is_better: _Optional[_Iterable[str]] = ..., recordings: _Optional[_Union[Evaluation, _Mapping]] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "update_time", "spec", "plan", "state", "waiting_for", "wait", "failure", "stage", "step", "attempt", "progress", "reports", "baseline", "best", "model_id", "last_sequence", "caveats")
+    __slots__ = ("id", "name", "labels", "create_time", "update_time", "spec", "plan", "state", "waiting_for", "wait", "failure", "stage", "step", "attempt", "progress", "reports", "baseline", "best", "model_id", "last_sequence", "caveats", "dataset_names")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -156,6 +156,13 @@ class Job(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class DatasetNamesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
@@ -177,6 +184,7 @@ class Job(_message.Message):
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     LAST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     CAVEATS_FIELD_NUMBER: _ClassVar[int]
+    DATASET_NAMES_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     labels: _containers.ScalarMap[str, str]
@@ -198,7 +206,8 @@ class Job(_message.Message):
     model_id: str
     last_sequence: int
     caveats: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., state: _Optional[_Union[JobState, str]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., reports: _Optional[_Iterable[_Union[StageReport, _Mapping]]] = ..., baseline: _Optional[_Mapping[str, float]] = ..., best: _Optional[_Mapping[str, float]] = ..., model_id: _Optional[str] = ..., last_sequence: _Optional[int] = ..., caveats: _Optional[_Iterable[str]] = ...) -> None: ...
+    dataset_names: _containers.ScalarMap[str, str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., state: _Optional[_Union[JobState, str]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., reports: _Optional[_Iterable[_Union[StageReport, _Mapping]]] = ..., baseline: _Optional[_Mapping[str, float]] = ..., best: _Optional[_Mapping[str, float]] = ..., model_id: _Optional[str] = ..., last_sequence: _Optional[int] = ..., caveats: _Optional[_Iterable[str]] = ..., dataset_names: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class StateChange(_message.Message):
     __slots__ = ("state", "detail", "queue_reason", "wait")
@@ -313,12 +322,37 @@ class GetJobRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class ListJobsRequest(_message.Message):
-    __slots__ = ("page_size", "page_token")
+    __slots__ = ("page_size", "page_token", "filter")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    filter: JobFilter
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., filter: _Optional[_Union[JobFilter, _Mapping]] = ...) -> None: ...
+
+class JobFilter(_message.Message):
+    __slots__ = ("trainer", "states", "base", "name", "labels", "dataset")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TRAINER_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    trainer: str
+    states: _containers.RepeatedScalarFieldContainer[JobState]
+    base: str
+    name: str
+    labels: _containers.ScalarMap[str, str]
+    dataset: str
+    def __init__(self, trainer: _Optional[str] = ..., states: _Optional[_Iterable[_Union[JobState, str]]] = ..., base: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., dataset: _Optional[str] = ...) -> None: ...
 
 class ListJobsResponse(_message.Message):
     __slots__ = ("jobs", "next_page_token")
@@ -379,14 +413,16 @@ class ListCheckpointsResponse(_message.Message):
     def __init__(self, checkpoints: _Optional[_Iterable[_Union[Checkpoint, _Mapping]]] = ...) -> None: ...
 
 class ExportCheckpointRequest(_message.Message):
-    __slots__ = ("job_id", "checkpoint_ids", "name")
+    __slots__ = ("job_id", "checkpoint_ids", "name", "formats")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     CHECKPOINT_IDS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    FORMATS_FIELD_NUMBER: _ClassVar[int]
     job_id: str
     checkpoint_ids: _containers.RepeatedScalarFieldContainer[str]
     name: str
-    def __init__(self, job_id: _Optional[str] = ..., checkpoint_ids: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ...) -> None: ...
+    formats: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, job_id: _Optional[str] = ..., checkpoint_ids: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., formats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExportCheckpointResponse(_message.Message):
     __slots__ = ("progress", "notice", "model")

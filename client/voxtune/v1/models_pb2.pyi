@@ -216,19 +216,65 @@ class PullModelResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., files: _Optional[_Iterable[_Union[PulledFiles, _Mapping]]] = ...) -> None: ...
 
 class EvaluateModelRequest(_message.Message):
-    __slots__ = ("model", "dataset_id", "settings", "placement")
+    __slots__ = ("model", "dataset_id", "settings", "placement", "details")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     DATASET_ID_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     PLACEMENT_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
     model: str
     dataset_id: str
     settings: _settings_pb2.Settings
     placement: _settings_pb2.Placement
-    def __init__(self, model: _Optional[str] = ..., dataset_id: _Optional[str] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., placement: _Optional[_Union[_settings_pb2.Placement, _Mapping]] = ...) -> None: ...
+    details: bool
+    def __init__(self, model: _Optional[str] = ..., dataset_id: _Optional[str] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., placement: _Optional[_Union[_settings_pb2.Placement, _Mapping]] = ..., details: bool = ...) -> None: ...
+
+class Confusion(_message.Message):
+    __slots__ = ("said", "heard", "count")
+    SAID_FIELD_NUMBER: _ClassVar[int]
+    HEARD_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    said: str
+    heard: str
+    count: int
+    def __init__(self, said: _Optional[str] = ..., heard: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
+
+class ClipResult(_message.Message):
+    __slots__ = ("clip_id", "source", "start_seconds", "reference", "hypothesis", "word_count", "substitutions", "deletions", "insertions", "errors")
+    CLIP_ID_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    START_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    HYPOTHESIS_FIELD_NUMBER: _ClassVar[int]
+    WORD_COUNT_FIELD_NUMBER: _ClassVar[int]
+    SUBSTITUTIONS_FIELD_NUMBER: _ClassVar[int]
+    DELETIONS_FIELD_NUMBER: _ClassVar[int]
+    INSERTIONS_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    clip_id: str
+    source: str
+    start_seconds: float
+    reference: str
+    hypothesis: str
+    word_count: int
+    substitutions: int
+    deletions: int
+    insertions: int
+    errors: _containers.RepeatedCompositeFieldContainer[Confusion]
+    def __init__(self, clip_id: _Optional[str] = ..., source: _Optional[str] = ..., start_seconds: _Optional[float] = ..., reference: _Optional[str] = ..., hypothesis: _Optional[str] = ..., word_count: _Optional[int] = ..., substitutions: _Optional[int] = ..., deletions: _Optional[int] = ..., insertions: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[Confusion, _Mapping]]] = ...) -> None: ...
+
+class TermRecall(_message.Message):
+    __slots__ = ("term", "said", "recognised")
+    TERM_FIELD_NUMBER: _ClassVar[int]
+    SAID_FIELD_NUMBER: _ClassVar[int]
+    RECOGNISED_FIELD_NUMBER: _ClassVar[int]
+    term: str
+    said: int
+    recognised: int
+    def __init__(self, term: _Optional[str] = ..., said: _Optional[int] = ..., recognised: _Optional[int] = ...) -> None: ...
 
 class EvaluateModelResponse(_message.Message):
-    __slots__ = ("progress", "notice", "scores")
+    __slots__ = ("progress", "notice", "scores", "clips", "confusions", "terms")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -239,10 +285,16 @@ class EvaluateModelResponse(_message.Message):
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     NOTICE_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
+    CLIPS_FIELD_NUMBER: _ClassVar[int]
+    CONFUSIONS_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
     progress: _common_pb2.Progress
     notice: str
     scores: _containers.ScalarMap[str, float]
-    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., scores: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    clips: _containers.RepeatedCompositeFieldContainer[ClipResult]
+    confusions: _containers.RepeatedCompositeFieldContainer[Confusion]
+    terms: _containers.RepeatedCompositeFieldContainer[TermRecall]
+    def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., scores: _Optional[_Mapping[str, float]] = ..., clips: _Optional[_Iterable[_Union[ClipResult, _Mapping]]] = ..., confusions: _Optional[_Iterable[_Union[Confusion, _Mapping]]] = ..., terms: _Optional[_Iterable[_Union[TermRecall, _Mapping]]] = ...) -> None: ...
 
 class SynthesizeRequest(_message.Message):
     __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits", "device")
@@ -291,29 +343,55 @@ class AudioChunk(_message.Message):
     def __init__(self, pcm: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., notice: _Optional[str] = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds", "device")
+    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds", "device", "beam_size", "prompt", "hot_words", "word_times", "voice_activity")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     MAX_SEGMENT_SECONDS_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    BEAM_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    HOT_WORDS_FIELD_NUMBER: _ClassVar[int]
+    WORD_TIMES_FIELD_NUMBER: _ClassVar[int]
+    VOICE_ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     language: str
     max_segment_seconds: float
     device: str
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ..., device: _Optional[str] = ...) -> None: ...
+    beam_size: int
+    prompt: str
+    hot_words: _containers.RepeatedScalarFieldContainer[str]
+    word_times: bool
+    voice_activity: bool
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ..., device: _Optional[str] = ..., beam_size: _Optional[int] = ..., prompt: _Optional[str] = ..., hot_words: _Optional[_Iterable[str]] = ..., word_times: bool = ..., voice_activity: bool = ...) -> None: ...
+
+class Word(_message.Message):
+    __slots__ = ("text", "start_seconds", "end_seconds", "confidence")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    START_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    END_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    start_seconds: float
+    end_seconds: float
+    confidence: float
+    def __init__(self, text: _Optional[str] = ..., start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class TranscriptSegment(_message.Message):
-    __slots__ = ("start_seconds", "end_seconds", "text", "language", "notice")
+    __slots__ = ("start_seconds", "end_seconds", "text", "language", "notice", "confidence", "words")
     START_SECONDS_FIELD_NUMBER: _ClassVar[int]
     END_SECONDS_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     NOTICE_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
     start_seconds: float
     end_seconds: float
     text: str
     language: str
     notice: str
-    def __init__(self, start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., language: _Optional[str] = ..., notice: _Optional[str] = ...) -> None: ...
+    confidence: float
+    words: _containers.RepeatedCompositeFieldContainer[Word]
+    def __init__(self, start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., language: _Optional[str] = ..., notice: _Optional[str] = ..., confidence: _Optional[float] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ...) -> None: ...

@@ -77,7 +77,7 @@ class Settings(_message.Message):
     def __init__(self, common: _Optional[_Union[CommonSettings, _Mapping]] = ..., f5: _Optional[_Union[_f5_pb2.F5Settings, _Mapping]] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcSettings, _Mapping]] = ..., funasr: _Optional[_Union[_funasr_pb2.FunasrSettings, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSettings, _Mapping]] = ...) -> None: ...
 
 class CommonSettings(_message.Message):
-    __slots__ = ("steps", "epochs", "seed", "batch_size", "batch_seconds", "micro_batch_size", "learning_rate", "warmup_steps", "weight_decay", "max_grad_norm", "ema_decay", "precision", "optimizer", "activation_checkpointing", "parallelism", "loader_workers", "data_splits", "evaluate_every_steps", "patience", "average_best", "checkpoint_every_steps", "keep_checkpoints", "keep_spaced", "transcriber", "speech_score_clips", "profile_steps", "profile_after_steps", "memory_snapshot", "cuda_graphs", "compile_blocks", "data_on_device", "pinned_memory")
+    __slots__ = ("steps", "epochs", "seed", "batch_size", "batch_seconds", "micro_batch_size", "learning_rate", "warmup_steps", "weight_decay", "max_grad_norm", "ema_decay", "precision", "optimizer", "activation_checkpointing", "parallelism", "loader_workers", "data_splits", "evaluate_every_steps", "patience", "average_best", "checkpoint_every_steps", "keep_checkpoints", "keep_spaced", "transcriber", "speech_score_clips", "profile_steps", "profile_after_steps", "memory_snapshot", "cuda_graphs", "compile_blocks", "data_on_device", "pinned_memory", "export_formats")
     STEPS_FIELD_NUMBER: _ClassVar[int]
     EPOCHS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -110,6 +110,7 @@ class CommonSettings(_message.Message):
     COMPILE_BLOCKS_FIELD_NUMBER: _ClassVar[int]
     DATA_ON_DEVICE_FIELD_NUMBER: _ClassVar[int]
     PINNED_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_FORMATS_FIELD_NUMBER: _ClassVar[int]
     steps: int
     epochs: int
     seed: int
@@ -142,7 +143,8 @@ class CommonSettings(_message.Message):
     compile_blocks: bool
     data_on_device: bool
     pinned_memory: bool
-    def __init__(self, steps: _Optional[int] = ..., epochs: _Optional[int] = ..., seed: _Optional[int] = ..., batch_size: _Optional[int] = ..., batch_seconds: _Optional[float] = ..., micro_batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., warmup_steps: _Optional[int] = ..., weight_decay: _Optional[float] = ..., max_grad_norm: _Optional[float] = ..., ema_decay: _Optional[float] = ..., precision: _Optional[_Union[Precision, str]] = ..., optimizer: _Optional[_Union[Optimizer, str]] = ..., activation_checkpointing: bool = ..., parallelism: _Optional[_Union[Parallelism, str]] = ..., loader_workers: _Optional[int] = ..., data_splits: _Optional[int] = ..., evaluate_every_steps: _Optional[int] = ..., patience: _Optional[int] = ..., average_best: _Optional[int] = ..., checkpoint_every_steps: _Optional[int] = ..., keep_checkpoints: _Optional[int] = ..., keep_spaced: _Optional[int] = ..., transcriber: _Optional[str] = ..., speech_score_clips: _Optional[int] = ..., profile_steps: _Optional[int] = ..., profile_after_steps: _Optional[int] = ..., memory_snapshot: bool = ..., cuda_graphs: bool = ..., compile_blocks: bool = ..., data_on_device: bool = ..., pinned_memory: bool = ...) -> None: ...
+    export_formats: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, steps: _Optional[int] = ..., epochs: _Optional[int] = ..., seed: _Optional[int] = ..., batch_size: _Optional[int] = ..., batch_seconds: _Optional[float] = ..., micro_batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., warmup_steps: _Optional[int] = ..., weight_decay: _Optional[float] = ..., max_grad_norm: _Optional[float] = ..., ema_decay: _Optional[float] = ..., precision: _Optional[_Union[Precision, str]] = ..., optimizer: _Optional[_Union[Optimizer, str]] = ..., activation_checkpointing: bool = ..., parallelism: _Optional[_Union[Parallelism, str]] = ..., loader_workers: _Optional[int] = ..., data_splits: _Optional[int] = ..., evaluate_every_steps: _Optional[int] = ..., patience: _Optional[int] = ..., average_best: _Optional[int] = ..., checkpoint_every_steps: _Optional[int] = ..., keep_checkpoints: _Optional[int] = ..., keep_spaced: _Optional[int] = ..., transcriber: _Optional[str] = ..., speech_score_clips: _Optional[int] = ..., profile_steps: _Optional[int] = ..., profile_after_steps: _Optional[int] = ..., memory_snapshot: bool = ..., cuda_graphs: bool = ..., compile_blocks: bool = ..., data_on_device: bool = ..., pinned_memory: bool = ..., export_formats: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Placement(_message.Message):
     __slots__ = ("device", "device_count", "worker_count")

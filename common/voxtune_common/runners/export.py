@@ -13,6 +13,7 @@ from voxtune.internal.v1.stored_pb2 import StoredCheckpoint
 from voxtune.internal.v1.work_pb2 import StageResult
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME
 from voxtune_common.runners.recipes import build_phases, create_loader, create_recipe, write_export
+from voxtune_common.trainer import check_export_formats
 from voxtune_common.training.checkpoint.store import WEIGHTS_FILE, fetch_checkpoint
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.exports import complete_model
@@ -30,6 +31,7 @@ def run(attempt: Attempt, device: torch.device, ranks: Ranks) -> StageResult:
     quiet.cached = attempt.cached
     for stage, stored in zip(work.source_stages, work.checkpoints, strict=True):
         recipe, selection = create_recipe(quiet, device, stage)
+        check_export_formats(stage.settings.common.export_formats, recipe.export_formats)
         examples = selection.examples(recipe, quiet)
         attempt.progress("exporting")
         _load_checkpoint(attempt, stored, build_phases(recipe))

@@ -16,7 +16,7 @@ from voxtune_common.training import schedules
 if TYPE_CHECKING:
     from voxtune.internal.v1.samples_pb2 import Take
     from voxtune.v1.clips_pb2 import Clip
-    from voxtune.v1.models_pb2 import Model
+    from voxtune.v1.models_pb2 import EvaluateModelResponse, Model
     from voxtune.v1.settings_pb2 import Settings
     from voxtune_common.audio.signal import Audio
 
@@ -125,6 +125,8 @@ class Recipe(abc.ABC):
     # The held-out scores for which higher is better. For all others lower is, except that a recipe which lists none
     # has any further score whose name ends in "accuracy" shown as better when it rises.
     higher_is_better: Collection[str] = ()
+    # What the `export_formats` setting may hold, for which `export` then writes a folder each.
+    export_formats: Collection[str] = ()
     # While `features` runs: a cache folder for this base and dataset, where it may leave work for another stage.
     # Nothing checks those files for it.
     shared_folder: Path | None = None
@@ -174,6 +176,13 @@ class Recipe(abc.ABC):
         """Called once after `build`, with the training examples."""
         return None
 
+    def drawn_apart(self, examples: Sequence[Example]) -> tuple[Sequence[int], int]:
+        """The places of training examples that are batched as companions are, and how many of them an update takes.
+
+        They are cached with the others and keep their dataset's weight, but do not count toward an epoch.
+        """
+        return (), 0
+
     def schedule(self, updates_per_epoch: int, scores: Sequence[float]) -> Schedule:
         """By default the rate rises over the warm-up, then falls in a line.
 
@@ -195,6 +204,10 @@ class Recipe(abc.ABC):
     def readings(self) -> Iterable[tuple[Clip, Take]]:
         """A recogniser's reading of each clip in the latest call to `score`, in an order that never changes."""
         return ()
+
+    def details(self) -> EvaluateModelResponse | None:
+        """A recogniser's clips, confusions and terms in the latest call to `score`."""
+        return None
 
     @abc.abstractmethod
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:

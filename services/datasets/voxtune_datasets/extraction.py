@@ -18,6 +18,7 @@ from voxtune.v1.clips_pb2 import (
     PreparationOptions,
 )
 from voxtune_common.audio import AudioStream, BadAudio, NoSuchChannel, Repair, Samples, TooLong, encode_flac, open_mono
+from voxtune_common.audio.voice_activity import VoiceDetector
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.writer import ShardWriter
 from voxtune_datasets.checks import check_clip, report_repairs
@@ -28,7 +29,6 @@ from voxtune_datasets.pairing import Recording
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.track import Track
 from voxtune_datasets.transcripts.entry import Entry, Span
-from voxtune_datasets.voice_activity import VoiceDetector
 
 # Timings are rounded, and subtitles linger.
 OVERSHOOT_SECONDS = 0.5

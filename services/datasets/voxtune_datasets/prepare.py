@@ -6,6 +6,7 @@ from voxtune.errors import InvalidInput
 from voxtune.internal.v1.manifest_pb2 import Part, StoredClip
 from voxtune.internal.v1.work_pb2 import StageResult
 from voxtune.v1.clips_pb2 import CUTTER_ENERGY, CUTTER_VOICE_ACTIVITY, PreparationOptions, Problem
+from voxtune_common.audio.voice_activity import require_voice_activity
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.split import hold_out
@@ -19,7 +20,6 @@ from voxtune_datasets.inputs import expand_inputs, listed_files, uploads_of
 from voxtune_datasets.limits import LIMITS, Limits
 from voxtune_datasets.pairing import pair_files
 from voxtune_datasets.problems import Location, Problems
-from voxtune_datasets.voice_activity import require_voice_activity
 
 DEFAULT_MAX_CLIP_SECONDS = 15
 PROBLEMS_IN_A_FAILURE = 5

@@ -15,10 +15,10 @@ from voxtune_funasr.whisper import inference as whisper
 def load(source: Source, device: torch.device) -> Recogniser:
     if covers(source.name, source.model):
         # Importing funasr takes many seconds, which a Whisper model is spared.
-        from voxtune_funasr.toolkit.inference import ToolkitRecogniser
+        from voxtune_funasr.toolkit import inference as toolkit
 
-        return ToolkitRecogniser(source, device)
-    return whisper.WhisperRecogniser(source, device)
+        return toolkit.load(source, device)
+    return whisper.load(source, device)
 
 
 def inspect(folder: Path) -> Model | None:

@@ -12,9 +12,10 @@ from voxtune_common.reporting import RECORDING, TUNED
 from voxtune_common.training.loaded import Recogniser
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.speech_metrics import SpeechMetrics, SpokenClip
-from voxtune_funasr.alignment import aligned
 from voxtune_funasr.inference import load
-from voxtune_funasr.scoring import error_rates, headline, normalise
+from voxtune_funasr.scores.alignment import aligned
+from voxtune_funasr.scores.error_rates import error_rates, headline
+from voxtune_funasr.scores.normalising import normalise
 
 
 def score_speech(clips: Iterable[SpokenClip], source: Source, device: torch.device) -> SpeechMetrics:

@@ -85,3 +85,16 @@ class Joined(Sequence[Example]):
             return [self[place] for place in chosen]
         part = bisect_right(self._starts, chosen) - 1
         return self._parts[part][chosen - self._starts[part]]
+
+
+class Subset(Sequence[Example]):
+    def __init__(self, examples: Sequence[Example], places: Sequence[int]) -> None:
+        self._examples, self._places = examples, places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._examples[place] for place in self._places[index]]
+        return self._examples[self._places[index]]

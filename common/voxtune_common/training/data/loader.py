@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from voxtune_common.batch_rule import BatchRule
 from voxtune_common.training.batches import Shapes, collate, enclosing, moved, sent, shapes_of
+from voxtune_common.training.data.feature_cache import Subset
 from voxtune_common.training.data.sampler import Draw, Indices, Sampler, split_rows
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.pinning import pinned
@@ -114,9 +115,20 @@ class Loader:
         common, stage = recipe.context.settings.common, recipe.context.stage
         self._seed = derived_seed(common.seed, stage)
         rule = BatchRule(common.batch_size, common.batch_seconds)
-        sampler = Sampler([each.seconds for each in examples], weights, rule, self._seed, common.data_splits)
+
+        def sampled(places: Sequence[int], rule: BatchRule, seed: int) -> tuple[Subset, Sampler]:
+            some = Subset(examples, places)
+            seconds, own_weights = [each.seconds for each in some], [weights[place] for place in places]
+            return some, Sampler(seconds, own_weights, rule, seed, common.data_splits)
+
+        apart, rows_apart = recipe.drawn_apart(examples)
+        ordinary, sampler = sampled(sorted(set(range(len(examples))).difference(apart)), rule, self._seed)
         micro_batch_size = common.micro_batch_size or sampler.buckets[-1].rows
-        self._streams = [Stream(examples, sampler, micro_batch_size, ranks)]
+        self._streams = [Stream(ordinary, sampler, micro_batch_size, ranks)]
+        if apart:
+            self._streams.append(
+                Stream(*sampled(apart, BatchRule(rows_apart), self._seed + 2), micro_batch_size, ranks)
+            )
         if companions := recipe.companions(examples):
             seconds = [each.seconds for each in companions.examples]
             drawn = Sampler(seconds, np.ones(len(seconds)).tolist(), BatchRule(companions.rows), self._seed + 1)

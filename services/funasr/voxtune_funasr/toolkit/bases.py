@@ -11,6 +11,8 @@ SAMPLE_RATE = 16000
 # Attention's cost grows with the square of a clip's length, and these models were trained on 20 s or less.
 MAX_CLIP_SECONDS = 40.0
 MIN_CLIP_SECONDS = 0.05
+# The longest clips in FunASR's recipes.
+WINDOW_SECONDS = 20.0
 
 
 class Architecture(enum.StrEnum):

@@ -6,22 +6,27 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
 
 from voxtune.v1.clips_pb2 import Clip
+from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Example, Losses
 from voxtune_common.training.weights import load_strictly, same_every_time
+from voxtune_funasr.toolkit.bases import WINDOW_SECONDS
 from voxtune_funasr.toolkit.checkpoints import ModelFolder, explained, read_weights
-from voxtune_funasr.toolkit.config import store
+from voxtune_funasr.toolkit.config import lookup, store
+from voxtune_funasr.toolkit.encoder import SanmEncoder
 from voxtune_funasr.toolkit.export import write_folder
 from voxtune_funasr.toolkit.features import Frontend
 
 Tensors = dict[str, Tensor]
 
 TEXT_TOO_LONG = "its text is too long for its audio; check that the two belong together"
+# Any less would cut through words.
+SHORTEST_WINDOW_SECONDS = 1.0
 
 
 class Unusable(Exception):
@@ -37,6 +42,7 @@ class Style:
 
     language: str
     written: bool
+    hot_words: Sequence[str] = ()
 
 
 def is_written(clip: Clip) -> bool:
@@ -53,6 +59,32 @@ class Hypothesis:
     language: str = ""
 
 
+@dataclass(frozen=True)
+class Recognised:
+    tokens: list[int]
+    # For each token, where the model tells them: the frame of speech at which it was heard, and its probability.
+    frames: Sequence[int] = ()
+    probabilities: Sequence[float] = ()
+    overran: bool = False
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """Of the clips that a model was tuned on, in seconds. Nine in ten are at most `usual`."""
+
+    usual: float
+    longest: float
+
+    @classmethod
+    def of(cls, seconds: Sequence[float]) -> "Lengths":
+        return cls.within_reason(sorted(seconds)[9 * len(seconds) // 10], max(seconds))
+
+    @classmethod
+    def within_reason(cls, usual: float, longest: float) -> "Lengths":
+        longest = min(max(longest, SHORTEST_WINDOW_SECONDS), WINDOW_SECONDS)
+        return cls(round(min(max(usual, SHORTEST_WINDOW_SECONDS / 2), longest), 2), round(longest, 2))
+
+
 class Network(nn.Module, abc.ABC):
     """A family's network, with the official model's tensor names. A batch's "speech" is [batch, frames, features]."""
 
@@ -63,7 +95,7 @@ class Network(nn.Module, abc.ABC):
     def forward(self, batch: Batch) -> Losses: ...
 
     @abc.abstractmethod
-    def recognise(self, batch: Batch) -> list[list[int]]:
+    def recognise(self, batch: Batch, beams: int = 1) -> list[Recognised]:
         """The likeliest tokens of each row, as the official model gives them for that row alone."""
 
     @abc.abstractmethod
@@ -83,6 +115,8 @@ class Family(abc.ABC):
     encoder_parts: ClassVar[tuple[str, ...]]
     # Parts that LoRA leaves trainable.
     trained_with_lora: ClassVar[tuple[str, ...]] = ()
+    # Whether it writes token by token after a prompt, and so can take beams and hot words.
+    generates: ClassVar[bool] = False
 
     def __init__(self, folder: ModelFolder) -> None:
         self.folder = folder
@@ -118,6 +152,21 @@ class Family(abc.ABC):
     def default_style(self) -> Style:
         return Style("", written=True)
 
+    def window_lengths(self) -> Lengths:
+        """Given more than it was tuned on, a model writes a part of it. The published ones had up to 20 s."""
+        stated = (lookup(self.config, f"dataset_conf.{name}_seconds") for name in ("usual", "longest"))
+        seconds = (each if isinstance(each, int | float) and each > 0 else WINDOW_SECONDS for each in stated)
+        return Lengths.within_reason(*seconds)
+
+    def encoder_of(self, network: Network) -> SanmEncoder:
+        return cast(SanmEncoder, network.get_submodule(self.encoder_parts[0]))
+
+    def encoded(self, network: Network, speech: Tensor) -> Tensor:
+        """One clip's features as a network that `takes_encoded` wants them."""
+        batch = moved(collate([Example({"speech": speech}, 0)], {}), next(network.parameters()).device)
+        encoded: Tensor = self.encoder_of(network).eval()(batch["speech"], batch["speech_lengths"])[0]
+        return encoded.cpu()
+
     def load_network(self) -> Network:
         if (path := self.folder.weights) is None:
             with same_every_time():
@@ -131,8 +180,12 @@ class Family(abc.ABC):
         network.take_weights(weights, path.name)
         return network
 
-    def export(self, state: Tensors, style: Style, target: Path, notify: Callable[[str], None]) -> None:
+    def export(
+        self, state: Tensors, style: Style, lengths: Lengths, target: Path, notify: Callable[[str], None]
+    ) -> None:
         config = copy.deepcopy(self.config)
+        store(config, "dataset_conf.usual_seconds", lengths.usual)
+        store(config, "dataset_conf.longest_seconds", lengths.longest)
         store(config, "frontend_conf.dither", 0.0)
         folder, state = self.prepare_export(replace(self.folder, config=config), state, style, notify)
         write_folder(folder, state, target)

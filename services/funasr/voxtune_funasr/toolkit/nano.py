@@ -28,6 +28,11 @@ LANGUAGE_NAMES = {
     "sv": "瑞典语",
 }  # fmt: skip
 _OPEN, _CLOSE = "<|im_start|>", "<|im_end|>"
+# The words with which the model was taught to expect hot words.
+_CONTEXT = (
+    "请结合上下文信息，更加准确地完成语音转写任务。如果没有相关信息，我们会留空。\n\n\n"
+    "**上下文信息：**\n\n\n热词列表：[{}]\n"
+)
 _LOW_RATE_FRAMES = 8
 # Faster than any speech, even at one token for each byte.
 _MOST_TOKENS_PER_FRAME = 6
@@ -36,6 +41,7 @@ _MOST_TOKENS_PER_FRAME = 6
 class Nano(Family):
     lora_targets = ("q_proj", "v_proj")
     encoder_parts = ("audio_encoder",)
+    generates = True
 
     def __init__(self, folder: ModelFolder) -> None:
         super().__init__(folder)
@@ -125,6 +131,9 @@ class Nano(Family):
         system = f"{_OPEN}system\nYou are a helpful assistant.{_CLOSE}\n" if has_system else ""
         reply = f"{_CLOSE}\n{_OPEN}assistant\n" + ("" if thinks else "<think>\n\n</think>\n\n")
         before, after = (self._markup.encode(part).ids for part in (f"{system}{_OPEN}user\n{request}", reply))
+        if style.hot_words:
+            asking = self._words.encode(_CONTEXT.format(", ".join(style.hot_words)) + request).ids
+            before = self._markup.encode(f"{system}{_OPEN}user\n").ids + asking
         low_rate = lookup(self.config, "audio_adaptor_conf.use_low_frame_rate")
         size = math.ceil(frames / _LOW_RATE_FRAMES) if low_rate else frames
         prompt = [*before, *[0] * size, *after]

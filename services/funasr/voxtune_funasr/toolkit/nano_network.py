@@ -11,7 +11,7 @@ from transformers import Qwen3Config, Qwen3ForCausalLM
 from voxtune_common.training.recipe import Batch, Losses
 from voxtune_funasr.toolkit.config import Config
 from voxtune_funasr.toolkit.encoder import within
-from voxtune_funasr.toolkit.family import Network
+from voxtune_funasr.toolkit.family import Network, Recognised
 from voxtune_funasr.toolkit.losses import smoothed_cross_entropy
 from voxtune_funasr.toolkit.sensevoice_encoder import sensevoice_encoder
 
@@ -59,9 +59,9 @@ class NanoNetwork(Network):
         errors = smoothed_cross_entropy(self.llm.lm_head(_at(states, places)), answer, smoothing=0)
         return {"text": (errors * within(batch["answer_lengths"], answer.size(1))).sum()}
 
-    def recognise(self, batch: Batch) -> list[list[int]]:
+    def recognise(self, batch: Batch, beams: int = 1) -> list[Recognised]:
         sizes, end = batch["prompt_size"], self.llm.config.eos_token_id
-        longest = int(sizes.max())
+        longest, ends = int(sizes.max()), end if isinstance(end, list) else [end]
         # All prompts must end in the same column.
         places = torch.arange(longest, device=sizes.device) - (longest - sizes)[:, None]
         limits = (16 + 2 * batch["speech_lengths"]).clamp(max=_MOST_TOKENS).tolist()
@@ -70,9 +70,11 @@ class NanoNetwork(Network):
             attention_mask=(places >= 0).long(),
             max_new_tokens=max(limits),
             do_sample=False,
-            pad_token_id=end[0] if isinstance(end, list) else end,
+            num_beams=beams,
+            pad_token_id=ends[0],
         ).tolist()
-        return [row[:limit] for row, limit in zip(rows, limits, strict=True)]
+        rows = [row[:limit] for row, limit in zip(rows, limits, strict=True)]
+        return [Recognised(row, overran=row[-1] not in ends) for row in rows]
 
     def _embedded(self, batch: Batch) -> Tensor:
         audio, lengths = self._adapted(batch["speech"], batch["speech_lengths"])

@@ -25,6 +25,7 @@ from voxtune_funasr.toolkit.family import (
     Family,
     Hypothesis,
     Network,
+    Recognised,
     Style,
     Tensors,
     Unusable,
@@ -92,7 +93,7 @@ class ParaformerNetwork(Network):
             losses["ctc"] = self.ctc_weight * ctc(log_probs, frames, text, counts - self.end_tokens).sum()
         return losses
 
-    def recognise(self, batch: Batch) -> list[list[int]]:
+    def recognise(self, batch: Batch, beams: int = 1) -> list[Recognised]:
         frames = batch["speech_lengths"]
         encoded = batch["speech"] if self.takes_encoded else self.encoder(batch["speech"], frames)
         frame_mask = within(frames, encoded.size(1))
@@ -101,10 +102,14 @@ class ParaformerNetwork(Network):
         tail = self.predictor.tail_threshold
         counts = (weights.sum(dim=1) + (tail or 0.5)).floor().long()
         if not (most := int(counts.max())):
-            return [[] for _ in counts]
+            return [Recognised([]) for _ in counts]
         fired = integrate_and_fire(encoded, weights, most)
-        rows = self._decode(fired, within(counts, most), encoded, frame_mask).argmax(dim=-1).tolist()
-        return [row[:count] for row, count in zip(rows, counts.tolist(), strict=True)]
+        logits = self._decode(fired, within(counts, most), encoded, frame_mask)
+        best = logits.max(dim=-1)
+        half_full = (torch.arange(most, device=weights.device) + 0.5).repeat(len(weights), 1)
+        heard_at = torch.searchsorted(weights.float().cumsum(dim=1), half_full).minimum(frames[:, None] - 1)
+        columns = (best.indices.tolist(), heard_at.tolist(), (best.values - logits.logsumexp(dim=-1)).exp().tolist())
+        return [Recognised(*(each[row][:count] for each in columns)) for row, count in enumerate(counts.tolist())]
 
     def _weights(self, encoded: Tensor, frame_mask: Tensor) -> Tensor:
         """[batch, frames]: how much of a token each frame holds."""

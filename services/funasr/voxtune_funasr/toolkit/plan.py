@@ -10,11 +10,12 @@ from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.hardware.precision import choose_precision
 from voxtune_common.trainer import SMOKE, Base, Choices, PlanInput, StageDraft, is_smoke
+from voxtune_funasr.defaults import choose_joined_score, export_formats
 from voxtune_funasr.scheduler_args import Scheduler, chosen_scheduler
 from voxtune_funasr.toolkit.bases import MAX_CLIP_SECONDS, Architecture
 from voxtune_funasr.traits import traits_of
 
-WHISPER_SETTINGS = ("window_seconds", "rehearsal_clips")
+WHISPER_SETTINGS = ("window_seconds", "rehearsal_clips", "joined_windows")
 # FunASR's recipes take 6,000 frames of 10 ms.
 BATCH_SECONDS = 60.0
 # The features of this much audio take 4 GB.
@@ -66,8 +67,18 @@ def draft(given: PlanInput) -> StageDraft:
         choices.choose("patience", 5, "training stops once the held-out error rate no longer falls")
     if (splits := math.ceil(given.training_seconds / 3600 / SPLIT_HOURS)) > 1:
         choices.choose("data_splits", splits, f"only the features of {SPLIT_HOURS} hours need be in memory at a time")
-    memory = _memory(architecture, smoke, choices)
-    return StageDraft("train", choices, steps, memory, longest, can_recompute=True, can_shard=True, compiles_well=True)
+    choose_joined_score(choices, smoke)
+    return StageDraft(
+        "train",
+        choices,
+        steps,
+        _memory(architecture, smoke, choices),
+        longest,
+        can_recompute=True,
+        can_shard=True,
+        compiles_well=True,
+        export_formats=export_formats(choices.settings.funasr, whisper=False),
+    )
 
 
 def _choose_length(given: PlanInput, choices: Choices, smoke: bool) -> int:

@@ -5,27 +5,29 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 import torch
 from torch import nn
 
 from voxtune.internal.v1.samples_pb2 import Take
 from voxtune.v1.clips_pb2 import Clip
+from voxtune.v1.models_pb2 import EvaluateModelResponse
 from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.networks.lora import merged_state
-from voxtune_common.trainer import is_smoke
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule
 from voxtune_funasr import learning_rate
-from voxtune_funasr.alignment import aligned
-from voxtune_funasr.scoring import error_rates, headline
-from voxtune_funasr.toolkit.bases import MAX_CLIP_SECONDS, MIN_CLIP_SECONDS, SAMPLE_RATE
-from voxtune_funasr.toolkit.encoder import SanmEncoder
-from voxtune_funasr.toolkit.family import Family, Network, Style, Unusable, is_written
+from voxtune_funasr.adapters import write_adapters
+from voxtune_funasr.defaults import PEFT, export_formats
+from voxtune_funasr.scores.details import Heard
+from voxtune_funasr.scores.held_out import HeldOutScores, without_sound
+from voxtune_funasr.scores.loops import kept_length
+from voxtune_funasr.toolkit.bases import CATALOGUE, MAX_CLIP_SECONDS, MIN_CLIP_SECONDS, SAMPLE_RATE
+from voxtune_funasr.toolkit.family import Family, Lengths, Network, Style, Unusable, is_written
 from voxtune_funasr.toolkit.sources import open_source
 from voxtune_funasr.toolkit.specaugment import spec_augment
+from voxtune_funasr.toolkit.transcriber import ToolkitTranscriber
 from voxtune_funasr.tuning import freeze, tune, with_adam_settings
 
 FEATURE_VERSION = 1
@@ -37,11 +39,11 @@ SYNTHETIC_TOKENS_PER_SECOND = 4
 class ToolkitRecipe(Recipe):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        # Random weights get no word right in a few updates, so their error rate cannot rank checkpoints.
-        self.deciding_score = "loss" if is_smoke(context.source.name) else headline(clip.text for clip in context.clips)
         settings = context.settings.funasr
         self._freezes_encoder = settings.HasField("train_encoder") and not settings.train_encoder
-        self._hypotheses: list[tuple[Clip, str, str]] = []
+        self._scores = HeldOutScores(context)
+        self.deciding_score, self.higher_is_better = self._scores.deciding, self._scores.higher_is_better
+        self.export_formats = export_formats(settings, whisper=False)
 
     @cached_property
     def family(self) -> Family:
@@ -59,13 +61,10 @@ class ToolkitRecipe(Recipe):
         sees_only_speech = len(self.family.encoder_parts) == 1
         return self._freezes_encoder and sees_only_speech and not self.context.settings.funasr.spec_augment
 
-    @property
-    def _encoder(self) -> SanmEncoder:
-        return cast(SanmEncoder, self.network.get_submodule(self.family.encoder_parts[0]))
-
     def feature_key(self, held_out: bool) -> str:
         kind = "encoded" if self._encodes_once else "filterbank"
-        return f"toolkit-{FEATURE_VERSION}-{kind}-{language_code(self.context.settings.funasr.language)}"
+        language = language_code(self.context.settings.funasr.language)
+        return f"toolkit-{FEATURE_VERSION}-{kind}-{language}{self._scores.feature_key(held_out)}"
 
     def features(self, clips: Iterable[tuple[Clip, Audio]], held_out: bool) -> Iterator[Example | Rejected]:
         for clip, audio in clips:
@@ -100,35 +99,52 @@ class ToolkitRecipe(Recipe):
 
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:
         sums: dict[str, float] = defaultdict(float)
-        clips, texts = [], []
+        examples, heard = sorted(examples, key=lambda example: example.seconds), list[Heard]()
         for group in _groups(examples):
-            batch = moved(collate(group, self.padding()), self.context.device)
+            batch = moved(collate(without_sound(group), self.padding()), self.context.device)
             for name, total in self.network(batch).items():
                 sums[name] += float(total)
-            clips += [example.clip or Clip() for example in group]
-            texts += [self.family.read(tokens).text for tokens in self.network.recognise(batch)]
-            tick(len(texts))
-        counts, references = self.counts(examples), [clip.text for clip in clips]
+            for example, result in zip(group, self.network.recognise(batch), strict=True):
+                clip, text = example.clip or Clip(), self.family.read(result.tokens).text
+                kept = kept_length(text, example.seconds, result.overran)
+                heard.append(Heard(clip, text[:kept], self._style(clip).language))
+            tick(len(heard))
+        counts = self.counts(examples)
         loss = sum(total / counts.get(name, len(examples)) for name, total in sums.items())
-        languages = [self._style(clip).language for clip in clips]
-        self._hypotheses = list(zip(clips, texts, languages, strict=True))
-        return {"loss": loss, **error_rates(references, texts, languages)}
+        return {"loss": loss, **self._scores.scores(examples, heard, self._transcriber, tick)}
+
+    def _transcriber(self) -> ToolkitTranscriber:
+        """As the export will be served or, if nothing is trained, as the model is."""
+        family = self.family
+        if clips := [clip for clip in self.context.clips if clip.text.strip() and clip.seconds <= MAX_CLIP_SECONDS]:
+            return ToolkitTranscriber(family, self.network, self._usual_style(clips), _lengths(clips))
+        return ToolkitTranscriber(family, self.network, family.default_style(), family.window_lengths())
 
     def readings(self) -> Iterable[tuple[Clip, Take]]:
-        return ((clip, aligned(clip.text, text, language)) for clip, text, language in self._hypotheses)
+        return self._scores.readings()
+
+    def details(self) -> EvaluateModelResponse:
+        return self._scores.details()
 
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:
-        styles = [self._style(example.clip) for example in examples if example.clip]
-        languages = {style.language for style in styles}
-        usual = Style(
-            languages.pop() if len(languages) == 1 else "", 2 * sum(style.written for style in styles) >= len(styles)
+        clips, context = [example.clip for example in examples if example.clip], self.context
+        self.family.export(
+            merged_state(self.network), self._usual_style(clips), _lengths(clips), folder, context.notify
         )
-        self.family.export(merged_state(self.network), usual, folder, self.context.notify)
+        if PEFT in context.settings.common.export_formats:
+            base = "" if context.source.folder else CATALOGUE[context.source.name].repository
+            write_adapters(folder / PEFT, self.network, base, whole=self.family.trained_with_lora)
+
+    def _usual_style(self, clips: Sequence[Clip]) -> Style:
+        styles = list(map(self._style, clips))
+        languages = {style.language for style in styles}
+        written = 2 * sum(style.written for style in styles) >= len(styles)
+        return Style(languages.pop() if len(languages) == 1 else "", written)
 
     def synthetic_example(self, seconds: float) -> Example:
         frames = math.ceil(seconds / self.family.frontend.frame_seconds)
         labels = self.family.synthetic(frames, math.ceil(seconds * SYNTHETIC_TOKENS_PER_SECOND))
-        width = self._encoder.width if self._encodes_once else self.family.frontend.width
+        width = self.family.encoder_of(self.network).width if self._encodes_once else self.family.frontend.width
         return Example({"speech": torch.randn(frames, width), **labels}, seconds)
 
     def _losses(self, batch: Batch) -> Losses:
@@ -148,12 +164,16 @@ class ToolkitRecipe(Recipe):
             raise Unusable(f"it is longer than {MAX_CLIP_SECONDS:g} s; cut it and its text into sentences")
         if audio.seconds < MIN_CLIP_SECONDS:
             raise Unusable(f"it is shorter than {MIN_CLIP_SECONDS:g} s")
-        speech = self.family.frontend(resample(audio.samples, audio.rate, SAMPLE_RATE))
+        samples = resample(audio.samples, audio.rate, SAMPLE_RATE)
+        speech = self.family.frontend(samples)
         labels = self.family.labelled(clip, self._style(clip), len(speech), held_out)
         if self._encodes_once:
-            batch = moved(collate([Example({"speech": speech}, audio.seconds)], {}), self.context.device)
-            speech = self._encoder.eval()(batch["speech"], batch["speech_lengths"])[0]
-        return Example({"speech": speech, **labels}, audio.seconds, clip)
+            speech = self.family.encoded(self.network, speech)
+        return Example({"speech": speech, **labels, **self._scores.kept_sound(samples, held_out)}, audio.seconds, clip)
+
+
+def _lengths(clips: Sequence[Clip]) -> Lengths:
+    return Lengths.of([clip.seconds for clip in clips])
 
 
 def _set_dropout(network: nn.Module, rate: float) -> None:
@@ -163,9 +183,9 @@ def _set_dropout(network: nn.Module, rate: float) -> None:
 
 
 def _groups(examples: Sequence[Example]) -> Iterator[list[Example]]:
-    """Batches of similar lengths."""
+    """Batches of examples that come in the order of their lengths."""
     group: list[Example] = []
-    for example in sorted(examples, key=lambda example: example.seconds):
+    for example in examples:
         if group and (len(group) + 1) * max(1.0, example.seconds) > SCORING_SECONDS:
             yield group
             group = []

@@ -14,7 +14,16 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Batch, Losses
 from voxtune_funasr.toolkit.checkpoints import PIECES, ModelFolder, explained
 from voxtune_funasr.toolkit.config import Config, lookup
-from voxtune_funasr.toolkit.family import TEXT_TOO_LONG, Family, Hypothesis, Network, Style, Tensors, Unusable
+from voxtune_funasr.toolkit.family import (
+    TEXT_TOO_LONG,
+    Family,
+    Hypothesis,
+    Network,
+    Recognised,
+    Style,
+    Tensors,
+    Unusable,
+)
 from voxtune_funasr.toolkit.losses import BLANK, ctc, frames_for_ctc, smoothed_cross_entropy
 from voxtune_funasr.toolkit.sensevoice_encoder import sensevoice_encoder
 
@@ -65,9 +74,16 @@ class SenseVoiceNetwork(Network):
             "tags": self.tag_weight * smoothed_cross_entropy(tags, batch["tags"], self.smoothing).sum(),
         }
 
-    def recognise(self, batch: Batch) -> list[list[int]]:
-        rows = zip(self._logits(batch).argmax(dim=-1).tolist(), batch["speech_lengths"].tolist(), strict=True)
-        return [[token for token, _ in groupby(row[: TAG_COUNT + frames]) if token != BLANK] for row, frames in rows]
+    def recognise(self, batch: Batch, beams: int = 1) -> list[Recognised]:
+        logits, results = self._logits(batch), []
+        best = logits.max(dim=-1)
+        shares = (best.values - logits.logsumexp(dim=-1)).exp().tolist()
+        for row, own, count in zip(best.indices.tolist(), shares, batch["speech_lengths"].tolist(), strict=True):
+            runs = groupby(range(TAG_COUNT + count), row.__getitem__)
+            peaks = [max(run, key=own.__getitem__) for token, run in runs if token != BLANK]
+            frames = [max(0, peak - TAG_COUNT) for peak in peaks]
+            results.append(Recognised([row[peak] for peak in peaks], frames, [own[peak] for peak in peaks]))
+        return results
 
     def _logits(self, batch: Batch) -> Tensor:
         queries = batch["queries"]

@@ -12,8 +12,9 @@ from tokenizers import Tokenizer, models
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
+from voxtune_common.trainer import is_smoke
 from voxtune_common.training.weights import load_pickled, load_safetensors, load_strictly
-from voxtune_funasr.whisper.bases import Dimensions
+from voxtune_funasr.whisper.bases import Dimensions, nearest_base
 from voxtune_funasr.whisper.network import Whisper
 from voxtune_funasr.whisper.vocabulary import Vocabulary
 
@@ -41,11 +42,31 @@ class Pretrained:
 
     def network(self, device: torch.device) -> Whisper:
         """In fp32 and frozen."""
-        network, weights = Whisper.empty(self.size), self.read_weights()
-        # Checked against shapes alone first, so that a config cannot claim more memory than its weights fill.
-        load_strictly(network, {name: tensor.to("meta") for name, tensor in weights.items()}, "The Whisper model")
-        network.to_empty(device=device).load_state_dict(weights)
+        weights = self.checked_weights()
+        network = Whisper.empty(self.size).to_empty(device=device)
+        network.load_state_dict(weights)
         return network.requires_grad_(False).eval()
+
+    def checked_weights(self) -> dict[str, Tensor]:
+        """Checked against shapes alone, so that a config cannot claim more memory than its weights fill."""
+        weights = self.read_weights()
+        shapes = {name: tensor.to("meta") for name, tensor in weights.items()}
+        load_strictly(Whisper.empty(self.size), shapes, "The Whisper model")
+        return weights
+
+    @property
+    def is_smoke(self) -> bool:
+        return is_smoke(nearest_base(self.size.d_model, self.size.decoder_layers))
+
+    @property
+    def alignment_heads(self) -> list[tuple[int, int]]:
+        """The layers and heads that follow the speech. A distilled model may still name those of its teacher."""
+        layers, heads = range(self.size.decoder_layers), range(self.size.decoder_attention_heads)
+        every = [[layer, head] for layer in layers for head in heads]
+        named = _parse(GENERATION, self.files[GENERATION]).get("alignment_heads")
+        if not named or not isinstance(named, list) or any(pair not in every for pair in named):
+            named = [pair for pair in every if pair[0] >= len(layers) // 2]
+        return [(int(layer), int(head)) for layer, head in named]
 
 
 def find_model(root: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """Turns clips into examples: their tokens, and their sound either as a log-mel or already encoded."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
@@ -12,10 +13,12 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.training.recipe import Context, Example, Rejected
-from voxtune_funasr.whisper.bases import SAMPLE_RATE
+from voxtune_funasr.whisper.bases import SAMPLE_RATE, WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import detect_language
-from voxtune_funasr.whisper.features import encode, log_mel, packed_windows, stored_mel
+from voxtune_funasr.whisper.features import encode, log_mel, packed_windows, stored_mel, window_features
+from voxtune_funasr.whisper.long_form import JoinedWindow, Joiner, Utterance
+from voxtune_funasr.whisper.losses import joined_labels
 from voxtune_funasr.whisper.network import Whisper
 
 # One word is too little to tell a language by, so it is detected once, in speech joined from this much of the data.
@@ -25,6 +28,7 @@ SURVEYED_WINDOWS = 2
 SHORTEST_BUCKET_SECONDS = 5
 # Every window has one length, so encoding several at once changes nothing but the time.
 SECONDS_ENCODED_AT_ONCE = 60
+BUCKET_TOKENS, LABEL_BUCKETS = 32, 4
 
 
 class ExampleMaker:
@@ -39,13 +43,31 @@ class ExampleMaker:
     def _network(self) -> Whisper:
         return self._base.network(self._context.device)
 
-    def examples(self, clips: Iterable[tuple[Clip, Audio]]) -> Iterator[Example | Rejected]:
-        sounds = self._with_language_settled(clips)
+    def examples(
+        self, clips: Iterable[tuple[Clip, Audio]], kept_sound: Callable[[Tensor], dict[str, Tensor]], joining: bool
+    ) -> Iterator[Example | Rejected]:
+        """One for each clip and, if `joining`, those of the windows that are made of them."""
+        sounds, joiner = self._with_language_settled(clips), Joiner(self._base)
         while group := list(islice(sounds, SECONDS_ENCODED_AT_ONCE // self._window_seconds)):
             labelled = [(self._labelled(clip, samples), samples) for clip, samples in group]
             features = iter(self._features([samples for each, samples in labelled if isinstance(each, Example)]))
-            for each, _ in labelled:
-                yield replace(each, tensors={**each.tensors, **next(features)}) if isinstance(each, Example) else each
+            for each, samples in labelled:
+                if isinstance(each, Rejected):
+                    yield each
+                    continue
+                yield replace(each, tensors={**each.tensors, **next(features), **kept_sound(samples)})
+                if joining and each.clip:
+                    language = self._base.vocabulary.language_of(each.tensors["tokens"].tolist())
+                    utterance = Utterance(each.clip.text, language, samples.numpy(), each.clip.source)
+                    yield from map(self._joined, joiner.add(utterance))
+        yield from map(self._joined, joiner.finish())
+
+    def _joined(self, window: JoinedWindow) -> Example:
+        network = None if self._context.settings.funasr.train_encoder else self._network
+        features = window_features(window, self._base.size.num_mel_bins, network)
+        # Where only the decoder runs, a window costs as much as its label is long, so those are what is bucketed.
+        share = min(1, math.ceil(len(window.tokens) / BUCKET_TOKENS) / LABEL_BUCKETS) if network else 1
+        return Example({**joined_labels(window, self._base.vocabulary), **features}, share * WINDOW_SECONDS)
 
     def _with_language_settled(self, clips: Iterable[tuple[Clip, Audio]]) -> Iterator[tuple[Clip, Tensor]]:
         sounds = ((clip, torch.tensor(resample(audio.samples, audio.rate, SAMPLE_RATE))) for clip, audio in clips)

@@ -18,13 +18,28 @@ def write_model(folder: Path, base: Pretrained, weights: Mapping[str, Tensor], l
     """`language` becomes the model's default; with "" it is detected in each recording."""
     for name, content in base.files.items():
         (folder / name).write_bytes(content)
-    generation: dict[str, object] = {"suppress_tokens": base.vocabulary.suppressed}
+    generation: dict[str, object] = {
+        "suppress_tokens": base.vocabulary.suppressed,
+        "begin_suppress_tokens": base.vocabulary.suppressed_at_start,
+    }
     if base.vocabulary.languages:
         generation |= {"task": "transcribe"} | ({"language": language} if language else {})
     _amend(folder / GENERATION, generation)
     _amend(folder / CONFIG, {"architectures": ["WhisperForConditionalGeneration"], "dtype": "float32"})
     tensors = {f"model.{name}": tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
     save_file(tensors, folder / WEIGHTS, metadata={"format": "pt"})
+
+
+def write_ctranslate2(folder: Path, base: Pretrained, weights: Mapping[str, Tensor]) -> None:
+    """For faster-whisper, which would fetch a tokenizer from the hub if the folder had none."""
+    from voxtune_funasr.whisper.ctranslate import write_converted
+
+    folder.mkdir()
+    write_converted(folder, base, {name: tensor.detach().cpu() for name, tensor in weights.items()}, "float16")
+    for name in {"tokenizer.json", "preprocessor_config.json"} & base.files.keys():
+        (folder / name).write_bytes(base.files[name])
+    if "tokenizer.json" not in base.files:
+        (folder / "tokenizer.json").write_text(base.vocabulary.as_tokenizer(base.size.vocab_size), encoding="utf-8")
 
 
 def _amend(path: Path, changes: Mapping[str, object]) -> None:

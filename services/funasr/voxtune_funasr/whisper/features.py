@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from voxtune_common.training.recipe import Batch
+from voxtune_common.training.batches import collate
+from voxtune_common.training.recipe import Batch, Example
 from voxtune_common.vits.spectrogram import mel_bank
 from voxtune_funasr.whisper.bases import SAMPLE_RATE, WINDOW_SECONDS
+from voxtune_funasr.whisper.long_form import JoinedWindow
 from voxtune_funasr.whisper.network import Whisper
 
 N_FFT = 400
@@ -39,6 +41,17 @@ def stored_mel(samples: Tensor, bins: int, window_seconds: int = WINDOW_SECONDS)
     """A log-mel as [frames, bins] without its padding, which is one value throughout and often most of it."""
     mel = log_mel(samples, bins, window_seconds).T.half()
     return {"mel": mel[: len(samples) // HOP + TRAILING_FRAMES].contiguous(), "silence": mel.min()}
+
+
+def window_features(window: JoinedWindow, bins: int, network: Whisper | None) -> dict[str, Tensor]:
+    """Its stored log-mel or, given a network, its encoder's states."""
+    features = stored_mel(torch.from_numpy(window.samples), bins)
+    if window.pads_features:
+        features["silence"] = torch.zeros((), dtype=torch.half)
+    if network is None:
+        return features
+    mel = restored_mel(collate([Example(features, WINDOW_SECONDS)], {}), WINDOW_SECONDS)
+    return {"states": network.encoder(mel.to(network.encoder.conv1.weight))[0].half().cpu()}
 
 
 def restored_mel(batch: Batch, window_seconds: int) -> Tensor:

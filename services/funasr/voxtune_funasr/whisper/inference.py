@@ -1,55 +1,31 @@
-"""Transcribes with a Whisper model, and tells what a folder holds."""
+"""Loads a Whisper model for transcribing, and tells what a folder holds."""
 
-from collections.abc import Iterator
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
-from voxtune.errors import InvalidInput
-from voxtune.v1.models_pb2 import Model, TranscribeRequest, TranscriptSegment
-from voxtune_common.audio import AudioStream, open_mono
-from voxtune_common.corpus.languages import language_code
+from voxtune.v1.models_pb2 import Model
+from voxtune_common.training.loaded import Recogniser
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.traits import whisper_traits
-from voxtune_funasr.whisper.bases import SAMPLE_RATE, VERSION, WINDOW_SECONDS
+from voxtune_funasr.whisper.bases import SAMPLE_RATE, VERSION
 from voxtune_funasr.whisper.checkpoints import find_model, open_folder
-from voxtune_funasr.whisper.decoding import detect_language, transcribe
-from voxtune_funasr.whisper.features import encode
 from voxtune_funasr.whisper.sources import open_source
-from voxtune_funasr.windows import windows
+from voxtune_funasr.whisper.torch_engine import TorchEngine
+from voxtune_funasr.whisper.transcriber import WhisperTranscriber
 
 
-class WhisperRecogniser:
-    def __init__(self, source: Source, device: torch.device) -> None:
-        pretrained = open_source(source)
-        self._vocabulary = pretrained.vocabulary
-        self._network = pretrained.network(device)
+def load(source: Source, device: torch.device) -> Recogniser:
+    base = open_source(source)
+    # CTranslate2's CUDA build needs cuBLAS 12, which torch's may not bring. On Windows each has its own copy of
+    # Intel's OpenMP runtime, and a second copy ends the process.
+    if device.type == "cpu" and sys.platform != "win32" and find_spec("ctranslate2"):
+        from voxtune_funasr.whisper.ctranslate import CTranslate2Engine
 
-    def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
-        with open_mono(recording) as stream:
-            yield from self._segments(stream, request)
-        yield from (TranscriptSegment(notice=notice) for notice in stream.repairs.notices())
-
-    def _segments(self, stream: AudioStream, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
-        vocabulary, decoder = self._vocabulary, self._network.decoder
-        language = self._language(request.language)
-        for start, samples in windows(stream, request.max_segment_seconds or WINDOW_SECONDS):
-            seconds = len(samples) / SAMPLE_RATE
-            audio = encode(self._network, torch.from_numpy(samples))
-            # Detected once, since a recording's last stretch can be too short to tell a language by.
-            language = language or detect_language(decoder, vocabulary, audio)
-            (text,) = transcribe(decoder, vocabulary, audio, [language], [seconds])
-            yield TranscriptSegment(start_seconds=start, end_seconds=start + seconds, text=text, language=language)
-
-    def _language(self, asked: str) -> str:
-        """Empty if it is to be detected."""
-        if not asked:
-            return self._vocabulary.tuned_language
-        language = self._vocabulary.known(asked)
-        if language_code(asked) and not language:
-            known = ", ".join(sorted(self._vocabulary.languages or {"en"}))
-            raise InvalidInput(f"This model does not know the language {asked!r}. Use auto, or one of: {known}.")
-        return language
+        return WhisperTranscriber(base, CTranslate2Engine(base))
+    return WhisperTranscriber(base, TorchEngine(base.network(device), base.vocabulary, base.alignment_heads))
 
 
 def inspect(folder: Path) -> Model | None:

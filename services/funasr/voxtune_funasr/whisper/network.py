@@ -5,7 +5,9 @@ offer: an encoder that takes a window shorter than 30 s, cross-attention that do
 with no host reads.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -102,13 +104,26 @@ class DecoderLayer(nn.Module):
         states = states + cross_attention(self.encoder_attn_layer_norm(states), audio)
         return states + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(states))))
 
+    def attention_scores(self, states: Tensor, audio: Tensor, heads: list[int]) -> Tensor:
+        """Of these heads of the cross-attention, before the softmax: [batch, heads, tokens, positions]."""
+        normed, cross = self.self_attn_layer_norm(states), self.encoder_attn
+        normed = self.encoder_attn_layer_norm(states + self.self_attn(normed, normed, causal=True))
+        queries, keys = (cross.by_head(each)[:, heads] for each in (cross.q_proj(normed), cross.k_proj(audio)))
+        return queries @ keys.mT * self.head_width**-0.5
+
+
+def _embedding(count: int, width: int) -> nn.Embedding:
+    weight = torch.empty(count, width)
+    # On the meta device, a normal draw would import torch's compiler, which takes longer than all the rest of loading.
+    return nn.Embedding(count, width, _weight=weight if weight.is_meta else weight.normal_())
+
 
 class Encoder(nn.Module):
     def __init__(self, size: Dimensions) -> None:
         super().__init__()
         self.conv1 = nn.Conv1d(size.num_mel_bins, size.d_model, kernel_size=3, padding=1)
         self.conv2 = nn.Conv1d(size.d_model, size.d_model, kernel_size=3, padding=1, stride=2)
-        self.embed_positions = nn.Embedding(size.max_source_positions, size.d_model)
+        self.embed_positions = _embedding(size.max_source_positions, size.d_model)
         self.layers = nn.ModuleList(
             EncoderLayer(size.d_model, size.encoder_attention_heads, size.encoder_ffn_dim)
             for _ in range(size.encoder_layers)
@@ -127,8 +142,8 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, size: Dimensions) -> None:
         super().__init__()
-        self.embed_tokens = nn.Embedding(size.vocab_size, size.d_model)
-        self.embed_positions = nn.Embedding(size.max_target_positions, size.d_model)
+        self.embed_tokens = _embedding(size.vocab_size, size.d_model)
+        self.embed_positions = _embedding(size.max_target_positions, size.d_model)
         self.layers = nn.ModuleList(
             DecoderLayer(size.d_model, size.decoder_attention_heads, size.decoder_ffn_dim)
             for _ in range(size.decoder_layers)
@@ -141,6 +156,15 @@ class Decoder(nn.Module):
         for index, layer in enumerate(self.layers):
             states = layer(states, audio, pasts[index] if pasts else None)
         return self.layer_norm(states)
+
+    def attending(self, tokens: Tensor, audio: Tensor, heads: Sequence[tuple[int, int]]) -> tuple[Tensor, Tensor]:
+        """What `forward` gives, and the attention scores of these layers' heads."""
+        states, scores = self.embed_tokens(tokens) + self.embed_positions.weight[: tokens.size(1)], []
+        for index, layer in enumerate(self.layers):
+            if own := [head for of_layer, head in heads if of_layer == index]:
+                scores.append(cast(DecoderLayer, layer).attention_scores(states, audio, own))
+            states = layer(states, audio)
+        return self.layer_norm(states), torch.cat(scores, dim=1)
 
     def logits(self, states: Tensor) -> Tensor:
         # Given a strided slice, torch would go through the whole vocabulary once for each row.

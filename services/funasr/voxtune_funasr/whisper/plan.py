@@ -9,6 +9,7 @@ from voxtune_common.corpus.languages import language_code
 from voxtune_common.hardware.machine import DeviceKind
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import Choices, PlanInput, StageDraft, is_smoke
+from voxtune_funasr.defaults import choose_joined_score, export_formats
 from voxtune_funasr.scheduler_args import chosen_scheduler
 from voxtune_funasr.traits import traits_of
 from voxtune_funasr.whisper.bases import LANGUAGES, SIZES, WINDOW_SECONDS, nearest_base
@@ -40,11 +41,15 @@ def draft(given: PlanInput) -> StageDraft:
     steps = _choose_length(given, choices, train_encoder, smoke)
     _choose_rate(choices, steps, architecture, smoke)
     if smoke:
+        choices.choose("joined_windows", 0)
         choices.choose("rehearsal_clips", 0)
     else:
+        why = "clips are also joined into 30 s windows, some with timestamps, so that whole recordings still work"
+        choices.choose("joined_windows", max(4, min(16, 3 * choices.settings.common.batch_size // 8)), why)
         why = "synthetic sentences, on which the model is held to its first answers, keep ordinary speech from fading"
         # With one sentence an update, the pull swings from one to the next and the user's clips are learned less well.
         choices.choose("rehearsal_clips", max(2, min(4, choices.settings.common.batch_size // 8)), why)
+    choose_joined_score(choices, smoke)
     return StageDraft(
         name="train",
         choices=choices,
@@ -54,6 +59,7 @@ def draft(given: PlanInput) -> StageDraft:
         can_recompute=True,
         can_shard=True,
         compiles_well=True,
+        export_formats=export_formats(choices.settings.funasr, whisper=True),
     )
 
 

@@ -1,6 +1,6 @@
 """Whisper's tokens: byte-level pieces of text, and the control tokens that prompt the decoder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tokenizers import Tokenizer, decoders, pre_tokenizers
@@ -10,6 +10,7 @@ from voxtune_common.corpus.languages import language_code
 
 # What stands in for a code that a model has no token for.
 NEAREST_LANGUAGE = {"yue": "zh", "jv": "jw"}
+TIMESTAMPS_PER_SECOND = 50
 
 
 class Vocabulary:
@@ -24,6 +25,8 @@ class Vocabulary:
         end = generation["eos_token_id"]
         self.end = int(end[0] if isinstance(end, list) else end)
         self._no_timestamps = int(generation["no_timestamps_token_id"])
+        # In every Whisper these two come just before that one, and the timestamps after it.
+        self._earlier_text, self.no_speech = self._no_timestamps - 2, self._no_timestamps - 1
         # Empty for the English-only models, whose prompt names neither language nor task.
         self.languages: dict[str, int] = {}
         if generation.get("is_multilingual", True):
@@ -40,10 +43,13 @@ class Vocabulary:
         codes = self.languages or {"en"}
         return next((each for each in (code, NEAREST_LANGUAGE.get(code, "")) if each in codes), "")
 
-    def prompt(self, language: str) -> list[int]:
-        if not self.languages:
-            return [self.start, self._no_timestamps]
-        return [self.start, self.languages[language], self._transcribe, self._no_timestamps]
+    def prompt(self, language: str, timestamps: bool = False, earlier: Sequence[int] = ()) -> list[int]:
+        before = [self._earlier_text, *earlier] if earlier else []
+        task = [self.languages[language], self._transcribe] if self.languages else []
+        return [*before, self.start, *task, *([] if timestamps else [self._no_timestamps])]
+
+    def timestamp(self, seconds: float) -> int:
+        return self._no_timestamps + 1 + round(seconds * TIMESTAMPS_PER_SECOND)
 
     def language_of(self, tokens: list[int]) -> str:
         """The language that a sequence's prompt names."""
@@ -63,6 +69,39 @@ class Vocabulary:
         """Stop suppressing the symbols that these texts use, such as the "/" of "mg/kg"."""
         used = {token for text in texts for token in self.encode(text)}
         self.suppressed = [token for token in self.suppressed if token not in used]
+
+    def allow_no_words(self) -> None:
+        """For a model that has learned to write nothing where nobody speaks."""
+        self.suppressed_at_start = [token for token in self.suppressed_at_start if token != self.end]
+
+    def names(self, count: int) -> list[str]:
+        """A different one for each token. CTranslate2 finds the control tokens by theirs."""
+        names = [self._text.id_to_token(token) for token in range(count)]
+        controls = {self.end: "endoftext", self.start: "startoftranscript", self._earlier_text: "startofprev"}
+        controls |= {self.no_speech: "nospeech", self._no_timestamps: "notimestamps"}
+        if self.languages:
+            controls |= {token: code for code, token in self.languages.items()} | {self._transcribe: "transcribe"}
+            # It takes a model for multilingual if a token has the empty name, as one of OpenAI's has.
+            if "" not in names:
+                names[self._earlier_text - 1] = ""
+        controls |= {
+            token: f"{step / TIMESTAMPS_PER_SECOND:.2f}" for step, token in enumerate(range(self.timestamp(0), count))
+        }
+        return [
+            f"<|{controls.get(token, token)}|>" if token in controls or name is None else name
+            for token, name in enumerate(names)
+        ]
+
+    def may_follow_a_clip(self, count: int) -> list[bool]:
+        """For each token, whether it is the end or begins a word."""
+        (space,) = self._text.encode(" ").tokens
+        return [token == self.end or name.startswith(space) for token, name in enumerate(self.names(count))]
+
+    def as_tokenizer(self, count: int) -> str:
+        """The content of a tokenizer.json."""
+        tokenizer = Tokenizer.from_str(self._text.to_str())
+        tokenizer.add_special_tokens(self.names(count)[self._text.get_vocab_size() :])
+        return str(tokenizer.to_str())
 
     def largest_token(self) -> int:
         pieces = self._text.get_vocab_size() - 1

@@ -12,7 +12,7 @@ from voxtune.v1.settings_pb2 import PRECISION_FP32, Optimizer, Placement, PlanNo
 from voxtune_common import stage_kinds
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind
 from voxtune_common.stage_kinds import StageKindInfo
-from voxtune_common.trainer import Base, PlanInput, StageDraft, Trainer, Transcripts
+from voxtune_common.trainer import Base, PlanInput, StageDraft, Trainer, Transcripts, check_export_formats
 from voxtune_hardware.planning.registry import Registry
 
 TYPICAL_DATA = DatasetSummary(
@@ -104,6 +104,7 @@ def read_demand(demand: Demand, trainers: Registry, *, transcribes: bool | None 
         name = Optimizer.Name(optimizer).removeprefix("OPTIMIZER_").lower()
         networks = " and ".join(f"{each.own_optimizers[optimizer]} of {each.name}" for each in owners)
         raise InvalidInput(f"optimizer {name} is only for {networks}. Use adamw or adamw_8bit.")
+    check_export_formats(settings.common.export_formats, drafts[-1].export_formats)
     stages += [replace(training, name=draft.name) for draft in drafts]
     if not (clips := drafts[-1].choices.settings.common.speech_score_clips):
         return Pipeline(tuple(stages), notes)

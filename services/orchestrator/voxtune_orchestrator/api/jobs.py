@@ -13,6 +13,7 @@ from voxtune.cards import PAGE
 from voxtune.errors import InvalidInput
 from voxtune.files import bytes_chunks, describe_bytes
 from voxtune.internal.v1.stored_pb2 import StoredFile
+from voxtune.job_filter import matches
 from voxtune.v1 import jobs_pb2 as pb
 from voxtune.v1.common_pb2 import FileChunk
 from voxtune.v1.jobs_pb2_grpc import JobServiceServicer
@@ -64,10 +65,8 @@ class Jobs(JobServiceServicer):
 
     async def ListJobs(self, request: pb.ListJobsRequest, context: Context) -> pb.ListJobsResponse:
         rows, token = await self._backend.page(JOB, request.page_size, request.page_token)
-        page = pb.ListJobsResponse(next_page_token=token)
-        for row in rows:
-            page.jobs.add().MergeFromString(row.job)
-        return page
+        found = (pb.Job.FromString(row.job) for row in rows)
+        return pb.ListJobsResponse(jobs=(job for job in found if matches(job, request.filter)), next_page_token=token)
 
     async def WatchJob(self, request: pb.WatchJobRequest, context: Context) -> AsyncIterator[pb.JobEvent]:
         await self._backend.read(JOB.find, request.id)

@@ -23,6 +23,7 @@ from voxtune_common.storage.uploads import discarding_damaged_uploads
 from voxtune_orchestrator.api import inference
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
 from voxtune_orchestrator.api.downloads import send_files
+from voxtune_orchestrator.api.evaluation_details import details_of
 from voxtune_orchestrator.api.planning import model_named, plan_work
 from voxtune_orchestrator.api.pulling import pull
 from voxtune_orchestrator.backend import Backend
@@ -31,6 +32,7 @@ from voxtune_orchestrator.state import catalogue, tables, uploads
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.jobs import queue_work
 from voxtune_orchestrator.state.resources import EVALUATION, MODEL
+from voxtune_orchestrator.state.scores import joined_gap
 from voxtune_orchestrator.state.tasks import delete_task
 
 IMPORT_SECONDS = 24 * 3600
@@ -114,6 +116,11 @@ class Models(ModelServiceServicer):
             async for news in updates_of(backend, EVALUATION, job.id):
                 yield pb.EvaluateModelResponse(**news)
             job = await result_of(backend, EVALUATION, job.id)
+            if gap := joined_gap(job.baseline):
+                yield pb.EvaluateModelResponse(notice=gap)
+            if request.details:
+                async for response in details_of(backend, job.id):
+                    yield response
         finally:
             await asyncio.shield(backend.database.write(delete_task, job.id))
         yield pb.EvaluateModelResponse(scores=job.baseline)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from voxtune.cli import text
-from voxtune.v1.jobs_pb2 import StageReport
+from voxtune.v1.jobs_pb2 import Job, StageReport
 from voxtune_orchestrator.report.history import StageHistory
 
 Point = tuple[float, float]
@@ -27,16 +27,21 @@ class Chart:
     chosen_x: float | None
 
 
-def stage_charts(report: StageReport, history: StageHistory) -> tuple[list[Chart], list[Chart]]:
+def stage_charts(job: Job, report: StageReport, history: StageHistory) -> tuple[list[Chart], list[Chart]]:
     """The held-out scores and the training loss, and then whatever else was measured."""
     evaluations = [event.evaluation for event in history.evaluations.values()]
     steps = [event.step for event in history.steps]
     sets = sorted(report.baseline.sets, key=lambda name: (name != report.deciding_set, name))[:MOST_SETS]
+    labels = [text.set_name(job, name) for name in sets]
     scores = text.score_order(report.baseline.sets[report.deciding_set].values)
 
     def held_out(score: str) -> Chart | None:
-        lines = {name: [(each.step, each.sets[name].values[score]) for each in evaluations] for name in sets}
-        return _chart(f"Held-out {text.score_name(score)}", lines, score in text.ERROR_RATES, report)
+        lines = {
+            label: [(each.step, each.sets[name].values[score]) for each in evaluations]
+            for name, label in zip(sets, labels, strict=True)
+            if score in report.baseline.sets[name].values
+        }
+        return _chart(f"Held-out {text.score_name(score)}", lines, score in text.SHARES, report)
 
     def training(metric: str, title: str) -> Chart | None:
         points = [(step.step, step.metrics[metric]) for step in steps if metric in step.metrics]

@@ -12,10 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from voxtune import plan_notes
 from voxtune.cards import SIGNATURE
 from voxtune.cli import text
-from voxtune.fields import enum_word
+from voxtune.fields import shown_settings
 from voxtune.internal.v1.samples_pb2 import Preview, Stretch
 from voxtune.v1.jobs_pb2 import StageReport
-from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.stage_kinds import training_stages
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.report import charts, comparisons
@@ -24,7 +23,6 @@ from voxtune_orchestrator.state.scores import STAGE_TITLES, higher_is_better
 
 # Of sounds and pictures, before base64 makes them a third larger.
 MEDIA_BYTES = 6 * 2**20
-MOST_SETTING_CHARACTERS = 100
 PLAIN_MARKDOWN = re.compile(r"(?:[^\W_]|[ .,:;()%+/'=-]|(?<=[^\W_])_(?=[^\W_]))*")
 
 
@@ -63,7 +61,7 @@ def page(data: ReportData, store: Store) -> bytes:
     stages = [
         {
             "report": report,
-            "charts": charts.stage_charts(report, data.history.stages[report.name]),
+            "charts": charts.stage_charts(data.job, report, data.history.stages[report.name]),
             "comparisons": comparisons.of_stage(data, report, store),
         }
         for report in data.training
@@ -77,7 +75,7 @@ def card(data: ReportData) -> bytes:
 
 
 def _rendered(template: str, data: ReportData, **more: object) -> bytes:
-    settings = {stage.name: dict(sorted(_settings(stage.settings))) for stage in training_stages(data.job.plan)}
+    settings = {stage.name: dict(sorted(shown_settings(stage.settings))) for stage in training_stages(data.job.plan)}
     values = {"data": data, "job": data.job, "settings": settings, "figures": _figures}
     return _environment().get_template(template).render(values | more).encode()
 
@@ -89,19 +87,6 @@ def _figures(report: StageReport) -> Iterator[Figure]:
         for name in sorted(text.score_order(known[where].values), key=lambda name: name != report.deciding_score):
             values = (each.sets[where].values.get(name) if where in each.sets else None for each in evaluations)
             yield Figure(report.name, where, name, higher_is_better(report, name), *values)
-
-
-def _settings(settings: Settings) -> Iterator[tuple[str, str]]:
-    for _, group in settings.ListFields():
-        for field, value in group.ListFields():
-            if field.is_repeated:
-                pairs = (f"{key}={each}" for key, each in sorted(value.items())) if field.message_type else value
-                shown = ",".join(map(str, pairs))
-            elif field.enum_type:
-                shown = enum_word(field, value)
-            else:
-                shown = str(value).lower() if isinstance(value, bool) else str(value)
-            yield field.name, shown[:MOST_SETTING_CHARACTERS] + "…" * (len(shown) > MOST_SETTING_CHARACTERS)
 
 
 def _joined(reading: Iterable[Stretch]) -> Iterator[Stretch]:

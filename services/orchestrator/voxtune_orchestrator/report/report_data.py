@@ -15,7 +15,7 @@ from voxtune_common.reporting import REPORT_FOLDER
 from voxtune_orchestrator.report.history import History, read_history
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.resources import JOB
-from voxtune_orchestrator.state.scores import shortfall
+from voxtune_orchestrator.state.scores import caveats_of
 from voxtune_orchestrator.state.tasks import kept_checkpoints
 
 
@@ -63,7 +63,7 @@ class ReportData:
     def caveats(self) -> list[str]:
         if not self.of_checkpoint:
             return list(self.job.caveats)
-        return [sentence for report in self.training if (sentence := shortfall(self.job, report))]
+        return [sentence for report in self.training for sentence in caveats_of(self.job, report)]
 
     def _reports(self, stages: Sequence[StagePlan]) -> list[StageReport]:
         names = [stage.name for stage in stages]

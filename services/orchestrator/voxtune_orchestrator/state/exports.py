@@ -23,8 +23,11 @@ def queue_export(connection: Connection, project: str, request: ExportCheckpoint
     # Under the job's lock no checkpoint is pruned, and from then on the sweeper spares those that the export uses.
     source = Task(connection, JOB.find(connection, project, request.job_id, lock=True))
     job, kept = source.job, kept_checkpoints(connection, source.id)
-    named = _named(job, kept, request.checkpoint_ids)
-    chosen = _best_so_far(job, kept) | named
+    best = _best_so_far(job, kept)
+    named = (
+        best if best and request.formats and not request.checkpoint_ids else _named(job, kept, request.checkpoint_ids)
+    )
+    chosen = best | named
     stages = [stage for stage in job.plan.stages if stage.name in chosen]
     record = TaskRecord(
         demand=source.record.demand,
@@ -34,6 +37,7 @@ def queue_export(connection: Connection, project: str, request: ExportCheckpoint
         source_stages=stages,
         checkpoints=[chosen[stage.name] for stage in stages],
     )
+    record.source_stages[-1].settings.common.export_formats.extend(request.formats)
     stage = StagePlan(name="export", kind=stage_kinds.EXPORT.number, service=job.plan.trainer, device_count=1)
     plan = Plan(trainer=job.plan.trainer, base=job.plan.base, base_license=job.plan.base_license, stages=[stage])
     suffix = " at step " + " and ".join(str(each.checkpoint.step) for each in named.values())

@@ -20,7 +20,7 @@ from voxtune.v1.jobs_pb2 import (
 from voxtune.v1.settings_pb2 import Plan
 from voxtune_common.stage_kinds import kind_of
 from voxtune_orchestrator.state import tables
-from voxtune_orchestrator.state.catalogue import hold, require_unused
+from voxtune_orchestrator.state.catalogue import get_dataset, hold, require_unused
 from voxtune_orchestrator.state.outcomes import CANCELLED, leave_out
 from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL, Kind, throw_away
 from voxtune_orchestrator.state.scores import refresh_headline
@@ -36,6 +36,9 @@ def queue_work(
 ) -> Job:
     inputs = _inputs(record)
     hold(connection, project, inputs)
+    for use in (*record.training, *record.evaluation):
+        if name := get_dataset(connection, project, use.id).name:
+            job.dataset_names[use.id] = name
     job.id, record.model_id = kind.new_id(), MODEL.new_id()
     task = create_task(connection, kind.noun, project, job, record, request_id)
     task.use(inputs)

@@ -5,7 +5,7 @@ from voxtune.v1.jobs_pb2 import Evaluation, StageReport
 from voxtune.v1.models_pb2 import Model
 from voxtune_common.reporting import BASE, RECORDING, TUNED
 from voxtune_orchestrator.state.catalogue import add_model
-from voxtune_orchestrator.state.scores import refresh_headline, shortfall
+from voxtune_orchestrator.state.scores import caveats_of, refresh_headline, shortfall
 from voxtune_orchestrator.state.tasks import Task
 
 
@@ -20,8 +20,8 @@ def publish_model(task: Task, result: StageResult) -> None:
         model.job_id = job.id
         model.steps.update({report.name: report.best.step for report in job.reports})
         record.made_model_ids.append(model.id)
-        for report in job.reports:
-            add_caveat(task, shortfall(job, report))
+        for sentence in (each for report in job.reports for each in caveats_of(job, report)):
+            add_caveat(task, sentence)
     job.model_id = add_model(task.connection, task.project, model, result.files, provenance=result.provenance).id
 
 

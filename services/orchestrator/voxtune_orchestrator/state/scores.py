@@ -1,12 +1,16 @@
 """What a job's scores amount to."""
 
+from collections.abc import Mapping
+
 from voxtune.cli import text
 from voxtune.v1.jobs_pb2 import Job, StageReport
-from voxtune_common.reporting import LIKENESS
+from voxtune_common.reporting import JOINED, LIKENESS
 from voxtune_common.stage_kinds import training_stages
 
 # Where the name of a stage that scores speech does not say enough in a sentence.
 STAGE_TITLES = {LIKENESS: "likeness to the speaker"}
+# A joined error rate is a caveat if it is above the clips' own by this much, and by a quarter of that rate besides.
+JOINED_GAP = 0.05
 
 
 def refresh_headline(job: Job) -> None:
@@ -25,6 +29,23 @@ def higher_is_better(report: StageReport, score: str) -> bool:
         return score in report.higher_is_better
     # Release 0.1.0 stored no directions, and a trainer that was written for it declares none.
     return score == LIKENESS or (score.endswith("accuracy") and score != report.deciding_score)
+
+
+def caveats_of(job: Job, report: StageReport) -> list[str]:
+    gaps = (joined_gap(scores.values, text.set_name(job, where)) for where, scores in sorted(report.best.sets.items()))
+    return list(filter(None, [shortfall(job, report), *gaps]))
+
+
+def joined_gap(scores: Mapping[str, float], where: str = "") -> str:
+    """A sentence if a recogniser does much worse on a whole recording than on its clips."""
+    for name, apart in scores.items():
+        if (together := scores.get(JOINED + name, 0)) > 1.25 * apart + JOINED_GAP:
+            return (
+                f"The model does worse on whole recordings: {text.score_name(name)} {text.score(name, together)} on "
+                f"the clips{f' of {where}' * bool(where)} joined, against {text.score(name, apart)} one by one. "
+                "Transcribe with a small --segment-seconds, or train on longer clips or more joined_windows."
+            )
+    return ""
 
 
 def shortfall(job: Job, report: StageReport) -> str:

@@ -1,0 +1,1 @@
+"""How a recogniser's text is compared with what was said."""

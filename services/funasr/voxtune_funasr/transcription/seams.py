@@ -1,0 +1,73 @@
+"""Mends the text where speech was cut into windows.
+
+A recogniser ends whatever it hears with a full stop, and begins it with a capital. So a window also hears the start of
+the next, and its reading settles the punctuation and the case at the cut.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from voxtune_funasr.transcription.reading import Reading, Word
+from voxtune_funasr.transcription.windows import Window
+
+# How far a word's time may be off.
+TOLERANCE_SECONDS = 0.6
+# A model that cannot look ahead is not believed when it ends a sentence at a shorter pause.
+SENTENCE_PAUSE_SECONDS = 0.3
+FULL_STOP = re.compile(r"[.。]+$")
+
+
+def mended(window: Window, reading: Reading, following: Reading | None) -> tuple[Reading, Reading | None]:
+    """The window's own words, and the next window's reading with the case that its first word should have."""
+    if not window.looks_ahead:
+        return (_without_full_stop(reading) if window.pause_after < SENTENCE_PAUSE_SECONDS else reading), following
+    coming = _bare(following.text) if following else ""
+    count = _own_word_count(reading.words, window.seconds, coming)
+    own, ahead = reading.words[:count], reading.words[count:]
+    reading = replace(reading, text="".join(word.text for word in own), words=own)
+    if not following or not coming:
+        return reading, following
+    if _matching(ahead, coming):
+        return reading, _with_first_letter(following, ahead[0].text)
+    # The model stopped at the cut, so only the next window tells whether the sentence did.
+    goes_on = following.text[0].islower() or window.pause_after < SENTENCE_PAUSE_SECONDS
+    return (_without_full_stop(reading) if goes_on and not ahead else reading), following
+
+
+def _own_word_count(words: Sequence[Word], cut: float, coming: str) -> int:
+    """By the words' times or, near that, where the next window's words begin."""
+    middles = [(word.start + word.end) / 2 for word in words]
+    by_time = sum(middle < cut for middle in middles)
+    near = [
+        count
+        for count in range(len(words) + 1)
+        if all(abs(middle - cut) < TOLERANCE_SECONDS for middle in middles[min(count, by_time) : max(count, by_time)])
+    ]
+    return max(near, key=lambda count: (_matching(words[count:], coming), -abs(count - by_time)))
+
+
+def _matching(words: Sequence[Word], coming: str) -> int:
+    """How many of the words, up to three, the next window begins with. "may be" matches "Maybe"."""
+    beginnings = accumulate(_bare(word.text) for word in words[:3])
+    return sum(bool(letters) and coming.startswith(letters) for letters in beginnings)
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _without_full_stop(reading: Reading) -> Reading:
+    words = [*reading.words[:-1], *(replace(last, text=FULL_STOP.sub("", last.text)) for last in reading.words[-1:])]
+    return replace(reading, text=FULL_STOP.sub("", reading.text), words=words)
+
+
+def _with_first_letter(reading: Reading, model: str) -> Reading:
+    letter = next((each for each in model if each.isalnum()), "")
+
+    def recased(text: str) -> str:
+        return re.sub(r"[^\W_]", lambda old: letter or old[0], text, count=1)
+
+    words = [*(replace(first, text=recased(first.text)) for first in reading.words[:1]), *reading.words[1:]]
+    return replace(reading, text=recased(reading.text), words=words)

@@ -1,0 +1,130 @@
+"""Has a family read a recording's windows in batches, and guards against what recognisers get wrong in them."""
+
+import abc
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, islice
+from pathlib import Path
+
+from voxtune.v1.models_pb2 import TranscribeRequest, TranscriptSegment, Word
+from voxtune_common.audio import Samples, open_mono
+from voxtune_funasr.scores.loops import kept_length, loops_in
+from voxtune_funasr.scores.scripts import joined
+from voxtune_funasr.transcription.reading import Reader, Reading
+from voxtune_funasr.transcription.seams import mended
+from voxtune_funasr.transcription.windows import Limits, Window, resampled, windows
+
+BATCH_WINDOWS = 8
+# A window that was read badly is read again in halves, and those in halves, unless it is this short.
+SPLITS, SHORTEST_SPLIT_SECONDS = 2, 4.0
+# Slow speech in Chinese has twice as many. With fewer, the model stopped early.
+FEWEST_CHARACTERS_PER_SECOND = 1.2
+NO_SPEECH = "No speech was found. If it is singing or a whisper, turn voice activity off (--no-voice-activity)."
+
+
+class Transcriber(abc.ABC):
+    """Gives one segment for each window, so that their number does not depend on the device."""
+
+    def __init__(self, smoke: bool) -> None:
+        # A smoke model is tried on made-up sounds.
+        self._detects_voice = not smoke
+
+    @abc.abstractmethod
+    def limits(self, request: TranscribeRequest) -> Limits: ...
+
+    @abc.abstractmethod
+    def reader(self, request: TranscribeRequest) -> Reader:
+        """Raises InvalidInput for what the model cannot do."""
+
+    def ignored(self, request: TranscribeRequest) -> Sequence[str]:
+        """Notices of what was asked for and has no effect on this model."""
+        return ()
+
+    def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
+        with open_mono(recording) as stream:
+            for segment in self.segments(resampled(stream), request):
+                parts: list[TranscriptSegment | Word] = [] if segment.notice else [segment, *segment.words]
+                for timed in parts:
+                    timed.start_seconds = round(timed.start_seconds + stream.repairs.late_seconds, 3)
+                    timed.end_seconds = round(timed.end_seconds + stream.repairs.late_seconds, 3)
+                yield segment
+        yield from (TranscriptSegment(notice=notice) for notice in stream.repairs.notices())
+
+    def segments(self, blocks: Iterable[Samples], request: TranscribeRequest) -> Iterator[TranscriptSegment]:
+        """Of 16 kHz samples."""
+        reader = self.reader(request)
+        yield from (TranscriptSegment(notice=notice) for notice in self.ignored(request))
+        detecting = request.voice_activity if request.HasField("voice_activity") else self._detects_voice
+        cut_short: list[float] = []
+        read = _read_in_batches(reader, windows(blocks, self.limits(request), detecting), request.word_times, cut_short)
+        held = next(read, None)
+        if held is None and detecting:
+            yield TranscriptSegment(notice=NO_SPEECH)
+        while held:
+            (window, reading), coming = held, next(read, None)
+            reading, following = mended(window, reading, coming[1] if coming else None)
+            yield _segment(window, reading, request.word_times)
+            held = (coming[0], following) if coming and following else None
+        if cut_short:
+            places = ", ".join(f"{int(start // 60)}:{int(start % 60):02}" for start in cut_short[:10])
+            yield TranscriptSegment(notice=f"The model repeated itself, so words may be missing after {places}.")
+
+
+def _read_in_batches(
+    reader: Reader, coming: Iterator[Window], timed: bool, cut_short: list[float]
+) -> Iterator[tuple[Window, Reading]]:
+    while batch := list(islice(coming, BATCH_WINDOWS)):
+        yield from zip(batch, _guarded(reader, batch, timed, SPLITS, cut_short), strict=True)
+
+
+def _guarded(
+    reader: Reader, batch: Sequence[Window], timed: bool, splits: int, cut_short: list[float]
+) -> list[Reading]:
+    """Splitting helps as sampling at a higher temperature does, and gives the same text every time."""
+    readings = []
+    for window, reading in zip(batch, reader.read(batch, timed), strict=True):
+        if splits and window.seconds > SHORTEST_SPLIT_SECONDS and _is_doubtful(window, reading):
+            halves = window.halves()
+            first, second = _guarded(reader, halves, timed or window.looks_ahead, splits - 1, cut_short)
+            reading = _as_one(mended(halves[0], first, None)[0], second, halves[0].seconds)
+        elif (length := kept_length(reading.text, window.speech_seconds, reading.overran)) < len(reading.text):
+            cut_short.append(window.start)
+            reading = _shortened(reading, length)
+        readings.append(reading)
+    return readings
+
+
+def _is_doubtful(window: Window, reading: Reading) -> bool:
+    too_little = 0 < len(reading.text) < FEWEST_CHARACTERS_PER_SECOND * window.speech_seconds
+    return reading.overran or too_little or bool(loops_in(reading.text))
+
+
+def _shortened(reading: Reading, length: int) -> Reading:
+    starts = accumulate((len(word.text) for word in reading.words), initial=0)
+    words = [
+        replace(word, text=word.text[: length - start].rstrip())
+        for word, start in zip(reading.words, starts, strict=False)
+        if word.text[: max(0, length - start)].strip()
+    ]
+    return replace(reading, text=reading.text[:length].rstrip(), words=words)
+
+
+def _as_one(first: Reading, second: Reading, offset: float) -> Reading:
+    text = joined([first.text, second.text])
+    later = [replace(word, start=word.start + offset, end=word.end + offset) for word in second.words]
+    if later and len(text) > len(first.text) + len(second.text):
+        later[0] = replace(later[0], text=f" {later[0].text}")
+    confidences = [each.confidence for each in (first, second) if each.text and each.confidence is not None]
+    return Reading(text, first.language or second.language, min(confidences, default=None), [*first.words, *later])
+
+
+def _segment(window: Window, reading: Reading, with_words: bool) -> TranscriptSegment:
+    start, end = window.start, window.start + window.seconds
+    segment = TranscriptSegment(start_seconds=start, end_seconds=end, text=reading.text, language=reading.language)
+    if reading.text and reading.confidence is not None:
+        segment.confidence = reading.confidence
+    for word in reading.words if with_words else ():
+        begins = min(max(start, window.start + word.start), end)
+        start = min(max(begins, window.start + word.end), end)
+        segment.words.add(text=word.text, start_seconds=begins, end_seconds=start, confidence=word.confidence)
+    return segment
