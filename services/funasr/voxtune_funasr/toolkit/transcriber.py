@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune_common.corpus.languages import language_code
@@ -48,10 +49,10 @@ class ToolkitReader:
     style: Style
     beams: int
 
-    def read(self, windows: Sequence[Window], timed: bool) -> list[Reading]:
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
         usable = [window for window in windows if window.seconds >= MIN_CLIP_SECONDS]
         results = dict(zip(usable, self._recognised(usable) if usable else (), strict=True))
-        return [self._reading(results.get(window, Recognised([])), window, timed) for window in windows]
+        return [self._reading(results.get(window, Recognised([])), window) for window in windows]
 
     def _recognised(self, windows: Sequence[Window]) -> list[Recognised]:
         family, device, examples = self.family, next(self.network.parameters()).device, []
@@ -63,13 +64,13 @@ class ToolkitReader:
             examples.append(Example(tensors, window.seconds))
         return self.network.recognise(moved(collate(examples, {}), device), self.beams)
 
-    def _reading(self, result: Recognised, window: Window, timed: bool) -> Reading:
+    def _reading(self, result: Recognised, window: Window) -> Reading:
         hypothesis = self.family.read(result.tokens)
         reading = Reading(hypothesis.text, self.style.language or hypothesis.language, overran=result.overran)
         if not result.frames or not hypothesis.text:
-            return replace(reading, words=spread_words(hypothesis.text, window) if timed else ())
-        words = timed_words(self._tokens(result), lambda ids: self.family.read(ids).text, window) if timed else ()
-        return replace(reading, words=words, confidence=geometric_mean(result.probabilities))
+            return replace(reading, align=partial(spread_words, hypothesis.text, window))
+        align = partial(timed_words, self._tokens(result), lambda ids: self.family.read(ids).text, window)
+        return replace(reading, align=align, confidence=geometric_mean(result.probabilities))
 
     def _tokens(self, result: Recognised) -> list[Token]:
         times = [frame * self.family.frontend.frame_seconds for frame in result.frames]

@@ -33,16 +33,20 @@ class Reading:
     text: str
     language: str = ""
     confidence: float | None = None
-    # If they were asked for, or the window looks ahead. Joined, they are the text.
-    words: Sequence[Word] = ()
     # The model was stopped, and had not ended by itself.
     overran: bool = False
+    # Joined, they are the text. Timing them takes work, so they are empty until `timed` has called `align`.
+    words: Sequence[Word] = ()
+    align: Callable[[], Sequence[Word]] | None = None
+
+    def timed(self) -> "Reading":
+        return replace(self, words=self.align(), align=None) if self.align and self.text else self
 
 
 class Reader(Protocol):
     """A model, set up for one request."""
 
-    def read(self, windows: Sequence[Window], timed: bool) -> list[Reading]: ...
+    def read(self, windows: Sequence[Window]) -> list[Reading]: ...
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from voxtune_funasr.transcription.reading import Reading, Word
+from voxtune_funasr.transcription.reading import WORD, Reading, Word
 from voxtune_funasr.transcription.windows import Window
 
 # How far a word's time may be off.
 TOLERANCE_SECONDS = 0.6
+MOST_WORDS_AHEAD = 10
 # A model that cannot look ahead is not believed when it ends a sentence at a shorter pause.
 SENTENCE_PAUSE_SECONDS = 0.3
 FULL_STOP = re.compile(r"[.。]+$")
@@ -24,19 +25,29 @@ def mended(window: Window, reading: Reading, following: Reading | None) -> tuple
     if not window.looks_ahead:
         return (_without_full_stop(reading) if window.pause_after < SENTENCE_PAUSE_SECONDS else reading), following
     coming = _bare(following.text) if following else ""
-    count = _own_word_count(reading.words, window.seconds, coming)
-    own, ahead = reading.words[:count], reading.words[count:]
-    reading = replace(reading, text="".join(word.text for word in own), words=own)
+    texts = [word.text for word in reading.words] or WORD.findall(reading.text)
+    if (count := _count_by_text(texts, coming)) is None:
+        reading = reading.timed()
+        count = _count_by_time(reading.words, window.seconds, coming)
+    ahead = texts[count:]
+    reading = replace(reading, text="".join(texts[:count]), words=reading.words[:count], align=None)
     if not following or not coming:
         return reading, following
     if _matching(ahead, coming):
-        return reading, _with_first_letter(following, ahead[0].text)
+        return reading, _with_first_letter(following, ahead[0])
     # The model stopped at the cut, so only the next window tells whether the sentence did.
     goes_on = following.text[0].islower() or window.pause_after < SENTENCE_PAUSE_SECONDS
     return (_without_full_stop(reading) if goes_on and not ahead else reading), following
 
 
-def _own_word_count(words: Sequence[Word], cut: float, coming: str) -> int:
+def _count_by_text(texts: Sequence[str], coming: str) -> int | None:
+    """Of the window's own words, if the next window's first ones come once among its last."""
+    counts = range(max(0, len(texts) - MOST_WORDS_AHEAD), len(texts) - 1)
+    found = [count for count in counts if _matching(texts[count:], coming) >= 2]
+    return found[0] if len(found) == 1 and _matching(texts[found[0] :], coming) == 3 else None
+
+
+def _count_by_time(words: Sequence[Word], cut: float, coming: str) -> int:
     """By the words' times or, near that, where the next window's words begin."""
     middles = [(word.start + word.end) / 2 for word in words]
     by_time = sum(middle < cut for middle in middles)
@@ -45,12 +56,14 @@ def _own_word_count(words: Sequence[Word], cut: float, coming: str) -> int:
         for count in range(len(words) + 1)
         if all(abs(middle - cut) < TOLERANCE_SECONDS for middle in middles[min(count, by_time) : max(count, by_time)])
     ]
-    return max(near, key=lambda count: (_matching(words[count:], coming), -abs(count - by_time)))
+    return max(
+        near, key=lambda count: (_matching([word.text for word in words[count:]], coming), -abs(count - by_time))
+    )
 
 
-def _matching(words: Sequence[Word], coming: str) -> int:
+def _matching(texts: Sequence[str], coming: str) -> int:
     """How many of the words, up to three, the next window begins with. "may be" matches "Maybe"."""
-    beginnings = accumulate(_bare(word.text) for word in words[:3])
+    beginnings = accumulate(map(_bare, texts[:3]))
     return sum(bool(letters) and coming.startswith(letters) for letters in beginnings)
 
 

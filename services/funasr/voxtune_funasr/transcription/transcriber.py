@@ -82,15 +82,15 @@ def _guarded(
 ) -> list[Reading]:
     """Splitting helps as sampling at a higher temperature does, and gives the same text every time."""
     readings = []
-    for window, reading in zip(batch, reader.read(batch, timed), strict=True):
+    for window, reading in zip(batch, reader.read(batch), strict=True):
         if splits and window.seconds > SHORTEST_SPLIT_SECONDS and _is_doubtful(window, reading):
             halves = window.halves()
             first, second = _guarded(reader, halves, timed or window.looks_ahead, splits - 1, cut_short)
             reading = _as_one(mended(halves[0], first, None)[0], second, halves[0].seconds)
         elif (length := kept_length(reading.text, window.speech_seconds, reading.overran)) < len(reading.text):
             cut_short.append(window.start)
-            reading = _shortened(reading, length)
-        readings.append(reading)
+            reading = _shortened(reading.timed(), length)
+        readings.append(reading.timed() if timed else reading)
     return readings
 
 
@@ -115,7 +115,9 @@ def _as_one(first: Reading, second: Reading, offset: float) -> Reading:
     if later and len(text) > len(first.text) + len(second.text):
         later[0] = replace(later[0], text=f" {later[0].text}")
     confidences = [each.confidence for each in (first, second) if each.text and each.confidence is not None]
-    return Reading(text, first.language or second.language, min(confidences, default=None), [*first.words, *later])
+    return Reading(
+        text, first.language or second.language, min(confidences, default=None), words=[*first.words, *later]
+    )
 
 
 def _segment(window: Window, reading: Reading, with_words: bool) -> TranscriptSegment:

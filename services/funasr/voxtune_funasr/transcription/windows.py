@@ -141,8 +141,10 @@ def _first_window(samples: Samples, speech: Mask, start: float, limits: Limits) 
 
     latest = _frames(min(limits.longest, limits.heard - limits.look_ahead))
     usual = min(latest, _frames(limits.usual))
-    if any(2 * usual // 3 <= pause < usual for pause in pauses):
-        cut = _best_cut(samples, speech[:stop], 2 * usual // 3, usual, limits.margin)
+    # Every window costs Whisper the same, so full ones are faster.
+    late = usual - max(1, usual // 6)
+    if any(late <= pause < usual for pause in pauses):
+        cut = _best_cut(samples, speech[:stop], late, usual, limits.margin)
     elif usable := [pause for pause in pauses if usual // 3 <= pause <= latest]:
         cut = max((pause for pause in usable if pause <= usual), default=usable[0])
     else:

@@ -97,17 +97,10 @@ class CTranslate2Engine:
             decoded.append(Decoded(tokens[:limit], mean, result.no_speech_prob, overran=len(tokens) >= limit))
         return decoded
 
-    def align(
-        self, encoded: Sequence[Encoded], language: str, tokens: Sequence[list[int]], positions: Sequence[int]
-    ) -> list[Alignment]:
-        start, alignments = self._vocabulary.prompt(language)[:-1], []
-        for audio, written, count in zip(encoded, tokens, positions, strict=True):
-            (result,) = self._model.align(_view([audio]), start, [written], 2 * count)
-            firsts = dict(reversed(result.alignments))
-            alignments.append(
-                Alignment([firsts.get(row, 0) for row in range(len(written) + 1)], result.text_token_probs)
-            )
-        return alignments
+    def align(self, encoded: Encoded, language: str, tokens: list[int], positions: int) -> Alignment:
+        (result,) = self._model.align(_view([encoded]), self._vocabulary.prompt(language)[:-1], [tokens], 2 * positions)
+        firsts = dict(reversed(result.alignments))
+        return Alignment([firsts.get(row, 0) for row in range(len(tokens) + 1)], result.text_token_probs)
 
 
 def _view(arrays: Sequence[NDArray[np.float32]]) -> Any:

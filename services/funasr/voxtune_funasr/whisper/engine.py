@@ -37,7 +37,5 @@ class Engine(Protocol):
     def decode(self, encoded: Sequence[Any], prompt: list[int], limits: Sequence[int], beams: int) -> list[Decoded]:
         """`limits` are the most tokens for each window."""
 
-    def align(
-        self, encoded: Sequence[Any], language: str, tokens: Sequence[list[int]], positions: Sequence[int]
-    ) -> list[Alignment]:
-        """`positions` are how many of each window's hold sound."""
+    def align(self, encoded: Any, language: str, tokens: list[int], positions: int) -> Alignment:
+        """Of one window, in which that many positions hold sound."""

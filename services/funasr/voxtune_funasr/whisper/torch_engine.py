@@ -52,15 +52,9 @@ class TorchEngine:
         windows = zip(encoded, limits, strict=True)
         return [beam_search(decoder, vocabulary, audio, prompt, limit, beams) for audio, limit in windows]
 
-    def align(
-        self, encoded: Sequence[Tensor], language: str, tokens: Sequence[list[int]], positions: Sequence[int]
-    ) -> list[Alignment]:
-        prompt = self._vocabulary.prompt(language)
-        return [self._aligned(prompt, *each) for each in zip(encoded, tokens, positions, strict=True)]
-
-    def _aligned(self, prompt: list[int], audio: Tensor, tokens: list[int], positions: int) -> Alignment:
+    def align(self, audio: Tensor, language: str, tokens: list[int], positions: int) -> Alignment:
         """Some heads of the cross-attention follow the speech. The best path through their weights gives the times."""
-        decoder, end = self._network.decoder, self._vocabulary.end
+        decoder, end, prompt = self._network.decoder, self._vocabulary.end, self._vocabulary.prompt(language)
         given = torch.tensor([[*prompt, *tokens, end]], device=audio.device)
         states, scores = decoder.attending(given, audio, self._heads)
         predicting = slice(len(prompt) - 1, -1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 
@@ -14,7 +15,7 @@ from voxtune_funasr.transcription.windows import Limits, Window
 from voxtune_funasr.whisper.bases import WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import token_limit
-from voxtune_funasr.whisper.engine import POSITION_SECONDS, Alignment, Decoded, Engine
+from voxtune_funasr.whisper.engine import POSITION_SECONDS, Decoded, Engine
 from voxtune_funasr.whisper.features import log_mel
 
 LOOK_AHEAD_SECONDS = 2.0
@@ -60,7 +61,7 @@ class WhisperReader:
             raise InvalidInput(f"This model does not know the language {asked!r}. Use auto, or one of: {known}.")
         return language
 
-    def read(self, windows: Sequence[Window], timed: bool) -> list[Reading]:
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
         vocabulary, engine = self._vocabulary, self._engine
         encoded = engine.encode([log_mel(torch.from_numpy(w.samples), self._size.num_mel_bins) for w in windows])
         if not self._language:
@@ -72,23 +73,20 @@ class WhisperReader:
         room = self._size.max_target_positions - len(prompt) - 1
         decoded = engine.decode(encoded, prompt, [token_limit(w.heard_seconds, room) for w in windows], self._beams)
 
-        tokens = [[] if _is_empty(each) else [t for t in each.tokens if t < vocabulary.end] for each in decoded]
-        rows = [row for row, window in enumerate(windows) if tokens[row] and (timed or window.looks_ahead)]
-        positions = [max(1, int(windows[row].heard_seconds / POSITION_SECONDS)) for row in rows]
-        alignments = engine.align([encoded[r] for r in rows], self._language, [tokens[r] for r in rows], positions)
-        words = {row: self._words(tokens[row], each, windows[row]) for row, each in zip(rows, alignments, strict=True)}
-        return [
-            Reading(
-                vocabulary.decode(tokens[row]),
-                self._language,
-                math.exp(each.log_probability),
-                words.get(row, ()),
-                each.overran and bool(tokens[row]),
-            )
-            for row, each in enumerate(decoded)
-        ]
+        return list(map(self._reading, decoded, encoded, windows))
 
-    def _words(self, tokens: list[int], alignment: Alignment, window: Window) -> list[Word]:
+    def _reading(self, decoded: Decoded, encoded: object, window: Window) -> Reading:
+        tokens = [token for token in decoded.tokens if token < self._vocabulary.end]
+        if not tokens or _is_empty(decoded):
+            return Reading("", self._language)
+        text, confidence = self._vocabulary.decode(tokens), math.exp(decoded.log_probability)
+        return Reading(
+            text, self._language, confidence, decoded.overran, align=partial(self._words, tokens, encoded, window)
+        )
+
+    def _words(self, tokens: list[int], encoded: object, window: Window) -> list[Word]:
+        positions = max(1, int(window.heard_seconds / POSITION_SECONDS))
+        alignment = self._engine.align(encoded, self._language, tokens, positions)
         times = [position * POSITION_SECONDS for position in alignment.positions]
         timed = list(map(Token, tokens, times, times[1:], alignment.probabilities))
         return timed_words(timed, self._vocabulary.decode, window)
