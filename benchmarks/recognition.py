@@ -32,7 +32,7 @@ from voxtune_funasr.whisper.sources import open_source
 
 BASE = "whisper-tiny"
 VOXTUNE = [sys.executable, "-m", "voxtune"]
-ROUNDS = 5
+ROUNDS = 3
 GREEDY = {"beam_size": 1, "temperature": 0, "without_timestamps": True}
 SCRIPT = """\
 import sys, faster_whisper
@@ -65,10 +65,12 @@ def tuning(speech: Path, folder: Path) -> None:
                 "faster-whisper": _theirs(_faster_whisper(converted)),
             }
             for side, transcribe in sides.items():
-                rates = [each.wer(transcribe(each.written(folder / "a.wav"))) for each in (*joined, read)]
-                shown = ", ".join(f"{rate:.1%}" for rate in rates[:-1])
+                # In transformers the base loops on digits, for a minute each.
+                tried = (*joined, read) if name == "tuned" else (read,)
+                rates = [each.wer(transcribe(each.written(folder / "a.wav"))) for each in tried]
+                shown = ", ".join(f"{rate:.1%}" for rate in rates[:-1]) or "not tried"
                 print(f"{name} in {side}: joined digits {shown}; reading {rates[-1]:.1%}", flush=True)
-            _other_checks(client, model_id, speech, folder)
+        _other_checks(client, tuned, speech, folder)
 
 
 def _other_checks(client: Client, model_id: str, speech: Path, folder: Path) -> None:

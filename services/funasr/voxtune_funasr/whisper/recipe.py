@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -132,10 +131,7 @@ class WhisperRecipe(Recipe):
         return [*(self.network.encoder.layers if self._settings.train_encoder else ()), *self.network.decoder.layers]
 
     def companions(self, examples: Sequence[Example]) -> Companions | None:
-        rows = self._settings.rehearsal_clips
-        # A joined window holds two sentences or more.
-        rows = math.ceil(rows / 2) if self._settings.joined_windows else rows
-        return Companions(self._rehearsal, rows) if self._rehearsal else None
+        return Companions(self._rehearsal, self._settings.rehearsal_clips) if self._rehearsal else None
 
     def drawn_apart(self, examples: Sequence[Example]) -> tuple[Sequence[int], int]:
         joined = [place for place, example in enumerate(examples) if is_joined(example.tensors)]
