@@ -35,7 +35,7 @@ test: setup
 	$(PYTEST) -m 'not slow'
 
 test-slow: setup
-	$(PYTEST) -m slow --durations=10
+	$(PYTEST) -m slow --no-loadscope-reorder --durations=10
 
 lint: setup
 	$(BIN)/ruff format --check .

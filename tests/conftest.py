@@ -17,6 +17,8 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Cases are listed while tests are collected, which is before the `reference` fixture can run.
 REFERENCE = Path(os.environ.get("VOXTUNE_REFERENCE") or Path(__file__).with_name("reference"))
+# Their slow tests go first, so that both processes end at about the same time.
+SLOWEST_FOLDERS = ("cluster", "funasr", "gpu", "system")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,6 +26,8 @@ def pytest_collection_modifyitems(config, items):
     """A folder's tests stay in one process, where they share their fixtures and imports."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group("-".join(item.path.relative_to(config.rootpath).parts[:2])))
+    if not config.getoption("loadscopereorder", default=True):
+        items.sort(key=lambda item: item.path.relative_to(config.rootpath).parts[1] not in SLOWEST_FOLDERS)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,19 +1,9 @@
 import pytest
 
-from voxtune.cli.results import joined, subtitles, write_wav
+from voxtune.cli.results import joined, write_wav
 from voxtune.cli.text import printable
 from voxtune.errors import Unavailable
 from voxtune.v1.models_pb2 import AudioChunk, TranscriptSegment
-
-
-def test_subtitles_are_numbered_and_timed():
-    segments = [
-        TranscriptSegment(start_seconds=0.5, end_seconds=59.9996, text=" One\n\nline."),
-        TranscriptSegment(start_seconds=3600, end_seconds=3723.25, text="Two."),
-    ]
-    assert (
-        subtitles(segments) == "1\n00:00:00,500 --> 00:01:00,000\nOne line.\n\n2\n01:00:00,000 --> 01:02:03,250\nTwo.\n"
-    )
 
 
 def test_segments_are_joined_without_spaces_where_the_language_has_none():

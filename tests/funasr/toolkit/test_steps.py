@@ -173,7 +173,8 @@ def test_a_clips_loss_and_text_depend_on_neither_padding_nor_its_neighbours(base
     batch, alone = collate(examples, {}, {**snug, **grown}), [collate([example], {}) for example in examples]
     for name, total in ours.network(batch).items():
         assert total.item() == pytest.approx(sum(ours.network(each)[name].item() for each in alone), rel=1e-5)
-    assert ours.network.recognise(batch) == [ours.network.recognise(each)[0] for each in alone]
+    together, apart = ours.network.recognise(batch), [ours.network.recognise(each)[0] for each in alone]
+    assert [(each.tokens, each.frames) for each in together] == [(each.tokens, each.frames) for each in apart]
 
 
 @pytest.mark.parametrize(("base", "encoder"), [("smoke-paraformer", "encoder"), ("smoke-nano", "audio_encoder")])

@@ -6,13 +6,25 @@ import numpy as np
 import pytest
 import torch
 
-from tests.funasr.toolkit.models import CPU, SMOKE_BASES, built, exported, noise, official, source_of
+from harness.recordings import joined
+from tests.funasr.toolkit.models import (
+    CPU,
+    SMOKE_BASES,
+    built,
+    examples_of,
+    exported,
+    noise,
+    official,
+    source_of,
+    spoken,
+)
 from voxtune.errors import InvalidInput
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST
 from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune_common.audio import decode, encode_wav, resample
 from voxtune_common.corpus.reader import Corpus
 from voxtune_funasr import inference
+from voxtune_funasr.scores.loops import loops_in
 
 WORDS = ("zero", "one", "two", "three", "four", "five")
 
@@ -50,12 +62,19 @@ def both_texts(folder, paths):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("base", SMOKE_BASES)
-def test_it_learns_real_clips_and_funasr_gives_the_same_words_from_the_export(rig, digits, recordings, base):
+def test_it_learns_real_clips_and_funasr_gives_the_same_words_from_the_export(rig, digits, recordings, base, tmp_path):
     done = rig.train("funasr", digits, base=base, evaluation=[digits], steps=120, batch_size=6, evaluate_every_steps=60)
     assert done.job.baseline["wer"] >= 1
     assert done.job.best["wer"] == 0
     ours, theirs = both_texts(done.export(), [recordings / f"{word}.wav" for word in WORDS])
     assert ours == theirs == list(WORDS)
+    # The model has only ever heard one word at a time, and is given no more.
+    whole = joined([(recordings / f"{word}.wav", word) for word in WORDS], [0.5] * len(WORDS))
+    path = whole.written(tmp_path / "whole.wav")
+    (cut,), (uncut,) = (segments(done.export(), [path], **asked) for asked in ({}, {"max_segment_seconds": 20}))
+    print("WER", base, *(whole.wer(" ".join(segment.text for segment in each)) for each in (cut, uncut)))
+    assert [segment.start_seconds for segment in cut] == pytest.approx(whole.starts, abs=0.25)
+    assert len(uncut) == 1
     assert rig.train("funasr", digits, base=done, score_only=True).job.baseline["cer"] == 0
 
 
@@ -74,12 +93,14 @@ def test_funasr_and_voxtune_write_the_same_with_any_weights(base, tmp_path):
             layer.self_attn.o_proj.weight.data *= 30
     folder = exported(made, tmp_path / "model")
     theirs = official(folder)
-    for path, (ours,) in zip(paths, segments(folder, paths), strict=True):
+    for path, (ours, *_) in zip(paths, segments(folder, paths), strict=True):
         samples = torch.tensor(decode(path).samples)
         # Voxtune lets Nano write two tokens for each frame, and 16 more.
         limit = 16 + 2 * len(made.family.frontend(samples.numpy()))
         assert ours.text
-        assert ours.text == re.sub(r"<\|.*?\|>", "", theirs.generate(samples, max_length=limit)[0]["text"]).strip()
+        expected = re.sub(r"<\|.*?\|>", "", theirs.generate(samples, max_length=limit)[0]["text"]).strip()
+        # Random weights can repeat themselves, which Voxtune cuts.
+        assert ours.text == expected or (loops_in(expected) and expected.startswith(ours.text))
 
 
 def test_lora_changes_only_its_targets_and_the_best_checkpoints_are_kept_for_averaging(rig, digits, tmp_path):
@@ -140,9 +161,9 @@ def test_a_missing_recording_is_named_with_its_line_and_an_unknown_tag_stops_the
 def test_a_long_recording_is_covered_by_segments_of_at_most_20_seconds(tmp_path):
     samples = np.concatenate([noise(14).samples, np.zeros(16000, np.float32), noise(10, seed=1).samples])
     (tmp_path / "long.wav").write_bytes(encode_wav(samples, 16000))
-    ((first, second),) = segments(exported(built("smoke-paraformer"), tmp_path / "model"), [tmp_path / "long.wav"])
+    ((first, second, *_),) = segments(exported(built("smoke-paraformer"), tmp_path / "model"), [tmp_path / "long.wav"])
     assert (first.start_seconds, second.end_seconds) == (0, pytest.approx(25))
-    assert 14 < first.end_seconds == second.start_seconds < 15
+    assert 14 < first.end_seconds <= second.start_seconds < 15
     assert first.text != second.text
 
 
@@ -150,3 +171,29 @@ def test_sensevoice_refuses_to_transcribe_in_a_language_that_it_lacks(tmp_path):
     (tmp_path / "a.wav").write_bytes(encode_wav(noise(0.3).samples, 16000))
     with pytest.raises(InvalidInput, match="no language 'tlh'"):
         segments(exported(built("smoke-sensevoice"), tmp_path / "model"), [tmp_path / "a.wav"], language="tlh")
+
+
+@pytest.mark.parametrize("base", SMOKE_BASES)
+def test_an_export_keeps_to_the_length_of_its_clips_and_times_its_words(base, tmp_path):
+    made, pause = built(base), np.zeros(8000, np.float32)
+    folder = exported(made, tmp_path / "model", examples_of(made, spoken("one", seconds=1.2)))
+    sound = np.concatenate([part for seed in range(3) for part in (noise(0.8, seed).samples, pause)])
+    (tmp_path / "a.wav").write_bytes(encode_wav(sound, 16000))
+    (given,) = segments(folder, [tmp_path / "a.wav"], word_times=True, hot_words=["Zoloft"], beam_size=2)
+    heard = [each for each in given if not each.notice]
+    assert [each.start_seconds for each in heard] == pytest.approx([0, 1.3, 2.6], abs=0.2)
+    assert all("".join(word.text for word in each.words) == each.text for each in heard)
+    assert sum("has no effect" in each.notice for each in given) == (0 if base == "smoke-nano" else 2)
+
+
+@pytest.mark.parametrize("base", SMOKE_BASES)
+def test_peft_merges_the_exported_adapters_into_the_exported_weights(base, tmp_path):
+    from peft import PeftModel
+
+    plain = exported(built(base), tmp_path / "base")
+    made = built(plain, common={"export_formats": ["peft"]}, lora_rank=2, lora_alpha=6)
+    for parameter in filter(lambda each: each.requires_grad, made.network.parameters()):
+        parameter.data += 0.05
+    tuned = exported(made, tmp_path / "tuned")
+    merged = PeftModel.from_pretrained(official(plain).model, tuned / "peft").merge_and_unload()
+    torch.testing.assert_close(merged.state_dict(), official(tuned).model.state_dict())

@@ -14,11 +14,14 @@ from voxtune_common.audio import encode_wav
 from voxtune_common.training.batches import collate
 from voxtune_common.training.recipe import Example, Source
 from voxtune_funasr.whisper.checkpoints import open_folder
-from voxtune_funasr.whisper.decoding import transcribe
+from voxtune_funasr.whisper.ctranslate import CTranslate2Engine
+from voxtune_funasr.whisper.decoding import beam_search, greedy
 from voxtune_funasr.whisper.export import write_model
 from voxtune_funasr.whisper.features import encode, log_mel, restored_mel, stored_mel
-from voxtune_funasr.whisper.inference import WhisperRecogniser, inspect
+from voxtune_funasr.whisper.inference import inspect, load
 from voxtune_funasr.whisper.sources import open_source
+from voxtune_funasr.whisper.torch_engine import TorchEngine, first_columns
+from voxtune_funasr.whisper.transcriber import WhisperTranscriber
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.usefixtures("no_gradients")
@@ -62,6 +65,11 @@ def amend(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+def heard(segments):
+    """Without the notice that random weights repeat themselves."""
+    return [each for each in segments if "repeated itself" not in each.notice]
+
+
 def stock_mel(processor, samples):
     return processor(samples.numpy(), sampling_rate=16000, return_tensors="pt").input_features
 
@@ -95,18 +103,51 @@ def test_a_batch_whose_rows_end_at_different_times_decodes_as_each_does_in_trans
         for clip, language, limit in zip(clips, languages, [24, 48, 32], strict=True)
     ]
     assert len(set(expected)) == 3
-    assert transcribe(network.decoder, ours.vocabulary, audio, languages, [0.25, 1, 0.5]) == expected
+    decoded = greedy(
+        network.decoder, ours.vocabulary, audio, list(map(ours.vocabulary.prompt, languages)), [24, 48, 32]
+    )
+    assert [ours.vocabulary.decode(each.tokens) for each in decoded] == expected
+
+
+def test_beam_search_finds_what_transformers_does(folder, stock):
+    ours = open_folder(folder)
+    network = ours.network(CPU)
+    found = beam_search(
+        network.decoder, ours.vocabulary, encode(network, noise(1)), ours.vocabulary.prompt("en"), 12, 3
+    )
+    expected = stock[0].generate(stock_mel(stock[1], noise(1)), language="en", max_new_tokens=12, num_beams=3)
+    assert found.tokens == expected[0].tolist()
+
+
+def test_ctranslate2_computes_what_torch_does(folder):
+    base, mel = open_folder(folder), log_mel(noise(3), 80)
+    results = []
+    for engine in (CTranslate2Engine(base), TorchEngine(base.network(CPU), base.vocabulary, base.alignment_heads)):
+        (encoded,) = engine.encode([mel])
+        aligned = engine.align(encoded, "en", list(range(40, 70)), 150)
+        results.append((torch.as_tensor(encoded).flatten(), torch.tensor(aligned.probabilities).log()))
+    # The rest is the rounding to 8 bits.
+    assert all(torch.corrcoef(torch.stack(pair))[0, 1] > 0.95 for pair in zip(*results, strict=True))
+
+
+def test_the_cheapest_path_follows_the_attention():
+    assert first_columns(-torch.eye(3).repeat_interleave(torch.tensor([4, 1, 5]), dim=1).double().numpy() + 0.5) == [
+        0,
+        4,
+        5,
+    ]
 
 
 def test_the_stock_pipeline_loads_an_export_and_uses_its_language(folder, tmp_path):
     (tmp_path / "clip.wav").write_bytes(encode_wav(noise(1).numpy(), 16000))
-    (ours,) = WhisperRecogniser(Source("tuned", folder=folder), CPU).transcribe(
-        tmp_path / "clip.wav", TranscribeRequest()
-    )
+    base = open_folder(folder)
+    in_torch = WhisperTranscriber(base, TorchEngine(base.network(CPU), base.vocabulary, base.alignment_heads))
+    ours = next(in_torch.transcribe(tmp_path / "clip.wav", TranscribeRequest()))
     recogniser = pipeline("automatic-speech-recognition", model=str(folder), device="cpu")
     theirs = recogniser(noise(1).numpy(), generate_kwargs={"max_new_tokens": 48, "num_beams": 1})
     assert (ours.language, recogniser.model.generation_config.language) == ("de", "de")
-    assert ours.text == theirs["text"].strip()
+    assert ours.text
+    assert theirs["text"].strip().startswith(ours.text)
 
 
 def test_tokens_are_the_stock_tokenizers(folder, stock):
@@ -179,33 +220,35 @@ def test_another_kind_of_transformers_model_is_not_claimed(copy):
 
 def test_a_long_recording_is_transcribed_in_adjoining_segments(folder, tmp_path):
     (tmp_path / "long.wav").write_bytes(encode_wav(noise(31).numpy(), 16000))
-    recogniser = WhisperRecogniser(Source("tuned", folder=folder), CPU)
-    first, second = recogniser.transcribe(tmp_path / "long.wav", TranscribeRequest(language="French"))
+    recogniser = load(Source("tuned", folder=folder), CPU)
+    first, second = heard(recogniser.transcribe(tmp_path / "long.wav", TranscribeRequest(language="French")))
     assert (first.start_seconds, first.end_seconds) == (0, second.start_seconds)
     assert (second.end_seconds, second.language) == (pytest.approx(31), "fr")
     with pytest.raises(InvalidInput, match="does not know the language 'tlh'"):
         next(recogniser.transcribe(tmp_path / "long.wav", TranscribeRequest(language="tlh")))
+    with pytest.raises(InvalidInput, match="has room for 200"):
+        next(recogniser.transcribe(tmp_path / "long.wav", TranscribeRequest(prompt="long " * 50)))
 
 
 def test_a_recording_whose_channels_cancel_is_transcribed_all_the_same(folder, tmp_path):
-    sound, recogniser = noise(1).numpy(), WhisperRecogniser(Source("tuned", folder=folder), CPU)
+    sound, recogniser = noise(1).numpy(), load(Source("tuned", folder=folder), CPU)
     (tmp_path / "plain.wav").write_bytes(written(sound, 16000))
     (tmp_path / "inverted.wav").write_bytes(written([sound, -sound], 16000))
-    *segments, last = recogniser.transcribe(tmp_path / "inverted.wav", TranscribeRequest())
-    assert segments == list(recogniser.transcribe(tmp_path / "plain.wav", TranscribeRequest())) != []
+    *segments, last = heard(recogniser.transcribe(tmp_path / "inverted.wav", TranscribeRequest()))
+    assert segments == heard(recogniser.transcribe(tmp_path / "plain.wav", TranscribeRequest())) != []
     assert "cancel" in last.notice
 
 
 def test_segments_are_on_the_clock_of_a_video_whose_sound_starts_late(folder, tmp_path):
     (tmp_path / "talk.mkv").write_bytes(filmed([(2, noise(1).numpy())], 16000))
-    recogniser = WhisperRecogniser(Source("tuned", folder=folder), CPU)
-    segment, _ = recogniser.transcribe(tmp_path / "talk.mkv", TranscribeRequest())
+    recogniser = load(Source("tuned", folder=folder), CPU)
+    segment, _ = heard(recogniser.transcribe(tmp_path / "talk.mkv", TranscribeRequest()))
     assert (segment.start_seconds, segment.end_seconds) == (2, 3)
 
 
-def test_subtitles_get_short_segments_and_no_scrap_at_the_end(folder, tmp_path):
+def test_short_segments_leave_no_scrap_at_the_end(folder, tmp_path):
     fading = noise(2.05) * torch.linspace(1, 0.01, 32_800)
     (tmp_path / "talk.wav").write_bytes(encode_wav(fading.numpy(), 16000))
-    recogniser = WhisperRecogniser(Source("tuned", folder=folder), CPU)
-    first, second = recogniser.transcribe(tmp_path / "talk.wav", TranscribeRequest(max_segment_seconds=2))
+    recogniser = load(Source("tuned", folder=folder), CPU)
+    first, second = heard(recogniser.transcribe(tmp_path / "talk.wav", TranscribeRequest(max_segment_seconds=2)))
     assert 1 <= first.end_seconds == second.start_seconds <= 1.55

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from tests.datasets.rig import wav
 from tests.tools import tool
 from voxtune.internal.v1.samples_pb2 import Preview
-from voxtune_funasr.alignment import aligned
+from voxtune_funasr.scores.alignment import aligned
 from voxtune_orchestrator.report import rendering
 
 MARKUP = '<img src=x onerror="document.title=1"> {{ 7*7 }} `a` *b* [c](d) | &amp; </style>'

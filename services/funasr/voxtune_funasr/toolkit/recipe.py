@@ -117,7 +117,7 @@ class ToolkitRecipe(Recipe):
         """As the export will be served or, if nothing is trained, as the model is."""
         family = self.family
         if clips := [clip for clip in self.context.clips if clip.text.strip() and clip.seconds <= MAX_CLIP_SECONDS]:
-            return ToolkitTranscriber(family, self.network, self._usual_style(clips), _lengths(clips))
+            return ToolkitTranscriber(family, self.network, self._usual_style(clips), self._lengths(clips))
         return ToolkitTranscriber(family, self.network, family.default_style(), family.window_lengths())
 
     def readings(self) -> Iterable[tuple[Clip, Take]]:
@@ -129,11 +129,14 @@ class ToolkitRecipe(Recipe):
     def export(self, folder: Path, examples: Sequence[Example], step: int, epoch: int) -> None:
         clips, context = [example.clip for example in examples if example.clip], self.context
         self.family.export(
-            merged_state(self.network), self._usual_style(clips), _lengths(clips), folder, context.notify
+            merged_state(self.network), self._usual_style(clips), self._lengths(clips), folder, context.notify
         )
         if PEFT in context.settings.common.export_formats:
             base = "" if context.source.folder else CATALOGUE[context.source.name].repository
             write_adapters(folder / PEFT, self.network, base, whole=self.family.trained_with_lora)
+
+    def _lengths(self, clips: Sequence[Clip]) -> Lengths:
+        return Lengths.of([clip.seconds for clip in clips]) if clips else self.family.window_lengths()
 
     def _usual_style(self, clips: Sequence[Clip]) -> Style:
         styles = list(map(self._style, clips))
@@ -170,10 +173,6 @@ class ToolkitRecipe(Recipe):
         if self._encodes_once:
             speech = self.family.encoded(self.network, speech)
         return Example({"speech": speech, **labels, **self._scores.kept_sound(samples, held_out)}, audio.seconds, clip)
-
-
-def _lengths(clips: Sequence[Clip]) -> Lengths:
-    return Lengths.of([clip.seconds for clip in clips])
 
 
 def _set_dropout(network: nn.Module, rate: float) -> None:
