@@ -14,6 +14,7 @@ SOURCE_FOLDERS = [CHECKOUT / "client", CHECKOUT / "common", *sorted(CHECKOUT.glo
 ABSENT = [
     *("voxtune", "av", "soundfile", "soxr", "faiss-cpu", "jiwer", "bitsandbytes", "f5-tts", "funasr", "nvidia-ml-py"),
     *("grpcio", "obstore", "pydantic-settings", "sqlalchemy", "structlog", "langcodes", "language-data"),
+    *("whisper-normalizer", "cn2an", "text2num", "ctranslate2"),
 ]
 
 

@@ -18,7 +18,7 @@ HOLD_SECONDS, SHORTEST_SECONDS = 0.3, 1.0
 # The first makes a good place to cut. No cue spans the second.
 PAUSE_SECONDS, LONG_PAUSE_SECONDS = 0.25, 1.0
 
-SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"'”’»」』)]*$")
+SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"' ”’»」』)]*$")
 PHRASE_END = re.compile(r"[,;:—–，、；：،][\"'”’»」』)]*$")
 TITLE = re.compile(r"(Mr|Mrs|Ms|Dr|Prof|St|[A-Z])\.")
 # English words that begin a phrase, and so should not end a line. Articles belong to what follows even more.

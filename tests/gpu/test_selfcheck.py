@@ -44,7 +44,9 @@ def test_a_bare_checkout_runs_the_loops_checks_and_names_all_that_a_job_lacks(tm
     loops = ("out-of-memory", "spoiled-capture", "resume")
     rows = from_checkout(ABSENT, "t4", tmp_path, *loops, "job/funasr")
     assert verdicts(rows) == dict.fromkeys(loops, "OK") | {"job/funasr": "NOT_RUN"}
-    assert rows["job/funasr"]["finding"].endswith("pip install av soundfile soxr obstore pydantic-settings jiwer")
+    assert rows["job/funasr"]["finding"].endswith(
+        "av soundfile soxr obstore pydantic-settings jiwer whisper-normalizer"
+    )
 
 
 def test_with_those_packages_a_checkout_runs_a_whole_job(tmp_path):

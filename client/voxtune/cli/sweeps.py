@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from voxtune.cli import text
 from voxtune.cli.comparing import show_comparison
 from voxtune.cli.following import INTERRUPTED, Follower
 from voxtune.cli.session import Session, as_dict
+from voxtune.client import Client
 from voxtune.errors import InvalidInput, VoxtuneError
 from voxtune.fields import pairs
 from voxtune.v1.jobs_pb2 import JOB_STATE_SUCCEEDED, Job, JobSpec
@@ -54,11 +55,12 @@ def run_sweep(
         except InvalidInput as error:
             raise InvalidInput(f"With {_title(variant)}: {error}") from error
     jobs: list[Job] = []
-    for variant, spec in specs:
-        jobs.append(
-            client.create_job(spec, name=f"{name} {_title(variant)}".strip()[-MOST_NAME_CHARACTERS:], labels=labels)
-        )
-        session.display.say(f"Job {jobs[-1].id}: {_title(variant)}")
+    with _cancelled_on(session, jobs, (KeyboardInterrupt, VoxtuneError)):
+        for variant, spec in specs:
+            jobs.append(
+                client.create_job(spec, name=f"{name} {_title(variant)}".strip()[-MOST_NAME_CHARACTERS:], labels=labels)
+            )
+            session.display.say(f"Job {jobs[-1].id}: {_title(variant)}")
     session.display.say(f"To see them again, run: voxtune jobs list --label {LABEL}={labels[LABEL]}")
     if detach:
         if out:
@@ -68,8 +70,9 @@ def run_sweep(
     for number, ((variant, _), job) in enumerate(zip(specs, jobs, strict=True), 1):
         session.display.say(f"Job {number} of {len(jobs)}: {_title(variant)}")
         folder = out and out / f"{number}-{re.sub(r'[^A-Za-z0-9_.=+-]+', '_', _title(variant))[:100]}"
-        if not _follow(session, job, folder, waiting=jobs[number:]):
-            raise typer.Exit(INTERRUPTED)
+        with _cancelled_on(session, jobs[number:], (KeyboardInterrupt,)):
+            if not _follow(session, job, folder, waiting=jobs[number:]):
+                raise typer.Exit(INTERRUPTED)
     jobs = [client.get_job(job.id) for job in jobs]
     show_comparison(session, jobs)
     if any(job.state != JOB_STATE_SUCCEEDED for job in jobs):
@@ -79,12 +82,7 @@ def run_sweep(
 def _follow(session: Session, job: Job, folder: Path | None, waiting: Sequence[Job]) -> bool:
     """False after Ctrl-C."""
 
-    def cancel_the_rest() -> None:
-        for other in waiting:
-            with contextlib.suppress(VoxtuneError):
-                session.client.cancel_job(other.id)
-
-    follower = Follower(session, job, folder, before_cancelling=cancel_the_rest)
+    follower = Follower(session, job, folder, before_cancelling=lambda: _cancel(session.client, waiting))
     job = follower.wait(cancel_on_interrupt=True)
     if follower.interrupted:
         session.display.say("The sweep's jobs are stopped. `voxtune jobs resume ID` goes on with one.")
@@ -94,6 +92,24 @@ def _follow(session: Session, job: Job, folder: Path | None, waiting: Sequence[J
         session.client.download_model(job.model_id, folder)
         session.display.say(f"Its model is in {folder}.")
     return not follower.interrupted
+
+
+@contextlib.contextmanager
+def _cancelled_on(session: Session, jobs: Sequence[Job], errors: tuple[type[BaseException], ...]) -> Iterator[None]:
+    try:
+        yield
+    except errors:
+        session.display.say("Stopping the sweep's other jobs.")
+        # An interrupt may have left the session's channel locked.
+        with Client() as client:
+            _cancel(client, jobs)
+        raise
+
+
+def _cancel(client: Client, jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        with contextlib.suppress(VoxtuneError):
+            client.cancel_job(job.id)
 
 
 def _title(variant: Variant) -> str:

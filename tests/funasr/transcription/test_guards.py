@@ -40,6 +40,7 @@ def test_a_repetition_is_cut_only_where_it_cannot_have_been_said(text, seconds, 
         ),
         ("We went home. Then it rained.", "then it rained all day.", ("We went home.", "Then it rained all day.")),
         ("For us it all may be.", "Maybe so.", ("For us it all", "maybe so.")),
+        ("Comment ça va bien ? Très bien", "Très bien merci", ("Comment ça va bien ?", "Très bien merci")),
         ("one one one one one one", "one one one two", ("one one one one", "one one one two")),
     ],
 )
@@ -47,6 +48,12 @@ def test_the_words_after_a_cut_settle_its_punctuation_and_come_once(first, secon
     heard = window(4, heard=6)
     own, following = mended(heard, Reading(first, align=lambda: spread_words(first, heard)), Reading(second))
     assert (own.text, following.text) == expected
+
+
+def test_words_before_a_cut_stay_although_the_next_window_begins_with_the_same():
+    first = "That was one of the best days of my life."
+    reading = Reading(first, align=lambda: spread_words(first, window(4)))
+    assert mended(window(4, heard=6, pause=1), reading, Reading("One of the reasons was this."))[0].text == first
 
 
 def test_without_looking_ahead_a_full_stop_stays_only_at_a_pause():

@@ -58,3 +58,9 @@ def test_single_words_after_pauses_are_all_found(speech):
     digits = recordings.digits(speech, seed=0, count=30, pauses=(2.2, 3))
     cut = list(windows([digits.samples], WHISPER, voice_activity=True))
     assert [window.start for window in cut] == pytest.approx([start - 0.2 for start in digits.starts], abs=0.35)
+
+
+@pytest.mark.parametrize("frames", range(20, 34))
+def test_a_word_with_an_early_gap_stays_whole_if_the_model_can_take_it(frames):
+    (window,) = windows([tone(frames * 0.032, pauses=[(0.09, 0.3)])], Limits(0.6, 4), voice_activity=False)
+    assert window.seconds == pytest.approx(frames * 0.032, abs=0.001)

@@ -13,9 +13,12 @@ HAN = re.compile("[\u3007\u3400-\u9fff]")
 SPELLED_NUMBER_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
 QUOTATION_MARK = re.compile(r"(?<!\w)'|'(?!\w)")
 GROUPED_NUMBER = r"(?<![\d.,])[1-9]\d{{0,2}}(?:[{separators}]\d{{3}})+(?!\d)"
-INTEGER = re.compile(r"\d+")
 _DIGIT = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|\d)"
-DIGIT_BY_DIGIT = re.compile(rf"(?<![\w.])(?<!point )(?<!ty[ -]){_DIGIT}(?:(?:[,.]? |-){_DIGIT}){{2,}}\b", re.IGNORECASE)
+DIGIT_BY_DIGIT = re.compile(
+    rf"(?<![\w.])(?<!point )(?<!ty[ -]){_DIGIT}(?:(?:[,.]? |-){_DIGIT})+\b|[零〇一二三四五六七八九]{{3}}", re.IGNORECASE
+)
+HAN_DIGITS = re.compile("(?<![十百千万亿点])[零〇一二三四五六七八九]{2,}(?![十百千万亿点])")
+AS_FIGURES = str.maketrans("零〇一二三四五六七八九", "00123456789")
 # Python refuses to read an integer of 4,300 digits, which a model in a loop can write.
 LONG_NUMBER = re.compile(r"\d{100}(?=\d)")
 
@@ -28,7 +31,10 @@ def normalise(text: str, language: str) -> str:
     # The normalisers take words in brackets for a transcriber's notes, but readers speak them.
     text = LONG_NUMBER.sub(r"\g<0> ", re.sub(r"[()\[\]<>]", " ", text))
     if language == "en" and not UNSPACED_CHARACTER.search(text):
-        return re.sub(r"\bone\b", "1", " ".join(_english()(text).split()))
+        # It would drop the zero that a string of digits begins with.
+        text = re.sub(r"(?<![\w.,:])0+(?=\d)", lambda zeros: "zero " * len(zeros[0]), text)
+        text = re.sub(r"(?<![\w.])0+(?=\d)", lambda zeros: "0 " * len(zeros[0]), _english()(text))
+        return re.sub(r"\bone\b", "1", " ".join(text.split()))
     text = _with_numerals(text, language)
     text = QUOTATION_MARK.sub(" ", re.sub(r"(?<!\d)\.|\.(?!\d)", " ", "".join(map(_without_punctuation, text))))
     return SPACE_BESIDE_UNSPACED.sub("", " ".join(text.split()))
@@ -42,8 +48,7 @@ def words_of(reference: str, *others: str, language: str) -> list[list[str]]:
     """
     language = language or ("en" if reference.isascii() else "")
     texts = [UNSPACED_CHARACTER.sub(r" \g<0> ", normalise(text, language)) for text in (reference, *others)]
-    numbers = INTEGER.findall(texts[0])
-    if DIGIT_BY_DIGIT.search(reference) or (numbers and all(len(number) == 1 for number in numbers)):
+    if DIGIT_BY_DIGIT.search(reference) or re.fullmatch(r"\s*\d\s*", texts[0]):
         texts = [re.sub(r"(?<!\S)\d+(?!\S)", lambda number: " ".join(number[0]), text) for text in texts]
     return [text.split() for text in texts]
 
@@ -74,6 +79,8 @@ def _with_numerals(text: str, language: str) -> str:
     if HAN.search(text):
         import cn2an
 
+        # It would drop the zero that a string of digits begins with.
+        text = HAN_DIGITS.sub(lambda digits: digits[0].translate(AS_FIGURES), text)
         # It warns of each word that only looks like a number, and leaves it as it is.
         with warnings.catch_warnings(action="ignore"):
             return str(cn2an.transform(SPACE_BESIDE_UNSPACED.sub("", text), "cn2an"))

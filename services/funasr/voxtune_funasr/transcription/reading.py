@@ -12,8 +12,10 @@ from voxtune_common.audio.voice_activity import runs
 from voxtune_funasr.scores.scripts import UNSPACED
 from voxtune_funasr.transcription.windows import FRAME_SECONDS, SHORTEST_PAUSE, Window
 
+# French puts a space before some.
+SPACED_MARKS = r"(?:\s+[?!:;»%€…]+[.,]?(?=\s))*"
 # Punctuation and combining marks stay with the word or the character that they belong to.
-WORD = re.compile(rf"\W*(?:[{UNSPACED}](?:[^\w\s「『（《〈【“‘])*|\w[^\s{UNSPACED}]*)(?:\W+$)?|\W+$")
+WORD = re.compile(rf"\W*(?:[{UNSPACED}](?:[^\w\s「『（《〈【“‘])*|\w[^\s{UNSPACED}]*){SPACED_MARKS}(?:\W+$)?|\W+$")
 # Where the detector heard nothing in a word's time, a pause may have been counted in.
 LONGEST_UNHEARD_WORD = 1.0
 

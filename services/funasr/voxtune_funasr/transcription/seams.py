@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from voxtune_funasr.scores.scripts import UNSPACED_CHARACTER
 from voxtune_funasr.transcription.reading import WORD, Reading, Word
 from voxtune_funasr.transcription.windows import Window
 
@@ -41,9 +42,11 @@ def mended(window: Window, reading: Reading, following: Reading | None) -> tuple
 
 
 def _count_by_text(texts: Sequence[str], coming: str) -> int | None:
-    """Of the window's own words, if the next window's first ones come once among its last."""
-    counts = range(max(0, len(texts) - MOST_WORDS_AHEAD), len(texts) - 1)
-    found = [count for count in counts if _matching(texts[count:], coming) >= 2]
+    """Of the window's own words, if it ends as the next one begins in just one way. Its last word may be cut off."""
+    if UNSPACED_CHARACTER.match(coming):  # A few characters recur too easily.
+        return None
+    counts = range(max(0, len(texts) - MOST_WORDS_AHEAD), len(texts) - 2)
+    found = [count for count in counts if coming.startswith(_bare("".join(texts[count:-1])))]
     return found[0] if len(found) == 1 and _matching(texts[found[0] :], coming) == 3 else None
 
 

@@ -19,6 +19,8 @@ BATCH_WINDOWS = 8
 SPLITS, SHORTEST_SPLIT_SECONDS = 2, 4.0
 # Slow speech in Chinese has twice as many. With fewer, the model stopped early.
 FEWEST_CHARACTERS_PER_SECOND = 1.2
+# Less may be a cough or a drum that the detector took for speech.
+SURE_SPEECH_SECONDS = 2.0
 NO_SPEECH = "No speech was found. If it is singing or a whisper, turn voice activity off (--no-voice-activity)."
 
 
@@ -56,18 +58,20 @@ class Transcriber(abc.ABC):
         yield from (TranscriptSegment(notice=notice) for notice in self.ignored(request))
         detecting = request.voice_activity if request.HasField("voice_activity") else self._detects_voice
         cut_short: list[float] = []
+        sparse: list[float] = []
         read = _read_in_batches(reader, windows(blocks, self.limits(request), detecting), request.word_times, cut_short)
         held = next(read, None)
         if held is None and detecting:
             yield TranscriptSegment(notice=NO_SPEECH)
         while held:
             (window, reading), coming = held, next(read, None)
+            sparse += [window.start] * _is_too_little(window, reading)
             reading, following = mended(window, reading, coming[1] if coming else None)
             yield _segment(window, reading, request.word_times)
             held = (coming[0], following) if coming and following else None
-        if cut_short:
-            places = ", ".join(f"{int(start // 60)}:{int(start % 60):02}" for start in cut_short[:10])
-            yield TranscriptSegment(notice=f"The model repeated itself, so words may be missing after {places}.")
+        for fault, starts in (("repeated itself", cut_short), ("wrote little for the speech", sparse)):
+            if places := ", ".join(f"{int(start // 60)}:{int(start % 60):02}" for start in starts[:10]):
+                yield TranscriptSegment(notice=f"The model {fault}, so words may be missing after {places}.")
 
 
 def _read_in_batches(
@@ -95,8 +99,12 @@ def _guarded(
 
 
 def _is_doubtful(window: Window, reading: Reading) -> bool:
-    too_little = 0 < len(reading.text) < FEWEST_CHARACTERS_PER_SECOND * window.speech_seconds
-    return reading.overran or too_little or bool(loops_in(reading.text))
+    return reading.overran or _is_too_little(window, reading) or bool(loops_in(reading.text))
+
+
+def _is_too_little(window: Window, reading: Reading) -> bool:
+    spoken = window.speech_seconds if window.detected else 0
+    return spoken > SURE_SPEECH_SECONDS and len(reading.text) < FEWEST_CHARACTERS_PER_SECOND * spoken
 
 
 def _shortened(reading: Reading, length: int) -> Reading:

@@ -1,7 +1,7 @@
 """Cuts a recording of any length into stretches of speech that a recogniser can take, in bounded memory."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
@@ -56,6 +56,8 @@ class Window:
     speech: Mask
     # Between its last speech and the next, where that is short.
     pause_after: float = float("inf")
+    # Whether a detector found the speech. If not, it is any sound.
+    detected: bool = False
 
     @property
     def heard_seconds(self) -> float:
@@ -73,12 +75,9 @@ class Window:
         frames = int(self.seconds / FRAME_SECONDS)
         cut = _best_cut(self.samples, self.speech, frames // 3, 2 * frames // 3)
         at, seconds = cut * FRAME, cut * FRAME_SECONDS
-        return (
-            Window(self.start, seconds, self.samples[:at], self.speech[:cut], _pause_at(self.speech, cut)),
-            Window(
-                self.start + seconds, self.seconds - seconds, self.samples[at:], self.speech[cut:], self.pause_after
-            ),
-        )
+        first = replace(self, seconds=seconds, samples=self.samples[:at], speech=self.speech[:cut])
+        second = replace(self, seconds=self.seconds - seconds, samples=self.samples[at:], speech=self.speech[cut:])
+        return replace(first, pause_after=_pause_at(self.speech, cut)), replace(second, start=self.start + seconds)
 
 
 def resampled(stream: AudioStream) -> Iterator[Samples]:
@@ -101,7 +100,7 @@ def windows(blocks: Iterable[Samples], limits: Limits, voice_activity: bool) -> 
                 break
             window = _first_window(samples, speech, first * FRAME_SECONDS, limits)
             if window.speech.any():
-                yield window
+                yield replace(window, detected=voice_activity)
             taken = -(-round(window.seconds * SAMPLE_RATE) // FRAME)
             samples, speech, first = samples[taken * FRAME :], speech[taken:], first + taken
 
@@ -136,16 +135,17 @@ def _first_window(samples: Samples, speech: Mask, start: float, limits: Limits) 
     pauses = [cut for _, cut in _pauses(speech[:stop], limits.margin)]
     stop = min(stop + limits.margin, len(speech))
     seconds = min(stop * FRAME, len(samples)) / SAMPLE_RATE
-    if seconds <= limits.usual or (seconds <= limits.longest and not pauses):
-        return Window(start, seconds, samples[: stop * FRAME], speech[:stop])
-
     latest = _frames(min(limits.longest, limits.heard - limits.look_ahead))
     usual = min(latest, _frames(limits.usual))
+    usable = [pause for pause in pauses if usual // 3 <= pause <= latest]
+    if seconds <= limits.usual or (seconds <= limits.longest and not usable):
+        return Window(start, seconds, samples[: stop * FRAME], speech[:stop])
+
     # Every window costs Whisper the same, so full ones are faster.
     late = usual - max(1, usual // 6)
     if any(late <= pause < usual for pause in pauses):
         cut = _best_cut(samples, speech[:stop], late, usual, limits.margin)
-    elif usable := [pause for pause in pauses if usual // 3 <= pause <= latest]:
+    elif usable:
         cut = max((pause for pause in usable if pause <= usual), default=usable[0])
     else:
         latest = min(latest, stop - min(SHORTEST_REST, latest // 4))

@@ -18,7 +18,7 @@ from voxtune_funasr.whisper.bases import LANGUAGES, SIZES, WINDOW_SECONDS, neare
 LEARNING_RATES = {384: 3.75e-5, 512: 2.5e-5, 768: 1.25e-5, 1024: 6.25e-6, 1280: 5e-6}
 # A run shorter than this gets a higher rate, up to the factor below.
 LONG_RUN_STEPS = 300
-MAX_RATE_FACTOR = 1.2
+MAX_RATE_FACTOR = 1.87
 # Clips up to this long fill so little of the 30 s window that a CPU is spared the rest of it.
 SHORT_CLIP_SECONDS = 10
 # The model learns to stop from the silence after the words.

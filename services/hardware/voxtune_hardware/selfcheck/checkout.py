@@ -8,7 +8,17 @@ from pathlib import Path
 
 TO_START = ("protobuf", "psutil")
 # A job reads and writes audio, and keeps its files in a store.
-FOR_JOBS = ("torchaudio", "scipy", "av", "soundfile", "soxr", "obstore", "pydantic-settings", "jiwer")
+FOR_JOBS = (
+    "torchaudio",
+    "scipy",
+    "av",
+    "soundfile",
+    "soxr",
+    "obstore",
+    "pydantic-settings",
+    "jiwer",
+    "whisper-normalizer",
+)
 
 
 def install_command(packages: Iterable[str]) -> str:
