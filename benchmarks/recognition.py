@@ -50,7 +50,7 @@ def tuning(speech: Path, folder: Path) -> None:
     print(_output(*VOXTUNE, "train", "funasr", *data, "--base", BASE, "--format", "ctranslate2", "--out", model))
     print(f"The command took {time.monotonic() - started:.0f} s.")
 
-    joined = [recordings.digits(speech, seed) for seed in range(6)]
+    joined = [recordings.digits(speech, seed) for seed in range(10, 16)]
     read = recordings.reading(speech, 13, 22)
     with Client() as client:
         tuned = next(client.list_models()).id

@@ -57,7 +57,7 @@ def test_an_update_takes_its_clips_and_the_joined_windows_apart(train_encoder):
 
 def test_after_a_lone_clip_another_word_is_as_right_as_the_end_but_a_full_stop_is_not():
     def loss(last):
-        logits = 30 * torch.eye(4)[[[1, last, 0]]].view(1, 3, 4)
+        logits = 30 * torch.eye(4)[None, [1, last, 0]]
         return open_ended_loss(logits, torch.tensor([[1, 3, NO_TOKEN]]), 3, torch.tensor([False, False, True, True]))
 
     assert [loss(last).item() for last in (3, 2, 0)] == pytest.approx([0, 0, 30 - np.log(2)], abs=1e-3)

@@ -50,7 +50,7 @@ class HeldOutScores:
 
     def kept_sound(self, samples: Samples | Tensor, held_out: bool) -> dict[str, Tensor]:
         """What an example needs besides its features."""
-        return {SAMPLES: torch.as_tensor(np.array(samples, np.float16))} if held_out and self.joins else {}
+        return {SAMPLES: torch.tensor(np.asarray(samples)).half()} if held_out and self.joins else {}
 
     def scores(
         self,

@@ -59,9 +59,12 @@ def _count_by_time(words: Sequence[Word], cut: float, coming: str) -> int:
         for count in range(len(words) + 1)
         if all(abs(middle - cut) < TOLERANCE_SECONDS for middle in middles[min(count, by_time) : max(count, by_time)])
     ]
-    return max(
-        near, key=lambda count: (_matching([word.text for word in words[count:]], coming), -abs(count - by_time))
-    )
+
+    def fit(count: int) -> tuple[float, int]:
+        ahead = [word.text for word in words[count : count + 3]]
+        return _matching(ahead, coming) / max(1, len(ahead)), -abs(count - by_time)
+
+    return max(near, key=fit)
 
 
 def _matching(texts: Sequence[str], coming: str) -> int:
