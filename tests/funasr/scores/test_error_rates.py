@@ -13,6 +13,7 @@ from voxtune_funasr.scores.normalising import normalise
     [
         (' The "lower-case",  i.e. THIS! ', "en", "the lower case i e this"),
         ("Don’t say (never) 5 mm.", "en", "do not say never 5 mm"),
+        ("Well, um...", "en", "well"),
         ("1,000 or 2.5", "en", "1000 or 2.5"),
         ("7 Äpfel", "de", "7 äpfel"),
         ("cafe\u0301 co\u00adoperate", "fr", "café cooperate"),

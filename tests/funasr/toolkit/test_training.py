@@ -72,7 +72,6 @@ def test_it_learns_real_clips_and_funasr_gives_the_same_words_from_the_export(ri
     whole = joined([(recordings / f"{word}.wav", word) for word in WORDS], [0.5] * len(WORDS))
     path = whole.written(tmp_path / "whole.wav")
     (cut,), (uncut,) = (segments(done.export(), [path], **asked) for asked in ({}, {"max_segment_seconds": 20}))
-    print("WER", base, *(whole.wer(" ".join(segment.text for segment in each)) for each in (cut, uncut)))
     assert [segment.start_seconds for segment in cut] == pytest.approx(whole.starts, abs=0.25)
     assert len(uncut) == 1
     assert rig.train("funasr", digits, base=done, score_only=True).job.baseline["cer"] == 0

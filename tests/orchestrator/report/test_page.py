@@ -80,9 +80,9 @@ def test_a_recognisers_page_marks_its_errors(browser, rig, awkward, tmp_path):
 @pytest.mark.parametrize(
     ("said", "heard", "language", "stretches"),
     [
-        ("Take 2 pills, now.", "take two bills now", "en", [("take two",) * 2, ("pills", "bills"), ("now", "now")]),
+        ("Take 2 pills, now.", "take two bills now", "en", [("take 2",) * 2, ("pills", "bills"), ("now", "now")]),
         ("你好世界", "你世界啊", "zh", [("你", "你"), ("好", ""), ("世界", "世界"), ("", "啊")]),
-        ("...", "uh", "en", [("", "uh")]),
+        ("...", "so", "en", [("", "so")]),
     ],
 )
 def test_errors_are_marked_as_they_are_counted(said, heard, language, stretches):

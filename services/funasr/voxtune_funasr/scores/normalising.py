@@ -34,7 +34,8 @@ def normalise(text: str, language: str) -> str:
         # It would drop the zero that a string of digits begins with.
         text = re.sub(r"(?<![\w.,:])0+(?=\d)", lambda zeros: "zero " * len(zeros[0]), text)
         text = re.sub(r"(?<![\w.])0+(?=\d)", lambda zeros: "0 " * len(zeros[0]), _english()(text))
-        return re.sub(r"\bone\b", "1", " ".join(text.split()))
+        # It leaves the last dot of an ellipsis standing as a word.
+        return re.sub(r"\bone\b", "1", " ".join(word for word in text.split() if word.strip(".")))
     text = _with_numerals(text, language)
     text = QUOTATION_MARK.sub(" ", re.sub(r"(?<!\d)\.|\.(?!\d)", " ", "".join(map(_without_punctuation, text))))
     return SPACE_BESIDE_UNSPACED.sub("", " ".join(text.split()))
