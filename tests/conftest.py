@@ -18,7 +18,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Cases are listed while tests are collected, which is before the `reference` fixture can run.
 REFERENCE = Path(os.environ.get("VOXTUNE_REFERENCE") or Path(__file__).with_name("reference"))
 # Their slow tests go first, so that both processes end at about the same time.
-SLOWEST_FOLDERS = ("cluster", "funasr", "gpu", "system")
+SLOWEST_FOLDERS = ("cluster", "funasr", "gpu", "storage", "system")
 
 
 @pytest.hookimpl(tryfirst=True)
