@@ -20,6 +20,7 @@ JOBS = {
     "sovits": ("sovits", "smoke", {"gpt_batch_size": 2}),
     "sovits-v4": ("sovits", "smoke", {"gpt_batch_size": 2, "version": "v4"}),
     "whisper": ("funasr", "smoke", {}),
+    "whisper-joined": ("funasr", "smoke", {"joined_windows": 2, "rehearsal_clips": 1, "joined_score_seconds": 4}),
     "sensevoice": ("funasr", "smoke-sensevoice", {}),
     "paraformer": ("funasr", "smoke-paraformer", {}),
     "nano": ("funasr", "smoke-nano", {}),

@@ -1,8 +1,13 @@
 """Sweeps, comparisons, filters and an evaluation's details, from the command line."""
 
+import signal
+import subprocess
+
 import pytest
 
-from voxtune.v1.jobs_pb2 import Job, StageReport
+from harness.programs import VOXTUNE
+from tests.real_stack import wait_until
+from voxtune.v1.jobs_pb2 import JOB_STATE_CANCELLED, Job, JobFilter, StageReport
 from voxtune_orchestrator.state.scores import caveats_of
 
 
@@ -32,8 +37,20 @@ def test_a_sweep_is_compared_listed_evaluated_and_exported(stack, babble_folder,
     assert "ctranslate2/model.bin" in [file["path"] for file in model["files"]]
 
 
+@pytest.mark.slow
+def test_ctrl_c_stops_every_job_of_a_sweep(stack, babble_folder):
+    train = ["train", "funasr", babble_folder, "--base", "smoke", "--steps", 10**6, "--label", "sweep=stopped"]
+    command = [*VOXTUNE, *map(str, train), "--sweep", "seed=1,2,3"]
+    wanted = JobFilter(labels={"sweep": "stopped"})
+    with subprocess.Popen(command, env=stack.environment, stderr=subprocess.DEVNULL) as sweep:
+        wait_until(lambda: any(job.step for job in stack.client.list_jobs(wanted)))
+        sweep.send_signal(signal.SIGINT)
+    assert sweep.returncode == 130
+    assert [job.state for job in stack.client.list_jobs(wanted)] == [JOB_STATE_CANCELLED] * 3
+
+
 @pytest.mark.parametrize(("joined", "warned"), [(0.95, True), (0.05, False)])
 def test_a_gap_between_joined_and_single_clips_is_a_caveat(joined, warned):
-    report = StageReport(best={"sets": {"ds-1": {"values": {"wer": 0.01, "joined_wer": joined}}}})
+    report = StageReport(best={"sets": {"ds-1": {"values": {"wer": 0.01, "joined_wer": joined, "loss": -3}}}})
     caveats = caveats_of(Job(dataset_names={"ds-1": "calls"}), report)
     assert ["WER 95.0% on the clips of calls joined, against 1.0%" in each for each in caveats] == [True] * warned

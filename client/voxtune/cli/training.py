@@ -61,7 +61,7 @@ def train(
         swept = {setting: value for setting, value in variant.items() if setting != "base"}
         return settings_from(trainer, options.setting_values(config, assignments, **(flags | swept)))
 
-    tried = [(variant, settings_with(variant)) for variant in variants(sweeps or [])]
+    tried = [(variant, JobSpec(settings=settings_with(variant))) for variant in variants(sweeps or [])]
     spec = JobSpec(trainer=trainer, priority=priority)
     spec.placement.CopyFrom(Placement(device=device, device_count=gpus, worker_count=workers))
     if weights and len(weights) != len(data):
@@ -74,7 +74,8 @@ def train(
 
     with options.session(as_json) as session:
         session.require_trainer(trainer)
-        bases = [session.model(variant.get("base", base), trainer) for variant, _ in tried]
+        for variant, own in tried:
+            own.base = session.model(variant.get("base", base), trainer)
 
         def prepared(each: str) -> str:
             dataset = session.client.dataset_for(each)
@@ -85,16 +86,13 @@ def train(
             spec.training_sets.add(dataset_id=prepared(each), weight=weight)
         for each in evaluation or []:
             spec.evaluation_sets.add(dataset_id=prepared(each), name=each[-200:])
-        specs = [JobSpec(base=each, settings=settings) for each, (_, settings) in zip(bases, tried, strict=True)]
-        for each_spec in specs:
-            each_spec.MergeFrom(spec)
+        for _, own in tried:
+            own.MergeFrom(spec)
         name = name or (name_of(out) if out else "")
         if sweeps:
-            run_sweep(
-                session, [(v, s) for (v, _), s in zip(tried, specs, strict=True)], name, label_values, out, detach
-            )
+            run_sweep(session, tried, name, label_values, out, detach)
             return
-        job = session.client.create_job(specs[0], name=name, labels=label_values)
+        job = session.client.create_job(tried[0][1], name=name, labels=label_values)
         session.display.clear()
         session.display.say(*describe.plan(job.plan), f"Job {job.id}")
         if detach:

@@ -93,7 +93,7 @@ def add_lora(
 @torch.no_grad()
 def merge_lora(network: nn.Module) -> None:
     """Put plain layers back, with the adapters added into their weights."""
-    for name, layer in _adapted(network).items():
+    for name, layer in adapted_layers(network).items():
         layer.frozen.weight.copy_(layer.weight)
         network.set_submodule(name, layer.frozen)
 
@@ -102,7 +102,7 @@ def merge_lora(network: nn.Module) -> None:
 def merged_state(network: nn.Module) -> dict[str, Tensor]:
     """The state dict that `merge_lora` would leave. The network itself is left as it is."""
     state = network.state_dict()
-    for name, layer in _adapted(network).items():
+    for name, layer in adapted_layers(network).items():
         for key in layer.state_dict():
             del state[f"{name}.{key}"]
         state[f"{name}.weight"] = layer.weight
@@ -111,5 +111,5 @@ def merged_state(network: nn.Module) -> dict[str, Tensor]:
     return state
 
 
-def _adapted(network: nn.Module) -> dict[str, LoraLinear]:
+def adapted_layers(network: nn.Module) -> dict[str, LoraLinear]:
     return {name: each for name, each in network.named_modules() if isinstance(each, LoraLinear)}

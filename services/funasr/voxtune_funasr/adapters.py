@@ -7,12 +7,12 @@ from pathlib import Path
 from safetensors.torch import save_file
 from torch import nn
 
-from voxtune_common.networks.lora import LoraLinear
+from voxtune_common.networks.lora import adapted_layers
 
 
 def write_adapters(folder: Path, network: nn.Module, base: str, prefix: str = "", whole: Sequence[str] = ()) -> None:
     """`prefix` stands before the network's names in the original model. `whole` are the parts trained beside them."""
-    layers = {prefix + name: layer for name, layer in network.named_modules() if isinstance(layer, LoraLinear)}
+    layers = {prefix + name: layer for name, layer in adapted_layers(network).items()}
     factors = [
         (name, key, each) for name, layer in layers.items() for key, each in layer.named_parameters(recurse=False)
     ]

@@ -90,3 +90,7 @@ def test_the_headline_is_cer_where_most_text_has_no_spaces():
 @given(st.lists(st.text(), min_size=1, max_size=3), st.sampled_from(["en", "zh", "de", "ar", "ru", "hi", ""]))
 def test_any_text_scores_zero_against_itself(texts, language):
     assert error_rates(texts, texts, [language] * len(texts)) == {"wer": 0, "cer": 0}
+
+
+def test_text_of_no_stated_language_is_english_despite_an_accent():
+    assert error_rates(["The café sold 1,000 cups"], ["the cafe sold one thousand cups"], [""])["wer"] == 0

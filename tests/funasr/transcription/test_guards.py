@@ -1,14 +1,19 @@
 """What is done about a model's typical mistakes."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import recordings
+from voxtune.v1.models_pb2 import TranscribeRequest
 from voxtune_funasr.scores.loops import kept_length
-from voxtune_funasr.transcription.reading import WORD, Reading, Token, spread_words, timed_words
+from voxtune_funasr.transcription.reading import WORD, Reading, Token, Word, spread_words, timed_words
 from voxtune_funasr.transcription.seams import mended
-from voxtune_funasr.transcription.windows import Window
+from voxtune_funasr.transcription.transcriber import Transcriber
+from voxtune_funasr.transcription.windows import Limits, Window
 
 
 def window(seconds, heard=None, pause=0.1, silent=(0, 0)):
@@ -72,3 +77,27 @@ def test_a_word_does_not_take_the_pause_before_it():
 @given(st.text(st.sampled_from("ab 1_,.“”'你好。「」กั"), max_size=12).map(str.strip))
 def test_a_texts_words_make_it_up_again(text):
     assert "".join(WORD.findall(text)) == text
+
+
+class Halting(Transcriber):
+    """Hears a word in each second, and passes over those after the sixteenth."""
+
+    def limits(self, request):
+        return Limits(20, 20, look_ahead=2)
+
+    def reader(self, request):
+        return self
+
+    def read(self, windows):
+        return [self._reading(each) for each in windows]
+
+    def _reading(self, window):
+        seconds = range(math.ceil(window.start), math.ceil(window.start + window.heard_seconds))[:16]
+        words = [Word(f" word{at}", at - window.start, at - window.start + 0.9) for at in seconds]
+        return Reading("".join(word.text for word in words).strip(), align=lambda: words)
+
+
+def test_speech_that_the_model_passed_over_before_a_cut_is_read_again(speech):
+    samples = recordings.reading(speech, 1, 5, pause=0.2).samples[: 30 * 16000]
+    segments = Halting(smoke=False).segments([samples], TranscribeRequest())
+    assert " ".join(each.text for each in segments).split()[:24] == [f"word{at}" for at in range(24)]

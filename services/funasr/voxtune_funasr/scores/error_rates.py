@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from voxtune_funasr.scores.alignment import written
 from voxtune_funasr.scores.normalising import words_of
-from voxtune_funasr.scores.scripts import SPACE_BESIDE_UNSPACED, UNSPACED_CHARACTER
+from voxtune_funasr.scores.scripts import UNSPACED_CHARACTER
 
 
 def error_rates(references: Sequence[str], hypotheses: Sequence[str], languages: Sequence[str]) -> dict[str, float]:
@@ -13,7 +14,7 @@ def error_rates(references: Sequence[str], hypotheses: Sequence[str], languages:
     rows = zip(references, hypotheses, languages, strict=True)
     pairs = [words_of(said, heard, language=language) for said, heard, language in rows]
     said, heard = ([" ".join(pair[side]) for pair in pairs] for side in (0, 1))
-    said_letters, heard_letters = ([SPACE_BESIDE_UNSPACED.sub("", text) for text in side] for side in (said, heard))
+    said_letters, heard_letters = ([written(pair[side]) for pair in pairs] for side in (0, 1))
     return {"wer": float(jiwer.wer(said, heard)), "cer": float(jiwer.cer(said_letters, heard_letters))}
 
 

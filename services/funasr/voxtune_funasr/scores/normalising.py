@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from voxtune_funasr.scores.scripts import SPACE_BESIDE_UNSPACED, UNSPACED_CHARACTER
 
@@ -23,6 +23,8 @@ AS_FIGURES = str.maketrans("零〇一二三四五六七八九", "00123456789")
 LONG_NUMBER = re.compile(r"\d{100}(?=\d)")
 
 
+# A text is asked for by each score, and a reference again at each scoring.
+@lru_cache(maxsize=4096)
 def normalise(text: str, language: str) -> str:
     """Numbers become numerals. Case, width and punctuation go, but vowel signs and accents tell words apart."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
@@ -47,11 +49,17 @@ def words_of(reference: str, *others: str, language: str) -> list[list[str]]:
     A character of an unspaced script is a word. So is each digit, if the reference has its numbers digit by digit:
     the normalisers make one number of "four two seven", in which one slip would count as much as three.
     """
-    language = language or ("en" if reference.isascii() else "")
+    language = language or ("en" if _may_be_english(reference) else "")
     texts = [UNSPACED_CHARACTER.sub(r" \g<0> ", normalise(text, language)) for text in (reference, *others)]
     if DIGIT_BY_DIGIT.search(reference) or re.fullmatch(r"\s*\d\s*", texts[0]):
         texts = [re.sub(r"(?<!\S)\d+(?!\S)", lambda number: " ".join(number[0]), text) for text in texts]
     return [text.split() for text in texts]
+
+
+def _may_be_english(text: str) -> bool:
+    """Curly quotes and a word such as "café" do not make it another language."""
+    foreign = sum(not "".join(filter(str.isalpha, word)).isascii() for word in text.split())
+    return foreign <= len(text.split()) // 5
 
 
 @cache

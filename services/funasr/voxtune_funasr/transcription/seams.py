@@ -11,14 +11,31 @@ from itertools import accumulate
 
 from voxtune_funasr.scores.scripts import UNSPACED_CHARACTER
 from voxtune_funasr.transcription.reading import WORD, Reading, Word
-from voxtune_funasr.transcription.windows import Window
+from voxtune_funasr.transcription.windows import FRAME_SECONDS, Window
 
 # How far a word's time may be off.
 TOLERANCE_SECONDS = 0.6
 MOST_WORDS_AHEAD = 10
+# Less may be the tail of the last word.
+UNREAD_SECONDS = 0.4
 # A model that cannot look ahead is not believed when it ends a sentence at a shorter pause.
 SENTENCE_PAUSE_SECONDS = 0.3
 FULL_STOP = re.compile(r"[.。]+$")
+
+
+def timed_if_unsure(window: Window, reading: Reading, following: Reading | None) -> Reading:
+    """A window that ends as the next one begins needs no times to be cut."""
+    coming = _bare(following.text) if following else ""
+    return reading.timed() if window.looks_ahead and _count_by_text(_texts(reading), coming) is None else reading
+
+
+def stopped_early(window: Window, reading: Reading) -> bool:
+    """Whether speech follows the last word before the cut. Whisper can pass over the last words of a full window."""
+    own = [word for word in reading.words if word.start < window.seconds]
+    if not (own and window.looks_ahead and window.detected) or window.seconds < 4 * UNREAD_SECONDS:
+        return False
+    rest = window.speech[int(own[-1].end / FRAME_SECONDS) : int(window.seconds / FRAME_SECONDS)]
+    return bool(rest.sum() * FRAME_SECONDS > UNREAD_SECONDS)
 
 
 def mended(window: Window, reading: Reading, following: Reading | None) -> tuple[Reading, Reading | None]:
@@ -26,7 +43,7 @@ def mended(window: Window, reading: Reading, following: Reading | None) -> tuple
     if not window.looks_ahead:
         return (_without_full_stop(reading) if window.pause_after < SENTENCE_PAUSE_SECONDS else reading), following
     coming = _bare(following.text) if following else ""
-    texts = [word.text for word in reading.words] or WORD.findall(reading.text)
+    texts = _texts(reading)
     if (count := _count_by_text(texts, coming)) is None:
         reading = reading.timed()
         count = _count_by_time(reading.words, window.seconds, coming)
@@ -39,6 +56,10 @@ def mended(window: Window, reading: Reading, following: Reading | None) -> tuple
     # The model stopped at the cut, so only the next window tells whether the sentence did.
     goes_on = following.text[0].islower() or window.pause_after < SENTENCE_PAUSE_SECONDS
     return (_without_full_stop(reading) if goes_on and not ahead else reading), following
+
+
+def _texts(reading: Reading) -> list[str]:
+    return [word.text for word in reading.words] or WORD.findall(reading.text)
 
 
 def _count_by_text(texts: Sequence[str], coming: str) -> int | None:

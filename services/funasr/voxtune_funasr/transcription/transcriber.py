@@ -11,7 +11,7 @@ from voxtune_common.audio import Samples, open_mono
 from voxtune_funasr.scores.loops import kept_length, loops_in
 from voxtune_funasr.scores.scripts import joined
 from voxtune_funasr.transcription.reading import Reader, Reading
-from voxtune_funasr.transcription.seams import mended
+from voxtune_funasr.transcription.seams import mended, stopped_early, timed_if_unsure
 from voxtune_funasr.transcription.windows import Limits, Window, resampled, windows
 
 BATCH_WINDOWS = 8
@@ -65,8 +65,11 @@ class Transcriber(abc.ABC):
             yield TranscriptSegment(notice=NO_SPEECH)
         while held:
             (window, reading), coming = held, next(read, None)
+            following = coming[1] if coming else None
+            if stopped_early(window, reading := timed_if_unsure(window, reading, following)):
+                reading = _in_halves(reader, window, True, 0, cut_short)
             sparse += [window.start] * _is_too_little(window, reading)
-            reading, following = mended(window, reading, coming[1] if coming else None)
+            reading, following = mended(window, reading, following)
             yield _segment(window, reading, request.word_times)
             held = (coming[0], following) if coming and following else None
         for fault, starts in (("repeated itself", cut_short), ("wrote little for the speech", sparse)):
@@ -88,14 +91,18 @@ def _guarded(
     readings = []
     for window, reading in zip(batch, reader.read(batch), strict=True):
         if splits and window.seconds > SHORTEST_SPLIT_SECONDS and _is_doubtful(window, reading):
-            halves = window.halves()
-            first, second = _guarded(reader, halves, timed or window.looks_ahead, splits - 1, cut_short)
-            reading = _as_one(mended(halves[0], first, None)[0], second, halves[0].seconds)
+            reading = _in_halves(reader, window, timed or window.looks_ahead, splits - 1, cut_short)
         elif (length := kept_length(reading.text, window.speech_seconds, reading.overran)) < len(reading.text):
             cut_short.append(window.start)
             reading = _shortened(reading.timed(), length)
         readings.append(reading.timed() if timed else reading)
     return readings
+
+
+def _in_halves(reader: Reader, window: Window, timed: bool, splits: int, cut_short: list[float]) -> Reading:
+    halves = window.halves()
+    first, second = _guarded(reader, halves, timed, splits, cut_short)
+    return _as_one(mended(halves[0], first, None)[0], second, halves[0].seconds)
 
 
 def _is_doubtful(window: Window, reading: Reading) -> bool:

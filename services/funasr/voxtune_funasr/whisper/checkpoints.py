@@ -12,9 +12,9 @@ from tokenizers import Tokenizer, models
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
-from voxtune_common.trainer import is_smoke
 from voxtune_common.training.weights import load_pickled, load_safetensors, load_strictly
-from voxtune_funasr.whisper.bases import Dimensions, nearest_base
+from voxtune_funasr.traits import whisper_traits
+from voxtune_funasr.whisper.bases import Dimensions
 from voxtune_funasr.whisper.network import Whisper
 from voxtune_funasr.whisper.vocabulary import Vocabulary
 
@@ -56,7 +56,7 @@ class Pretrained:
 
     @property
     def is_smoke(self) -> bool:
-        return is_smoke(nearest_base(self.size.d_model, self.size.decoder_layers))
+        return whisper_traits(self.size.d_model, self.size.decoder_layers).smoke
 
     @property
     def alignment_heads(self) -> list[tuple[int, int]]:

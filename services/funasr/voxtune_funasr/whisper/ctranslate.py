@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -62,12 +63,18 @@ def write_converted(folder: Path, base: Pretrained, weights: Mapping[str, Tensor
 
 class CTranslate2Engine:
     def __init__(self, base: Pretrained) -> None:
-        self._vocabulary = base.vocabulary
+        self._base, self._vocabulary, self._weights = base, base.vocabulary, dict(base.checked_weights())
+
+    @cached_property
+    def _model(self) -> Any:
+        """Made at first use, since an export is loaded only to be checked."""
         with tempfile.TemporaryDirectory() as folder:
-            write_converted(Path(folder), base, base.checked_weights(), "int8")
-            self._model = ctranslate2.models.Whisper(
+            write_converted(Path(folder), self._base, self._weights, "int8")
+            model = ctranslate2.models.Whisper(
                 folder, "cpu", compute_type="auto", intra_threads=torch.get_num_threads()
             )
+        self._weights.clear()
+        return model
 
     def encode(self, mels: Sequence[Tensor]) -> list[Encoded]:
         # One window at a time is as fast, and a large model's attention takes 180 MB for each.

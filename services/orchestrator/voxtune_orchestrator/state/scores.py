@@ -39,7 +39,7 @@ def caveats_of(job: Job, report: StageReport) -> list[str]:
 def joined_gap(scores: Mapping[str, float], where: str = "") -> str:
     """A sentence if a recogniser does much worse on a whole recording than on its clips."""
     for name, apart in scores.items():
-        if (together := scores.get(JOINED + name, 0)) > 1.25 * apart + JOINED_GAP:
+        if JOINED + name in scores and (together := scores[JOINED + name]) > 1.25 * apart + JOINED_GAP:
             return (
                 f"The model does worse on whole recordings: {text.score_name(name)} {text.score(name, together)} on "
                 f"the clips{f' of {where}' * bool(where)} joined, against {text.score(name, apart)} one by one. "
