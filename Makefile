@@ -26,6 +26,7 @@ $(INSTALLED): pyproject.toml constraints.txt $(if $(TORCH),always)
 	$(INSTALL) nvidia-ml-py psutil
 	PYTHONPATH=common UV_CONSTRAINT=constraints.txt $(BIN)/python -m voxtune_common.hardware.install_torch $(TORCH)
 	$(INSTALL) --compile-bytecode --editable '.[all]' --group dev
+	$(INSTALL) --no-deps resemblyzer==0.1.4
 	touch $@
 
 demo: setup

@@ -5,26 +5,22 @@
 SPEECH holds the public clips: digits/train, digits/test and ljspeech, each with a metadata.csv.
 """
 
-import contextlib
 import os
-import signal
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
+from benchmarks.stacks import new_home, peaks_mib
 from harness import recordings
 from harness.recordings import Recording
 from voxtune import Client
-from voxtune.local.record import RunFolder
 from voxtune.subtitles import cues
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.whisper.export import write_ctranslate2
@@ -124,11 +120,10 @@ def memory(speech: Path, folder: Path) -> None:
         for minutes in (6, 60):
             path = Recording(np.resize(samples, minutes * 60 * recordings.RATE), "").written(folder / "long.wav")
             started, words = time.monotonic(), len(_ours(client, BASE)(path).split())
-            stack = psutil.Process(RunFolder(folder / "home").read().pid).children(recursive=True)
-            peaks = [int(Path(f"/proc/{each.pid}/status").read_text().split("VmHWM:")[1].split()[0]) for each in stack]
+            peaks = peaks_mib(folder)
             print(
                 f"{minutes} minutes: {words} words in {time.monotonic() - started:.0f} s. The largest process has "
-                f"peaked at {max(peaks) / 1024:.0f} MiB, and all at {sum(peaks) / 1024:.0f} MiB."
+                f"peaked at {max(peaks):.0f} MiB, and all at {sum(peaks):.0f} MiB."
             )
 
 
@@ -159,25 +154,12 @@ def _output(*command: object) -> str:
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
-@contextlib.contextmanager
-def _new_home() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as name:
-        os.environ.pop("VOXTUNE_ADDRESS", None)
-        os.environ["VOXTUNE_HOME"] = str(Path(name) / "home")
-        try:
-            yield Path(name)
-        finally:
-            if record := RunFolder(Path(name) / "home").read():
-                os.kill(record.pid, signal.SIGTERM)
-                psutil.Process(record.pid).wait()
-
-
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     cases = {each.__name__: each for each in (tuning, speed, memory)}
     for name in sys.argv[2:] or cases:
-        with _new_home() as folder:
+        with new_home() as folder:
             cases[name](Path(sys.argv[1]), folder)
 
 

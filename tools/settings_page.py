@@ -35,6 +35,7 @@ def _sections(protos: Protos) -> Iterator[tuple[str, str]]:
             if field.name in trainers:
                 yield f"{activity} with {field.name}", field.type_name
     yield "Preparing a dataset", f"{PACKAGE}.PreparationOptions"
+    yield "Cleaning a dataset", f"{PACKAGE}.CleaningOptions"
 
 
 def _rows(protos: Protos, message: str, prefix: str = "") -> Iterator[str]:

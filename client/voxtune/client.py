@@ -22,8 +22,9 @@ from voxtune.job_filter import matches
 from voxtune.outputs import write_output
 from voxtune.transfer.staging import is_empty
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2
+from voxtune.v1.cleaning_pb2 import CleaningOptions, ClipEdit
 from voxtune.v1.clips_pb2 import Clip, PreparationOptions, Problem
-from voxtune.v1.common_pb2 import ErrorReason, Failure, File, Progress
+from voxtune.v1.common_pb2 import ErrorReason, Failure, File, FileChunk, Progress
 from voxtune.v1.datasets_pb2 import Dataset
 from voxtune.v1.jobs_pb2 import Job, JobEvent, JobSpec
 from voxtune.v1.models_pb2 import AudioChunk, Model, TranscriptSegment
@@ -36,7 +37,7 @@ FILES_PER_MESSAGE = 2000
 JOBS_NAMED = 5
 SOURCE_PREFIX = "source:"
 # Raised when preparation makes other clips of the same files, so that a dataset that was misread is not reused.
-READING_REVISION = "2"
+READING_REVISION = "3"
 
 
 class Client:
@@ -88,6 +89,7 @@ class Client:
         worker_count: int = 0,
         priority: int = 0,
         name: str = "",
+        clean: bool | CleaningOptions = False,
         on_event: Callable[[JobEvent], None] = lambda _: None,
     ) -> Job:
         """Fine-tune on folders or dataset ids, and return the job once it has ended. Raises if it failed."""
@@ -96,7 +98,11 @@ class Client:
             trainer=trainer, base=base, settings=_typed(trainer, settings), placement=where, priority=priority
         )
         for each in _several(data):
-            spec.training_sets.add(dataset_id=self.dataset_for(each).id)
+            dataset_id = self.dataset_for(each).id
+            if clean:
+                options = self.cleaning_for(trainer, clean if isinstance(clean, CleaningOptions) else None)
+                dataset_id = self.clean_dataset(dataset_id, options=options, reuse=True).id
+            spec.training_sets.add(dataset_id=dataset_id)
         for each in _several(evaluation):
             spec.evaluation_sets.add(dataset_id=self.dataset_for(each).id)
         job = self.create_job(spec, name=name)
@@ -142,6 +148,69 @@ class Client:
             return self.wait_for_dataset(os.fspath(data))
         return self.add_dataset(data, name=name_of(Path(data)), options=options, reuse=True)
 
+    def clean_dataset(
+        self,
+        data: AnyPath,
+        *,
+        options: CleaningOptions | None = None,
+        voice: AnyPath | None = None,
+        device: str = "",
+        name: str = "",
+        labels: Mapping[str, str] | None = None,
+        wait: bool = True,
+        reuse: bool = False,
+    ) -> Dataset:
+        """A cleaned dataset of a path or a dataset id. `voice` is a recording of the speaker to keep.
+
+        The same cleaning that is still under way is joined. With `reuse`, so is one that has ended.
+        """
+        sample = self._upload_audio(voice)
+        request = datasets_pb2.CleanDatasetRequest(
+            dataset_id=self.dataset_for(data).id, name=name, labels=labels, options=options, device=device
+        )
+        request.voice_sha256 = sample.files[0].sha256 if voice else ""
+        return sample.used_once_by(lambda: self._derive(self._api.datasets.CleanDataset, request, wait, reuse))
+
+    def cleaning_for(self, trainer: str, options: CleaningOptions | None = None) -> CleaningOptions:
+        """The options, with the defaults that suit this trainer's models."""
+        suited = CleaningOptions(use=self.list_bases(trainer)[0].use)
+        suited.MergeFrom(options or CleaningOptions())
+        return suited
+
+    def transcribe_dataset(
+        self,
+        data: AnyPath,
+        *,
+        transcriber: str = "",
+        language: str = "",
+        device: str = "",
+        name: str = "",
+        labels: Mapping[str, str] | None = None,
+        wait: bool = True,
+    ) -> Dataset:
+        """A dataset in which a recogniser has written the texts that a path or a dataset lacks."""
+        request = datasets_pb2.TranscribeDatasetRequest(
+            transcriber=transcriber, language=language, device=device, name=name, labels=labels
+        )
+        request.dataset_id = self.dataset_for(data).id
+        return self._derive(self._api.datasets.TranscribeDataset, request, wait, reuse=False)
+
+    def edit_dataset(
+        self, dataset_id: str, edits: Sequence[ClipEdit], *, name: str = "", labels: Mapping[str, str] | None = None
+    ) -> Dataset:
+        """A new dataset. The old one stays as it is."""
+        request = datasets_pb2.EditDatasetRequest(
+            request_id=uuid.uuid4().hex, dataset_id=dataset_id, edits=edits, name=name, labels=labels
+        )
+        return self._api.call_through_restart(self._api.datasets.EditDataset, request, 0)
+
+    def clip_audio(self, dataset_id: str, clip_id: str, *, before_cleaning: bool = False) -> bytes:
+        """A FLAC file."""
+        request = datasets_pb2.DownloadClipRequest(
+            dataset_id=dataset_id, clip_id=clip_id, before_cleaning=before_cleaning
+        )
+        return _whole_file(self._api.stream(self._api.datasets.DownloadClip, request), "clip")
+
     def wait_for_dataset(self, dataset_id: str) -> Dataset:
         request, waiting_for = datasets_pb2.WatchDatasetRequest(id=dataset_id), ""
         for dataset in self._api.stream_through_restart(self._api.datasets.WatchDataset, request):
@@ -159,8 +228,9 @@ class Client:
     def list_datasets(self) -> Iterator[Dataset]:
         return self._pages(self._api.datasets.ListDatasets, datasets_pb2.ListDatasetsRequest(), "datasets")
 
-    def list_clips(self, dataset_id: str) -> Iterator[Clip]:
-        return self._pages(self._api.datasets.ListClips, datasets_pb2.ListClipsRequest(dataset_id=dataset_id), "clips")
+    def list_clips(self, dataset_id: str, *, dropped: bool = False) -> Iterator[Clip]:
+        request = datasets_pb2.ListClipsRequest(dataset_id=dataset_id, dropped=dropped)
+        return (clip for clip in self._pages(self._api.datasets.ListClips, request, "clips") if clip.dropped == dropped)
 
     def list_problems(self, dataset_id: str) -> Iterator[Problem]:
         request = datasets_pb2.ListProblemsRequest(dataset_id=dataset_id)
@@ -244,9 +314,8 @@ class Client:
         """Write the job's page, as the job is now, to this file, or to report.html in this folder."""
         target = Path(path).expanduser()
         in_folder = target.is_dir() or os.fspath(path).endswith(("/", os.sep))
-        chunks = list(self._api.stream(self._api.jobs.DownloadReport, jobs_pb2.DownloadReportRequest(job_id=job_id)))
-        if describe_bytes(chunks[0].file.path, page := b"".join(chunk.data for chunk in chunks)) != chunks[0].file:
-            raise Damaged("The report did not arrive as it was sent. Try again.")
+        request = jobs_pb2.DownloadReportRequest(job_id=job_id)
+        page = _whole_file(self._api.stream(self._api.jobs.DownloadReport, request), "report")
         named_a_page = not in_folder and target.suffix.lower() in (".html", ".htm")
         write_output(target := target / PAGE if in_folder else target, page, self._on_notice, replace=named_a_page)
         return target
@@ -424,6 +493,18 @@ class Client:
             dataset = self._create_dataset(first, files)
         return self.wait_for_dataset(dataset.id) if wait else dataset
 
+    def _derive(self, method: Callable[..., Any], request: Any, wait: bool, reuse: bool) -> Dataset:
+        """The same requests get the same series of ids, so a command that was interrupted finds its work again."""
+        fingerprint = _fingerprint(request, [])
+        for number in itertools.count():
+            request.request_id = f"{fingerprint}-{number}"
+            dataset: Dataset = self._api.call(method, request)
+            if dataset.state == datasets_pb2.DATASET_STATE_PREPARING:
+                break
+            if reuse and dataset.state == datasets_pb2.DATASET_STATE_READY and not self._is_damaged(dataset.id):
+                break
+        return self.wait_for_dataset(dataset.id) if wait else dataset
+
     def _create_dataset(self, first: datasets_pb2.CreateDatasetRequest, files: Sequence[File]) -> Dataset:
         starts = range(0, len(files), FILES_PER_MESSAGE)
         rest = [datasets_pb2.CreateDatasetRequest(files=files[at : at + FILES_PER_MESSAGE]) for at in starts]
@@ -510,6 +591,13 @@ def _fingerprint(request: Any, files: Sequence[File], revision: str = "") -> str
     return hashlib.sha256(
         b"".join(each.SerializeToString(deterministic=True) for each in (request, *files))
     ).hexdigest()
+
+
+def _whole_file(stream: Iterator[FileChunk], what: str) -> bytes:
+    chunks = list(stream)
+    if describe_bytes(chunks[0].file.path, data := b"".join(chunk.data for chunk in chunks)) != chunks[0].file:
+        raise Damaged(f"The {what} did not arrive as it was sent. Try again.")
+    return data
 
 
 def _raise_if(failure: Failure) -> None:

@@ -3,20 +3,21 @@
 A new kind is a value of the `StageKind` enum, an entry here, and its runner.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from voxtune.v1 import settings_pb2
 from voxtune.v1.settings_pb2 import StagePlan
 
+CLEANER_SERVICE = "cleaner"
 # The fields of `Assignment.work`.
-WorkField = Literal["prepare", "transcribe", "train", "listen"]
+WorkField = Literal["prepare", "transcribe", "train", "listen", "clean", "hear"]
 
 
 @dataclass(frozen=True)
 class StageKindInfo:
     number: settings_pb2.StageKind
-    # The message that tells its worker what to do. The orchestrator has one writer for each, and one reader of results.
+    # What its worker is told to do. The orchestrator has one writer for each, and one reader of results.
     work: WorkField | None
     # The module of `voxtune_common.runners` whose `run` does the work. Empty if its service has a child of its own.
     runner: str = ""
@@ -24,7 +25,7 @@ class StageKindInfo:
     in_slot: bool = False
     # It updates weights. So it has a budget and checkpoints, may span workers, and shrinks when memory runs out.
     trains: bool = False
-    # It writes the transcripts that the job's datasets lack.
+    # It runs the transcriber, on that one's workers.
     transcribes: bool = False
     # It follows the finished model, so the job keeps the step that it has reached.
     follows_model: bool = False
@@ -38,11 +39,17 @@ TRAIN = StageKindInfo(settings_pb2.STAGE_KIND_TRAIN, "train", "train", trains=Tr
 EVALUATE = StageKindInfo(settings_pb2.STAGE_KIND_SCORE, "train", "evaluate")
 SCORE_SPEECH = StageKindInfo(settings_pb2.STAGE_KIND_LISTEN, "listen", "score_speech", in_slot=True, follows_model=True)
 EXPORT = StageKindInfo(settings_pb2.STAGE_KIND_EXPORT, "train", "export", in_slot=True, exports_other_job=True)
+CLEAN = StageKindInfo(settings_pb2.STAGE_KIND_CLEAN, "clean")
+HEAR = StageKindInfo(settings_pb2.STAGE_KIND_HEAR, "hear", "hear", transcribes=True)
+TRANSCRIBE_DATASET = replace(TRANSCRIBE, number=settings_pb2.STAGE_KIND_TRANSCRIBE_DATASET)
 
 # A later release's kind, met in a rolling upgrade. Its tasks are left to the replicas of that release.
 UNKNOWN = StageKindInfo(settings_pb2.STAGE_KIND_UNSPECIFIED, None)
 
-KINDS = {kind.number: kind for kind in (PREPARE, TRANSCRIBE, TRAIN, EVALUATE, SCORE_SPEECH, EXPORT)}
+KINDS = {
+    kind.number: kind
+    for kind in (PREPARE, TRANSCRIBE, TRAIN, EVALUATE, SCORE_SPEECH, EXPORT, CLEAN, HEAR, TRANSCRIBE_DATASET)
+}
 
 
 def kind_of(stage: StagePlan) -> StageKindInfo:

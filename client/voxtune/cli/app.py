@@ -39,7 +39,7 @@ app = _group(
         "migrate": machine.migrate,
     },
 )
-app.add_typer(_group("Add, look at and export datasets.", datasets.COMMANDS), name="datasets")
+app.add_typer(_group("Add, clean, edit and export datasets.", datasets.COMMANDS), name="datasets")
 app.add_typer(_group("Follow, stop and resume jobs.", jobs.COMMANDS), name="jobs")
 app.add_typer(_group("List, import and download models.", models.COMMANDS), name="models")
 _storage = _group("Show what takes the space, and free some.", {"free": storage.free})

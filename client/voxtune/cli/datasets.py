@@ -1,11 +1,11 @@
 """`voxtune datasets`."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from voxtune.cli import options, text
+from voxtune.cli import cleaning, options, text
 
 
 def add(
@@ -78,26 +78,39 @@ def show(dataset_id: options.Id, as_json: options.Json = False) -> None:
         session.result(dataset, describe.dataset(dataset))
 
 
-def clips(dataset_id: options.Id, as_json: options.Json = False) -> None:
+def clips(
+    dataset_id: options.Id,
+    dropped: Annotated[bool, typer.Option("--dropped", help="List the dropped clips instead.")] = False,
+    flagged: Annotated[bool, typer.Option("--flagged", help="List the clips with flags, kept or dropped.")] = False,
+    as_json: options.Json = False,
+) -> None:
     """List a dataset's clips."""
     from voxtune.v1.datasets_pb2 import ListClipsResponse
 
     with options.session(as_json) as session:
-        found = list(session.client.list_clips(dataset_id))
-        rows = [
-            (
-                c.source,
-                f"{c.start_seconds:.2f}",
-                f"{c.seconds:.2f}",
-                "held out" * c.held_out,
-                c.speaker,
-                c.language,
-                c.text,
-            )
-            for c in ([] if as_json else found)
-        ]
-        headers = ("SOURCE", "START", "SECONDS", "PART", "SPEAKER", "LANGUAGE", "TEXT")
-        session.table(ListClipsResponse(clips=found), headers, rows, "The dataset has no clips.")
+        sides = (False, True) if flagged and not dropped else (dropped,)
+        listed = (clip for side in sides for clip in session.client.list_clips(dataset_id, dropped=side))
+        found = [clip for clip in listed if clip.flags or not flagged]
+        rows = [_row(clip) for clip in ([] if as_json else found)]
+        headers = [header for header in (rows[0] if rows else ()) if any(row[header] for row in rows)]
+        table = [[row[header] for header in headers] for row in rows]
+        session.table(ListClipsResponse(clips=found), headers, table, "The dataset has no such clips.")
+
+
+def _row(clip: Any) -> dict[str, str]:
+    flags = (text.word(flag, "kind") + f" (heard: {flag.heard})" * bool(flag.heard) for flag in clip.flags)
+    return {
+        "ID": clip.id[:8],
+        "SOURCE": clip.source,
+        "START": f"{clip.start_seconds:.2f}",
+        "SECONDS": f"{clip.seconds:.2f}",
+        "PART": "held out" * clip.held_out + "dropped" * clip.dropped,
+        "SPEAKER": clip.speaker,
+        "LANGUAGE": clip.language,
+        "QUALITY": f"{clip.quality:.1f}" if clip.HasField("quality") else "",
+        "TEXT": clip.text,
+        "FLAGS": ", ".join(flags),
+    }
 
 
 def export(dataset_id: options.Id, folder: options.Folder, as_json: options.Json = False) -> None:
@@ -117,5 +130,6 @@ def delete(dataset_id: options.Id, as_json: options.Json = False) -> None:
 COMMANDS: dict[str, Callable[..., None]] = {
     "add": add,
     "list": list_datasets,
-    **{command.__name__: command for command in (show, clips, export, delete)},
+    **{each.__name__: each for each in (show, clips, cleaning.audio, cleaning.clean, cleaning.transcribe)},
+    **{each.__name__: each for each in (cleaning.edit, export, delete)},
 }

@@ -20,18 +20,47 @@ def dataset(dataset: Dataset, problems: Iterable[Problem] | None = None) -> Iter
         return
     rates = ", ".join(f"{rate / 1000:g}" for rate in sorted(summary.seconds_by_rate))
     facts = [f"{text.count(dataset.clip_count, 'clip')}", text.duration(dataset.seconds), f"{rates} kHz"]
-    facts += [text.count(summary.speaker_count, "speaker")] if summary.speaker_count else []
+    if named := summary.seconds_by_speaker:
+        unnamed = len(named) == summary.speaker_count - 1 and sum(named.values()) < dataset.seconds - 0.05
+        facts.append(text.count(summary.speaker_count - unnamed, "named speaker" if unnamed else "speaker"))
     facts += sorted(summary.seconds_by_language)
     facts.append(f"{summary.transcribed_count:,} with text")
     facts += [f"{summary.machine_transcribed_count:,} of them by machine"] if summary.machine_transcribed_count else []
     facts += [f"{text.duration(summary.discarded_seconds)} discarded"] if summary.discarded_seconds >= 0.5 else []
     yield f"{title}: {', '.join(facts)}"
+    yield from _making(dataset)
     shown = list(dataset.problems if problems is None else problems)
     for problem in shown:
         place = f"{problem.file} line {problem.line}: " if problem.line else f"{problem.file}: " * bool(problem.file)
         yield f"  {text.word(problem, 'severity')}: {place}{problem.message} {problem.remedy}".rstrip()
     if rest := summary.problem_count - len(shown):
         yield f"  … and {rest:,} more: `voxtune datasets show {dataset.id}` lists them all."
+    if not (named or dataset.parent_id):
+        yield (
+            f"Who speaks is not known. `voxtune datasets clean {dataset.id}` keeps one voice, removes noise and checks "
+            "the texts."
+        )
+
+
+def _making(dataset: Dataset) -> Iterator[str]:
+    """What was done to its parent, and what that kept and dropped."""
+    summary = dataset.summary
+    if dataset.parent_id:
+        yield f"  Made of {dataset.parent_id}."
+    for step in dataset.steps:
+        name, outcome = (text.word(step, field).replace("_", " ") for field in ("step", "outcome"))
+        yield f"  {name.capitalize()}: {outcome}. {step.message}".rstrip()
+
+    def flags(side: str) -> str:
+        counts = [(getattr(each, side), text.word(each, "kind")) for each in summary.flag_counts]
+        return ", ".join(f"{number:,} {kind}" for number, kind in counts if number)
+
+    if flags("kept"):
+        yield f"  Kept with flags: {flags('kept')}. `voxtune datasets clips {dataset.id} --flagged` lists them."
+    if summary.dropped_count:
+        amount = f"{text.count(summary.dropped_count, 'clip')}, {text.duration(summary.dropped_seconds)}"
+        why = f" ({flags('dropped')})" if flags("dropped") else ""
+        yield f"  Dropped: {amount}{why}. `voxtune datasets clips {dataset.id} --dropped` lists them."
 
 
 def plan(plan: Plan) -> Iterator[str]:

@@ -65,6 +65,13 @@ class Session:
         if not os.environ.get("VOXTUNE_ADDRESS") and self.client:
             require_service(trainer)
 
+    @cached_property
+    def transcribing_service(self) -> str:
+        return next((base.trainer for base in self.client.list_bases() if base.is_default_transcriber), "")
+
+    def recogniser(self, name: str) -> str:
+        return name and self.model(name, self.transcribing_service)
+
     def model(self, name: str, trainer: str = "") -> str:
         """An id or a base's name as it is; a path is imported first."""
         if not name or is_id(name, "model-"):

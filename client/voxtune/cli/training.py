@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import options
+from voxtune.cli import cleaning, options
 from voxtune.errors import InvalidInput
 
 DATA_HELP = "A folder, file or archive of recordings, or a dataset's id."
 PROBLEMS_SHOWN = 5
+CLEAN = "clean."
 
 
 def train(
@@ -24,6 +25,10 @@ def train(
     weights: Annotated[
         list[float] | None, typer.Option("--weight", metavar="W", help="How often an epoch reads each DATA, in order.")
     ] = None,
+    clean: Annotated[
+        bool, typer.Option("--clean", help="First clean DATA as this trainer needs. Its options are --set clean.NAME=…")
+    ] = False,
+    voice: cleaning.Voice = None,
     seed: options.Seed = None,
     device: options.Device = "",
     gpus: options.Gpus = 0,
@@ -59,7 +64,18 @@ def train(
     def settings_with(variant: dict[str, str]) -> Settings:
         flags = {"steps": steps, "epochs": epochs, "seed": seed, "export_formats": formats or None}
         swept = {setting: value for setting, value in variant.items() if setting != "base"}
-        return settings_from(trainer, options.setting_values(config, assignments, **(flags | swept)))
+        values = options.setting_values(config, assignments, **(flags | swept))
+        return settings_from(trainer, {name: value for name, value in values.items() if not name.startswith(CLEAN)})
+
+    given = options.setting_values(config, assignments)
+    for_cleaning = {name.removeprefix(CLEAN): value for name, value in given.items() if name.startswith(CLEAN)}
+    if (for_cleaning or voice) and not clean:
+        raise InvalidInput(f"--voice and the settings that begin with {CLEAN} need --clean.")
+    if any(sweep.strip().startswith(CLEAN) for sweep in sweeps or []):
+        raise InvalidInput(
+            "A sweep's jobs share their data. To compare cleanings, run `voxtune datasets clean` for each."
+        )
+    cleaning_options = cleaning.cleaning_options(for_cleaning)
 
     tried = [(variant, JobSpec(settings=settings_with(variant))) for variant in variants(sweeps or [])]
     spec = JobSpec(trainer=trainer, priority=priority)
@@ -77,13 +93,22 @@ def train(
         for variant, own in tried:
             own.base = session.model(variant.get("base", base), trainer)
 
-        def prepared(each: str) -> str:
+        if clean:
+            session.require_trainer("cleaner")
+            cleaning_options.transcriber = session.recogniser(cleaning_options.transcriber)
+
+        def prepared(each: str, cleaned: bool = False) -> str:
             dataset = session.client.dataset_for(each)
+            if cleaned:
+                suited = session.client.cleaning_for(trainer, cleaning_options)
+                dataset = session.client.clean_dataset(
+                    dataset.id, options=suited, voice=voice, device=device.partition(",")[0], reuse=True
+                )
             session.display.say(*describe.dataset(dataset, dataset.problems[:PROBLEMS_SHOWN]))
             return dataset.id
 
         for each, weight in zip(data, weights or [1.0] * len(data), strict=True):
-            spec.training_sets.add(dataset_id=prepared(each), weight=weight)
+            spec.training_sets.add(dataset_id=prepared(each, clean), weight=weight)
         for each in evaluation or []:
             spec.evaluation_sets.add(dataset_id=prepared(each), name=each[-200:])
         for _, own in tried:

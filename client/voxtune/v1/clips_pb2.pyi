@@ -8,6 +8,17 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class ClipFlagKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CLIP_FLAG_KIND_UNSPECIFIED: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_OTHER_SPEAKER: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_UNCERTAIN_SPEAKER: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_NO_SPEECH: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_MUSIC: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_LOW_QUALITY: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_WRONG_TEXT: _ClassVar[ClipFlagKind]
+    CLIP_FLAG_KIND_NOT_IN_TEXT: _ClassVar[ClipFlagKind]
+
 class ProblemKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     PROBLEM_KIND_UNSPECIFIED: _ClassVar[ProblemKind]
@@ -31,6 +42,11 @@ class ProblemKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PROBLEM_KIND_MARKUP: _ClassVar[ProblemKind]
     PROBLEM_KIND_REPAIRED: _ClassVar[ProblemKind]
     PROBLEM_KIND_UNKNOWN_LANGUAGE: _ClassVar[ProblemKind]
+    PROBLEM_KIND_UNALIGNED_TEXT: _ClassVar[ProblemKind]
+    PROBLEM_KIND_WRONG_TEXT: _ClassVar[ProblemKind]
+    PROBLEM_KIND_UNSPOKEN_TEXT: _ClassVar[ProblemKind]
+    PROBLEM_KIND_UNWRITTEN_SPEECH: _ClassVar[ProblemKind]
+    PROBLEM_KIND_CLEANED: _ClassVar[ProblemKind]
 
 class ProblemSeverity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -45,6 +61,14 @@ class Cutter(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CUTTER_ENERGY: _ClassVar[Cutter]
     CUTTER_VOICE_ACTIVITY: _ClassVar[Cutter]
     CUTTER_NONE: _ClassVar[Cutter]
+CLIP_FLAG_KIND_UNSPECIFIED: ClipFlagKind
+CLIP_FLAG_KIND_OTHER_SPEAKER: ClipFlagKind
+CLIP_FLAG_KIND_UNCERTAIN_SPEAKER: ClipFlagKind
+CLIP_FLAG_KIND_NO_SPEECH: ClipFlagKind
+CLIP_FLAG_KIND_MUSIC: ClipFlagKind
+CLIP_FLAG_KIND_LOW_QUALITY: ClipFlagKind
+CLIP_FLAG_KIND_WRONG_TEXT: ClipFlagKind
+CLIP_FLAG_KIND_NOT_IN_TEXT: ClipFlagKind
 PROBLEM_KIND_UNSPECIFIED: ProblemKind
 PROBLEM_KIND_UNREADABLE: ProblemKind
 PROBLEM_KIND_OVER_LIMIT: ProblemKind
@@ -66,6 +90,11 @@ PROBLEM_KIND_UNUSED: ProblemKind
 PROBLEM_KIND_MARKUP: ProblemKind
 PROBLEM_KIND_REPAIRED: ProblemKind
 PROBLEM_KIND_UNKNOWN_LANGUAGE: ProblemKind
+PROBLEM_KIND_UNALIGNED_TEXT: ProblemKind
+PROBLEM_KIND_WRONG_TEXT: ProblemKind
+PROBLEM_KIND_UNSPOKEN_TEXT: ProblemKind
+PROBLEM_KIND_UNWRITTEN_SPEECH: ProblemKind
+PROBLEM_KIND_CLEANED: ProblemKind
 PROBLEM_SEVERITY_UNSPECIFIED: ProblemSeverity
 PROBLEM_SEVERITY_ERROR: ProblemSeverity
 PROBLEM_SEVERITY_WARNING: ProblemSeverity
@@ -76,7 +105,7 @@ CUTTER_VOICE_ACTIVITY: Cutter
 CUTTER_NONE: Cutter
 
 class Clip(_message.Message):
-    __slots__ = ("id", "source", "channel", "start_seconds", "seconds", "sample_rate", "speaker", "language", "tags", "text", "machine_transcribed", "held_out")
+    __slots__ = ("id", "source", "channel", "start_seconds", "seconds", "sample_rate", "speaker", "language", "tags", "text", "machine_transcribed", "held_out", "quality", "quality_rank", "flags", "dropped")
     class TagsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +125,10 @@ class Clip(_message.Message):
     TEXT_FIELD_NUMBER: _ClassVar[int]
     MACHINE_TRANSCRIBED_FIELD_NUMBER: _ClassVar[int]
     HELD_OUT_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_RANK_FIELD_NUMBER: _ClassVar[int]
+    FLAGS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
     id: str
     source: str
     channel: int
@@ -108,7 +141,21 @@ class Clip(_message.Message):
     text: str
     machine_transcribed: bool
     held_out: bool
-    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., channel: _Optional[int] = ..., start_seconds: _Optional[float] = ..., seconds: _Optional[float] = ..., sample_rate: _Optional[int] = ..., speaker: _Optional[str] = ..., language: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., text: _Optional[str] = ..., machine_transcribed: bool = ..., held_out: bool = ...) -> None: ...
+    quality: float
+    quality_rank: float
+    flags: _containers.RepeatedCompositeFieldContainer[ClipFlag]
+    dropped: bool
+    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., channel: _Optional[int] = ..., start_seconds: _Optional[float] = ..., seconds: _Optional[float] = ..., sample_rate: _Optional[int] = ..., speaker: _Optional[str] = ..., language: _Optional[str] = ..., tags: _Optional[_Mapping[str, str]] = ..., text: _Optional[str] = ..., machine_transcribed: bool = ..., held_out: bool = ..., quality: _Optional[float] = ..., quality_rank: _Optional[float] = ..., flags: _Optional[_Iterable[_Union[ClipFlag, _Mapping]]] = ..., dropped: bool = ...) -> None: ...
+
+class ClipFlag(_message.Message):
+    __slots__ = ("kind", "reason", "heard")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    HEARD_FIELD_NUMBER: _ClassVar[int]
+    kind: ClipFlagKind
+    reason: str
+    heard: str
+    def __init__(self, kind: _Optional[_Union[ClipFlagKind, str]] = ..., reason: _Optional[str] = ..., heard: _Optional[str] = ...) -> None: ...
 
 class Problem(_message.Message):
     __slots__ = ("kind", "file", "line", "message", "remedy", "severity")
@@ -145,7 +192,7 @@ class PreparationOptions(_message.Message):
     def __init__(self, language: _Optional[str] = ..., speaker: _Optional[str] = ..., cutter: _Optional[_Union[Cutter, str]] = ..., max_clip_seconds: _Optional[float] = ..., speakers_from_folders: bool = ..., transcript_files: _Optional[_Iterable[str]] = ..., keep_markup: bool = ...) -> None: ...
 
 class DatasetSummary(_message.Message):
-    __slots__ = ("clip_count", "seconds", "longest_seconds", "transcribed_count", "machine_transcribed_count", "held_out_count", "held_out_seconds", "speaker_count", "seconds_by_rate", "seconds_by_language", "bandwidth_hz", "discarded_seconds", "problem_count", "seconds_by_speaker")
+    __slots__ = ("clip_count", "seconds", "longest_seconds", "transcribed_count", "machine_transcribed_count", "held_out_count", "held_out_seconds", "speaker_count", "seconds_by_rate", "seconds_by_language", "bandwidth_hz", "discarded_seconds", "problem_count", "seconds_by_speaker", "dropped_count", "dropped_seconds", "dropped_seconds_by_speaker", "flag_counts", "unaligned_text_count")
     class SecondsByRateEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -167,6 +214,13 @@ class DatasetSummary(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class DroppedSecondsBySpeakerEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     CLIP_COUNT_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     LONGEST_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -181,6 +235,11 @@ class DatasetSummary(_message.Message):
     DISCARDED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_COUNT_FIELD_NUMBER: _ClassVar[int]
     SECONDS_BY_SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_SECONDS_BY_SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    FLAG_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    UNALIGNED_TEXT_COUNT_FIELD_NUMBER: _ClassVar[int]
     clip_count: int
     seconds: float
     longest_seconds: float
@@ -195,4 +254,19 @@ class DatasetSummary(_message.Message):
     discarded_seconds: float
     problem_count: int
     seconds_by_speaker: _containers.ScalarMap[str, float]
-    def __init__(self, clip_count: _Optional[int] = ..., seconds: _Optional[float] = ..., longest_seconds: _Optional[float] = ..., transcribed_count: _Optional[int] = ..., machine_transcribed_count: _Optional[int] = ..., held_out_count: _Optional[int] = ..., held_out_seconds: _Optional[float] = ..., speaker_count: _Optional[int] = ..., seconds_by_rate: _Optional[_Mapping[int, float]] = ..., seconds_by_language: _Optional[_Mapping[str, float]] = ..., bandwidth_hz: _Optional[float] = ..., discarded_seconds: _Optional[float] = ..., problem_count: _Optional[int] = ..., seconds_by_speaker: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    dropped_count: int
+    dropped_seconds: float
+    dropped_seconds_by_speaker: _containers.ScalarMap[str, float]
+    flag_counts: _containers.RepeatedCompositeFieldContainer[FlagCount]
+    unaligned_text_count: int
+    def __init__(self, clip_count: _Optional[int] = ..., seconds: _Optional[float] = ..., longest_seconds: _Optional[float] = ..., transcribed_count: _Optional[int] = ..., machine_transcribed_count: _Optional[int] = ..., held_out_count: _Optional[int] = ..., held_out_seconds: _Optional[float] = ..., speaker_count: _Optional[int] = ..., seconds_by_rate: _Optional[_Mapping[int, float]] = ..., seconds_by_language: _Optional[_Mapping[str, float]] = ..., bandwidth_hz: _Optional[float] = ..., discarded_seconds: _Optional[float] = ..., problem_count: _Optional[int] = ..., seconds_by_speaker: _Optional[_Mapping[str, float]] = ..., dropped_count: _Optional[int] = ..., dropped_seconds: _Optional[float] = ..., dropped_seconds_by_speaker: _Optional[_Mapping[str, float]] = ..., flag_counts: _Optional[_Iterable[_Union[FlagCount, _Mapping]]] = ..., unaligned_text_count: _Optional[int] = ...) -> None: ...
+
+class FlagCount(_message.Message):
+    __slots__ = ("kind", "kept", "dropped")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
+    kind: ClipFlagKind
+    kept: int
+    dropped: int
+    def __init__(self, kind: _Optional[_Union[ClipFlagKind, str]] = ..., kept: _Optional[int] = ..., dropped: _Optional[int] = ...) -> None: ...

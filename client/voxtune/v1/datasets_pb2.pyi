@@ -2,6 +2,7 @@ import datetime
 
 from google.protobuf import empty_pb2 as _empty_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from voxtune.v1 import cleaning_pb2 as _cleaning_pb2
 from voxtune.v1 import clips_pb2 as _clips_pb2
 from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import limits_pb2 as _limits_pb2
@@ -26,7 +27,7 @@ DATASET_STATE_READY: DatasetState
 DATASET_STATE_FAILED: DatasetState
 
 class Dataset(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "update_time", "state", "progress", "waiting_for", "wait", "failure", "options", "clip_count", "seconds", "summary", "problems", "transcribed_from")
+    __slots__ = ("id", "name", "labels", "create_time", "update_time", "state", "progress", "waiting_for", "wait", "failure", "options", "clip_count", "seconds", "summary", "problems", "transcribed_from", "parent_id", "steps", "cleaning")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +51,9 @@ class Dataset(_message.Message):
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIBED_FROM_FIELD_NUMBER: _ClassVar[int]
+    PARENT_ID_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    CLEANING_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     labels: _containers.ScalarMap[str, str]
@@ -66,7 +70,10 @@ class Dataset(_message.Message):
     summary: _clips_pb2.DatasetSummary
     problems: _containers.RepeatedCompositeFieldContainer[_clips_pb2.Problem]
     transcribed_from: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[DatasetState, str]] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., clip_count: _Optional[int] = ..., seconds: _Optional[float] = ..., summary: _Optional[_Union[_clips_pb2.DatasetSummary, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., transcribed_from: _Optional[str] = ...) -> None: ...
+    parent_id: str
+    steps: _containers.RepeatedCompositeFieldContainer[_cleaning_pb2.StepSummary]
+    cleaning: _cleaning_pb2.CleaningOptions
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[DatasetState, str]] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., clip_count: _Optional[int] = ..., seconds: _Optional[float] = ..., summary: _Optional[_Union[_clips_pb2.DatasetSummary, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., transcribed_from: _Optional[str] = ..., parent_id: _Optional[str] = ..., steps: _Optional[_Iterable[_Union[_cleaning_pb2.StepSummary, _Mapping]]] = ..., cleaning: _Optional[_Union[_cleaning_pb2.CleaningOptions, _Mapping]] = ...) -> None: ...
 
 class FindMissingFilesRequest(_message.Message):
     __slots__ = ("sha256",)
@@ -138,6 +145,87 @@ class CreateDatasetRequest(_message.Message):
     replaces: str
     def __init__(self, request_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., source: _Optional[_Union[SourcePrefix, _Mapping]] = ..., replaces: _Optional[str] = ...) -> None: ...
 
+class CleanDatasetRequest(_message.Message):
+    __slots__ = ("request_id", "dataset_id", "name", "labels", "options", "voice_sha256", "device")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    DATASET_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    VOICE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    request_id: str
+    dataset_id: str
+    name: str
+    labels: _containers.ScalarMap[str, str]
+    options: _cleaning_pb2.CleaningOptions
+    voice_sha256: str
+    device: str
+    def __init__(self, request_id: _Optional[str] = ..., dataset_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., options: _Optional[_Union[_cleaning_pb2.CleaningOptions, _Mapping]] = ..., voice_sha256: _Optional[str] = ..., device: _Optional[str] = ...) -> None: ...
+
+class TranscribeDatasetRequest(_message.Message):
+    __slots__ = ("request_id", "dataset_id", "name", "labels", "transcriber", "language", "device")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    DATASET_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_FIELD_NUMBER: _ClassVar[int]
+    request_id: str
+    dataset_id: str
+    name: str
+    labels: _containers.ScalarMap[str, str]
+    transcriber: str
+    language: str
+    device: str
+    def __init__(self, request_id: _Optional[str] = ..., dataset_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., transcriber: _Optional[str] = ..., language: _Optional[str] = ..., device: _Optional[str] = ...) -> None: ...
+
+class EditDatasetRequest(_message.Message):
+    __slots__ = ("request_id", "dataset_id", "name", "labels", "edits")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    DATASET_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    EDITS_FIELD_NUMBER: _ClassVar[int]
+    request_id: str
+    dataset_id: str
+    name: str
+    labels: _containers.ScalarMap[str, str]
+    edits: _containers.RepeatedCompositeFieldContainer[_cleaning_pb2.ClipEdit]
+    def __init__(self, request_id: _Optional[str] = ..., dataset_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., edits: _Optional[_Iterable[_Union[_cleaning_pb2.ClipEdit, _Mapping]]] = ...) -> None: ...
+
+class DownloadClipRequest(_message.Message):
+    __slots__ = ("dataset_id", "clip_id", "before_cleaning")
+    DATASET_ID_FIELD_NUMBER: _ClassVar[int]
+    CLIP_ID_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_CLEANING_FIELD_NUMBER: _ClassVar[int]
+    dataset_id: str
+    clip_id: str
+    before_cleaning: bool
+    def __init__(self, dataset_id: _Optional[str] = ..., clip_id: _Optional[str] = ..., before_cleaning: bool = ...) -> None: ...
+
 class WatchDatasetRequest(_message.Message):
     __slots__ = ("id",)
     ID_FIELD_NUMBER: _ClassVar[int]
@@ -167,14 +255,16 @@ class ListDatasetsResponse(_message.Message):
     def __init__(self, datasets: _Optional[_Iterable[_Union[Dataset, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ListClipsRequest(_message.Message):
-    __slots__ = ("dataset_id", "page_size", "page_token")
+    __slots__ = ("dataset_id", "page_size", "page_token", "dropped")
     DATASET_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
     dataset_id: str
     page_size: int
     page_token: str
-    def __init__(self, dataset_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    dropped: bool
+    def __init__(self, dataset_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., dropped: bool = ...) -> None: ...
 
 class ListClipsResponse(_message.Message):
     __slots__ = ("clips", "next_page_token")

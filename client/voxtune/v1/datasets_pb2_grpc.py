@@ -52,6 +52,21 @@ class DatasetServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_datasets__pb2.CreateDatasetRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
                 _registered_method=True)
+        self.CleanDataset = channel.unary_unary(
+                '/voxtune.v1.DatasetService/CleanDataset',
+                request_serializer=voxtune_dot_v1_dot_datasets__pb2.CleanDatasetRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+                _registered_method=True)
+        self.TranscribeDataset = channel.unary_unary(
+                '/voxtune.v1.DatasetService/TranscribeDataset',
+                request_serializer=voxtune_dot_v1_dot_datasets__pb2.TranscribeDatasetRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+                _registered_method=True)
+        self.EditDataset = channel.unary_unary(
+                '/voxtune.v1.DatasetService/EditDataset',
+                request_serializer=voxtune_dot_v1_dot_datasets__pb2.EditDatasetRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+                _registered_method=True)
         self.WatchDataset = channel.unary_stream(
                 '/voxtune.v1.DatasetService/WatchDataset',
                 request_serializer=voxtune_dot_v1_dot_datasets__pb2.WatchDatasetRequest.SerializeToString,
@@ -71,6 +86,11 @@ class DatasetServiceStub(object):
                 '/voxtune.v1.DatasetService/ListClips',
                 request_serializer=voxtune_dot_v1_dot_datasets__pb2.ListClipsRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_datasets__pb2.ListClipsResponse.FromString,
+                _registered_method=True)
+        self.DownloadClip = channel.unary_stream(
+                '/voxtune.v1.DatasetService/DownloadClip',
+                request_serializer=voxtune_dot_v1_dot_datasets__pb2.DownloadClipRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
                 _registered_method=True)
         self.ListProblems = channel.unary_unary(
                 '/voxtune.v1.DatasetService/ListProblems',
@@ -114,6 +134,27 @@ class DatasetServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CleanDataset(self, request, context):
+        """Starts to make a cleaned dataset of a ready one, and returns it at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TranscribeDataset(self, request, context):
+        """Starts to make a dataset in which a recogniser has written a ready one's missing texts, and returns it at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditDataset(self, request, context):
+        """Makes a ready dataset of another, with some edits. If one edit is refused, none is made.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WatchDataset(self, request, context):
         """Sends the dataset now and whenever it changes, until it is ready or has failed.
         """
@@ -137,6 +178,13 @@ class DatasetServiceServicer(object):
 
     def ListClips(self, request, context):
         """Lists a ready dataset's clips.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadClip(self, request, context):
+        """Sends one clip as a FLAC file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -181,6 +229,21 @@ def add_DatasetServiceServicer_to_server(servicer, server):
                     request_deserializer=voxtune_dot_v1_dot_datasets__pb2.CreateDatasetRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.SerializeToString,
             ),
+            'CleanDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.CleanDataset,
+                    request_deserializer=voxtune_dot_v1_dot_datasets__pb2.CleanDatasetRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.SerializeToString,
+            ),
+            'TranscribeDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.TranscribeDataset,
+                    request_deserializer=voxtune_dot_v1_dot_datasets__pb2.TranscribeDatasetRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.SerializeToString,
+            ),
+            'EditDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditDataset,
+                    request_deserializer=voxtune_dot_v1_dot_datasets__pb2.EditDatasetRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.SerializeToString,
+            ),
             'WatchDataset': grpc.unary_stream_rpc_method_handler(
                     servicer.WatchDataset,
                     request_deserializer=voxtune_dot_v1_dot_datasets__pb2.WatchDatasetRequest.FromString,
@@ -200,6 +263,11 @@ def add_DatasetServiceServicer_to_server(servicer, server):
                     servicer.ListClips,
                     request_deserializer=voxtune_dot_v1_dot_datasets__pb2.ListClipsRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_datasets__pb2.ListClipsResponse.SerializeToString,
+            ),
+            'DownloadClip': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadClip,
+                    request_deserializer=voxtune_dot_v1_dot_datasets__pb2.DownloadClipRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_common__pb2.FileChunk.SerializeToString,
             ),
             'ListProblems': grpc.unary_unary_rpc_method_handler(
                     servicer.ListProblems,
@@ -310,6 +378,87 @@ class DatasetService(object):
             _registered_method=True)
 
     @staticmethod
+    def CleanDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.DatasetService/CleanDataset',
+            voxtune_dot_v1_dot_datasets__pb2.CleanDatasetRequest.SerializeToString,
+            voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TranscribeDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.DatasetService/TranscribeDataset',
+            voxtune_dot_v1_dot_datasets__pb2.TranscribeDatasetRequest.SerializeToString,
+            voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.DatasetService/EditDataset',
+            voxtune_dot_v1_dot_datasets__pb2.EditDatasetRequest.SerializeToString,
+            voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def WatchDataset(request,
             target,
             options=(),
@@ -407,6 +556,33 @@ class DatasetService(object):
             '/voxtune.v1.DatasetService/ListClips',
             voxtune_dot_v1_dot_datasets__pb2.ListClipsRequest.SerializeToString,
             voxtune_dot_v1_dot_datasets__pb2.ListClipsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/voxtune.v1.DatasetService/DownloadClip',
+            voxtune_dot_v1_dot_datasets__pb2.DownloadClipRequest.SerializeToString,
+            voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
             options,
             channel_credentials,
             insecure,

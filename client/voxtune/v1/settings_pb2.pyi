@@ -42,6 +42,9 @@ class StageKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STAGE_KIND_SCORE: _ClassVar[StageKind]
     STAGE_KIND_LISTEN: _ClassVar[StageKind]
     STAGE_KIND_EXPORT: _ClassVar[StageKind]
+    STAGE_KIND_CLEAN: _ClassVar[StageKind]
+    STAGE_KIND_HEAR: _ClassVar[StageKind]
+    STAGE_KIND_TRANSCRIBE_DATASET: _ClassVar[StageKind]
 PRECISION_UNSPECIFIED: Precision
 PRECISION_FP32: Precision
 PRECISION_FP16: Precision
@@ -61,6 +64,9 @@ STAGE_KIND_TRAIN: StageKind
 STAGE_KIND_SCORE: StageKind
 STAGE_KIND_LISTEN: StageKind
 STAGE_KIND_EXPORT: StageKind
+STAGE_KIND_CLEAN: StageKind
+STAGE_KIND_HEAR: StageKind
+STAGE_KIND_TRANSCRIBE_DATASET: StageKind
 
 class Settings(_message.Message):
     __slots__ = ("common", "f5", "rvc", "funasr", "sovits")

@@ -1,6 +1,6 @@
 """A dataset in a few figures."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ MAP_ENTRIES = 100
 K = TypeVar("K", int, str)
 
 
-def summarise(clips: Sequence[StoredClip]) -> DatasetSummary:
+def summarise(clips: Sequence[StoredClip], dropped: Sequence[StoredClip] = ()) -> DatasetSummary:
     summary = DatasetSummary(clip_count=len(clips))
     rates: dict[int, float] = defaultdict(float)
     languages: dict[str, float] = defaultdict(float)
@@ -30,13 +30,24 @@ def summarise(clips: Sequence[StoredClip]) -> DatasetSummary:
         languages[clip.language] += clip.seconds
         speakers[clip.speaker] += clip.seconds
         bandwidths[stored.bandwidth_hz] += clip.seconds
-    # Clips that name no speaker count as one speaker.
-    summary.speaker_count = len(speakers)
+    summary.speaker_count = len(speakers) if any(speakers) else 0
     summary.seconds_by_rate.update(_largest(rates))
     summary.seconds_by_language.update(_largest(languages))
     summary.seconds_by_speaker.update(_largest(speakers))
     summary.bandwidth_hz = _median(bandwidths)
+    _add_dropped(summary, clips, dropped)
     return summary
+
+
+def _add_dropped(summary: DatasetSummary, kept: Sequence[StoredClip], dropped: Sequence[StoredClip]) -> None:
+    speakers: dict[str, float] = defaultdict(float)
+    for stored in dropped:
+        speakers[stored.clip.speaker] += stored.clip.seconds
+    summary.dropped_count, summary.dropped_seconds = len(dropped), sum(speakers.values())
+    summary.dropped_seconds_by_speaker.update(_largest(speakers))
+    in_kept, in_dropped = (Counter(flag.kind for s in clips for flag in s.clip.flags) for clips in (kept, dropped))
+    for kind in sorted(in_kept | in_dropped):
+        summary.flag_counts.add(kind=kind, kept=in_kept[kind], dropped=in_dropped[kind])
 
 
 def _largest(seconds: dict[K, float]) -> dict[K, float]:

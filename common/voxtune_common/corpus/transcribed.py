@@ -1,41 +1,40 @@
-"""A copy of a dataset with a recogniser's text in the clips that had none."""
+"""A dataset made of another, with a recogniser's text in the clips that had none."""
 
 from collections.abc import Mapping
 
 from voxtune.internal.v1.stored_pb2 import StoredDataset
+from voxtune.v1.cleaning_pb2 import CLEANING_STEP_TRANSCRIBE, STEP_OUTCOME_NOT_NEEDED
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_SEVERITY_WARNING, Clip, Problem
-from voxtune_common.corpus.layout import CorpusFolder, with_remedy
-from voxtune_common.corpus.reader import Corpus
-from voxtune_common.corpus.split import hold_out
+from voxtune_common.corpus.draft import Draft
+from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.text import clean_text
-from voxtune_common.corpus.writer import write_manifest
 from voxtune_common.storage.store import Store
 
+# The text and the language, by clip id.
+Texts = Mapping[str, tuple[str, str]]
 
-def with_transcripts(
-    store: Store, dataset: StoredDataset, texts: Mapping[str, tuple[str, str]], prefix: str
-) -> StoredDataset:
-    """texts: the text and language by clip id. The copy lies wholly under `prefix`, so either can be deleted alone."""
-    corpus, folder = Corpus(store, dataset), CorpusFolder(store, prefix)
-    with with_remedy():
-        for shard in corpus.manifest.shards:
-            store.copy(corpus.folder.file("shards", shard), folder.key("shards", shard.sha256))
 
-    clips = list(corpus.stored_clips())
-    problems = [problem for problem in corpus.problems() if not _awaited_text(problem)]
-    for clip in (stored.clip for stored in clips if not stored.clip.text):
+def with_transcripts(store: Store, dataset: StoredDataset, texts: Texts, prefix: str) -> StoredDataset:
+    draft = Draft.of(dataset, CorpusFolder(store, prefix))
+    add_transcripts(draft, texts)
+    return draft.write()
+
+
+def add_transcripts(draft: Draft, texts: Texts) -> None:
+    draft.problems = [problem for problem in draft.problems if not _awaited_text(problem)]
+    wanted = [stored.clip for stored in draft.kept if not stored.clip.text]
+    for clip in wanted:
         text, language = texts.get(clip.id, ("", ""))
         clip.text = clean_text(text)
         if clip.text:
             clip.machine_transcribed, clip.language = True, clip.language or language
         else:
-            problems.append(_nothing_heard(clip))
-    # Trainers that need text pass over clips without it, which must not empty either side of the split.
-    if len({stored.clip.held_out for stored in clips if stored.clip.text}) < 2:
-        hold_out(clips)
-    problems.sort(key=lambda problem: (problem.severity, problem.kind))
-    manifest = corpus.manifest
-    return write_manifest(folder, manifest.options, manifest.shards, clips, problems, dataset.summary.discarded_seconds)
+            draft.problems.append(_nothing_heard(clip))
+    if wanted:
+        written = sum(bool(clip.text) for clip in wanted)
+        draft.note(CLEANING_STEP_TRANSCRIBE, f"A recogniser wrote {written:,} of the {len(wanted):,} missing texts.")
+    else:
+        draft.note(CLEANING_STEP_TRANSCRIBE, "Every clip has its text.", STEP_OUTCOME_NOT_NEEDED)
 
 
 def _awaited_text(problem: Problem) -> bool:
@@ -48,5 +47,5 @@ def _nothing_heard(clip: Clip) -> Problem:
         severity=PROBLEM_SEVERITY_WARNING,
         file=clip.source,
         message=f"The recogniser heard no words in the clip at {clip.start_seconds:.1f} s, so it has no text.",
-        remedy="If it is speech, export the dataset, type the text, and add it again.",
+        remedy="If it is speech, type the text with `voxtune datasets edit`.",
     )

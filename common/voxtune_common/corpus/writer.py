@@ -7,7 +7,7 @@ from typing import TypeVar
 from voxtune.internal.v1.manifest_pb2 import ClipPage, Manifest, Part, ProblemPage, StoredClip
 from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1.clips_pb2 import PreparationOptions, Problem
-from voxtune_common.corpus.layout import VERSION, CorpusFolder
+from voxtune_common.corpus.layout import SHARING_VERSION, VERSION, CorpusFolder
 from voxtune_common.corpus.summary import summarise
 
 SHARD_BYTES = 32 << 20
@@ -54,16 +54,20 @@ def write_manifest(
     clips: Sequence[StoredClip],
     problems: Sequence[Problem],
     discarded_seconds: float,
+    dropped: Sequence[StoredClip] = (),
+    scripts: Sequence[Part] = (),
 ) -> StoredDataset:
-    manifest = Manifest(version=VERSION, options=options, shards={shard.sha256: shard for shard in shards}.values())
-    for page in _pages(clips):
-        data = ClipPage(clips=page).SerializeToString(deterministic=True)
-        manifest.clip_pages.append(folder.put("clips", data, len(page)))
+    manifest = Manifest(options=options, shards={shard.sha256: shard for shard in shards}.values(), scripts=scripts)
+    manifest.version = SHARING_VERSION if any(shard.home for shard in manifest.shards) else VERSION
+    for pages, listed in ((manifest.clip_pages, clips), (manifest.dropped_pages, dropped)):
+        for page in _pages(listed):
+            pages.append(folder.put("clips", ClipPage(clips=page).SerializeToString(deterministic=True), len(page)))
     for found in _pages(problems):
         manifest.problem_pages.append(
             folder.put("problems", ProblemPage(problems=found).SerializeToString(), len(found))
         )
-    summary = summarise(clips)
+    summary = summarise(clips, dropped)
+    summary.unaligned_text_count = len(scripts)
     summary.discarded_seconds, summary.problem_count = discarded_seconds, len(problems)
     root = folder.put("manifests", manifest.SerializeToString(deterministic=True))
     return StoredDataset(manifest=folder.file("manifests", root), summary=summary, problems=problems[:SHOWN_PROBLEMS])

@@ -45,7 +45,9 @@ def _transcribed(transcription: Transcription, recogniser: Recogniser, attempt: 
             attempt.stop_if_asked()
         attempt.progress("transcribing", len(texts), len(wanted))
         recording.write_bytes(encode_wav(audio.samples, audio.rate))
-        segments = list(recogniser.transcribe(recording, TranscribeRequest(language=clip.language)))
+        segments = list(
+            recogniser.transcribe(recording, TranscribeRequest(language=clip.language or transcription.language))
+        )
         language = next((segment.language for segment in segments if segment.language), "")
         texts[clip.id] = (" ".join(segment.text.strip() for segment in segments).strip(), language)
     attempt.progress("transcribing", len(wanted), len(wanted))

@@ -9,10 +9,11 @@ A call that fails on a GPU is run again on the CPU, and what was sent is left ou
 segments, of a speaker's pieces and of a conversion's samples must not depend on the device.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from voxtune.internal.v1.cleaning_pb2 import Hearing
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import ConvertRequest, SynthesizeRequest, TranscribeRequest, TranscriptSegment
 from voxtune_common.audio.signal import Audio
@@ -21,6 +22,13 @@ from voxtune_common.audio.signal import Audio
 @runtime_checkable
 class Recogniser(Protocol):
     def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]: ...
+
+
+class ClipListener(Protocol):
+    """What `hearing.load(source, device, clips)` returns, in the trainer that transcribes."""
+
+    def hear(self, clips: Sequence[tuple[Clip, Audio]], timed: Collection[str]) -> list[Hearing]:
+        """One for each clip. Those whose ids are in `timed` need the times of their words."""
 
 
 @runtime_checkable

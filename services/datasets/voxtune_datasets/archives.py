@@ -21,11 +21,12 @@ from typing import IO, BinaryIO
 from voxtune.errors import InvalidInput
 from voxtune.files import MAX_PATH_BYTES
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PROBLEM_KIND_REFUSED, PROBLEM_KIND_UNREADABLE
+from voxtune_common.corpus.text import shortened
 from voxtune_datasets.expansion import check_rows
 from voxtune_datasets.files import InputFile, is_junk
 from voxtune_datasets.limits import MIB, Limits, format_size
 from voxtune_datasets.parquet import parquet_rows
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.tar_headers import BoundedTarFile
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")

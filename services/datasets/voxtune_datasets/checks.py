@@ -15,12 +15,11 @@ from voxtune.v1.clips_pb2 import (
     Clip,
 )
 from voxtune_common.audio import Fault, Repair, Samples
-from voxtune_datasets.measures import SILENT_DB, Measures, measure, spoken_letters
+from voxtune_common.corpus.cleaning import LONG_SECONDS
+from voxtune_common.corpus.measures import SILENT_DB, Measures, measure, spoken_letters
 from voxtune_datasets.problems import Location, Problems
 
 SHORTEST_SECONDS = 0.1
-# Models that learn from text commonly take no longer clips.
-LONG_SECONDS = 30
 CLIPPED_SHARE = 0.001
 # Letters a second, three times and a tenth of ordinary speech. The slack allows for single words.
 FASTEST, SLOWEST, SLACK_LETTERS = 40, 1.3, 4
@@ -47,7 +46,7 @@ def check_clip(clip: Clip, samples: Samples, location: Location, problems: Probl
         problems.warning(location, PROBLEM_KIND_CLIPPED, message, "If it sounds distorted, record it at a lower level.")
     if clip.seconds > LONG_SECONDS:
         message = f"{name} lasts {clip.seconds:.0f} s. It is kept whole, but trainers that need text may pass it over."
-        remedy = "Split it with its text, or give timings as SRT subtitles." if clip.text else "Cut it shorter."
+        remedy = "`voxtune datasets clean` divides it with its text." if clip.text else "Cut it shorter."
         problems.warning(location, PROBLEM_KIND_CLIP_LENGTH, message, remedy)
     letters = spoken_letters(clip.text)
     too_long = letters > FASTEST * clip.seconds + SLACK_LETTERS

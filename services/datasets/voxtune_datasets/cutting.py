@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from voxtune_common.audio import Samples
-from voxtune_datasets.measures import SILENT_DB, frame_decibels
+from voxtune_common.corpus.measures import SILENT_DB, frame_decibels
 from voxtune_datasets.track import Track
 
 # Kept on each side of the sound.

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxtune.internal.v1.manifest_pb2 import PreparedBatch, StoredClip
+from voxtune.internal.v1.manifest_pb2 import Part, PreparedBatch, Script, StoredClip
 from voxtune.v1.clips_pb2 import (
     CUTTER_NONE,
     CUTTER_VOICE_ACTIVITY,
@@ -14,17 +14,18 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_OUTSIDE_AUDIO,
     PROBLEM_KIND_OVER_LIMIT,
     PROBLEM_KIND_SILENT,
+    PROBLEM_KIND_UNALIGNED_TEXT,
     PROBLEM_KIND_UNREADABLE,
     PreparationOptions,
 )
 from voxtune_common.audio import AudioStream, BadAudio, NoSuchChannel, Repair, Samples, TooLong, encode_flac, open_mono
 from voxtune_common.audio.voice_activity import VoiceDetector
 from voxtune_common.corpus.layout import CorpusFolder
+from voxtune_common.corpus.measures import FRAME_SECONDS, SILENT_DB, frame_decibels
 from voxtune_common.corpus.writer import ShardWriter
 from voxtune_datasets.checks import check_clip, report_repairs
 from voxtune_datasets.cutting import Detector, EnergyDetector, cut_at_pauses
 from voxtune_datasets.limits import Limits
-from voxtune_datasets.measures import FRAME_SECONDS, SILENT_DB, frame_decibels
 from voxtune_datasets.pairing import Recording
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.track import Track
@@ -49,7 +50,8 @@ class Segment:
 
 class Extractor:
     def __init__(self, folder: CorpusFolder, options: PreparationOptions, limits: Limits) -> None:
-        self._options, self._limits = options, limits
+        self._folder, self._options, self._limits = folder, options, limits
+        self._scripts: list[Part] = []
         self._shards, self._problems = ShardWriter(folder), Problems()
         self._clips: list[StoredClip] = []
         self._discarded = 0.0
@@ -87,7 +89,11 @@ class Extractor:
     def finish(self) -> PreparedBatch:
         self._shards.flush()
         return PreparedBatch(
-            shards=self._shards.shards, clips=self._clips, problems=self._problems, discarded_seconds=self._discarded
+            shards=self._shards.shards,
+            clips=self._clips,
+            problems=self._problems,
+            discarded_seconds=self._discarded,
+            scripts=self._scripts,
         )
 
     def _add_channel(self, path: str, stream: AudioStream, entries: list[Entry]) -> None:
@@ -116,6 +122,11 @@ class Extractor:
         track.decode_until(1)
         # A recording that is kept whole has no use for the silence before a late start.
         whole = Span(_first_sound(stream) / track.rate, None)
+        untimed = alone and first.text and not first.span and self._options.cutter != CUTTER_NONE
+        if untimed and self._cannot_be_one_clip(track, whole.start, first):
+            yield from self._cut(path, track, replace(first, text=None))
+            self._keep_script(path, first, track.length / track.rate)
+            return
         if may_cut:
             track.discard_before(_first_sound(stream))
         if may_cut and track.decode_until((whole.start + longest) * track.rate + 1):
@@ -130,6 +141,18 @@ class Extractor:
                 yield self._segment(path, track, entry, whole if is_whole else span, alone)
             except UnusableInput as reason:
                 self._problems.reject(entry.location, reason)
+
+    def _cannot_be_one_clip(self, track: Track, start: float, entry: Entry) -> bool:
+        track.discard_before(round(start * track.rate))
+        too_long = track.decode_until(round(start * track.rate) + int(self._limits.clip_seconds * track.rate) + 1)
+        return too_long or len(entry.text or "") > self._limits.line_characters
+
+    def _keep_script(self, path: str, entry: Entry, seconds: float) -> None:
+        script = Script(source=path, channel=entry.channel, end_seconds=seconds, text=entry.text)
+        self._scripts.append(self._folder.put("scripts", script.SerializeToString()))
+        message = f"{path} is too long to be one clip, so it was cut at pauses. Its text is not yet in its clips."
+        remedy = "`voxtune datasets clean` divides the text among them."
+        self._problems.warning(Location(path), PROBLEM_KIND_UNALIGNED_TEXT, message, remedy)
 
     def _check_edges(self, path: str, stream: AudioStream, track: Track, entry: Entry, span: Span) -> None:
         """Timings that nearly fill a file either trim its silence, or tell where it lay in a longer recording."""
@@ -164,10 +187,8 @@ class Extractor:
         track.discard_before(start)
         if track.decode_until(end) and end == past_limit:
             message = f"A clip of {path} would be longer than the limit of {self._limits.clip_seconds:g} s."
-            remedy = "Give timings, as SRT subtitles, or remove the transcript so that the recording can be cut."
-            raise UnusableInput(
-                PROBLEM_KIND_OVER_LIMIT, message, remedy if entry.text else "Use a cutter, or shorter spans."
-            )
+            remedy = "Use a cutter, or give shorter timings."
+            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, remedy)
         seconds = track.length / track.rate
         overshoots = span.end and track.ended and span.end > seconds + OVERSHOOT_SECONDS
         # For a recording's only entry, from the very start, that is just a wrong statement of its length.

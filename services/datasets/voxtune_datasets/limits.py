@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 MIB = 1 << 20
 GIB = 1 << 30
+# Of a recording's untimed text: more than can be read in 24 hours.
+SCRIPT_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)

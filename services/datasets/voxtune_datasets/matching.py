@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MISSING
+from voxtune_common.corpus.text import shortened
 from voxtune_datasets.files import fold_name, is_audio, suffix_of
-from voxtune_datasets.problems import UnusableInput, shortened
+from voxtune_datasets.problems import UnusableInput
 
 # Windows' "Copy as path" adds quotes, and its Properties dialog adds a direction mark.
 PATH_PADDING = ' \t"\u00a0\u200b\u200e\u202a\u202c\ufeff'

@@ -13,12 +13,12 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_UNLISTED,
     PreparationOptions,
 )
-from voxtune_common.corpus.text import clean_text
+from voxtune_common.corpus.text import clean_text, shortened
 from voxtune_datasets.discovery import TranscriptFinder
 from voxtune_datasets.files import InputFile, is_audio
 from voxtune_datasets.limits import Limits
 from voxtune_datasets.matching import AudioIndex
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.cleaning import check_languages, cleaned
 from voxtune_datasets.transcripts.entry import MAX_LABEL_CHARACTERS, Entry, Span
 from voxtune_datasets.transcripts.formats import TranscriptFormat
@@ -51,7 +51,7 @@ def pair_files(
     audio_paths = sorted(filter(is_audio, files))
     index = AudioIndex(audio_paths)
     pairings: dict[str, list[Pairing]] = defaultdict(list)
-    lists_by_folder: dict[str, str] = {}
+    lists_by_folder: dict[str, Entry] = {}
     for transcript in TranscriptFinder(files, index, options, limits, problems).transcripts(on_file):
         check_languages(transcript.entries, problems)
         read = (
@@ -63,11 +63,15 @@ def pair_files(
             try:
                 match = index.find(entry.audio, posixpath.dirname(entry.location.file))
             except UnusableInput as reason:
-                problems.reject(entry.location, reason)
+                if entry.from_export and reason.kind == PROBLEM_KIND_MISSING and audio_paths:
+                    message = f"{shortened(entry.audio)} was deleted from the export, so its clip was dropped."
+                    problems.note(entry.location, PROBLEM_KIND_MISSING, message, "Put the file back to keep it.")
+                else:
+                    problems.reject(entry.location, reason)
                 continue
             pairings[match.path].append(Pairing(entry, transcript.format, transcript.rank, match.score))
             if transcript.format is TranscriptFormat.LIST and entry.text is not None:
-                lists_by_folder.setdefault(posixpath.dirname(match.path), entry.location.file)
+                lists_by_folder.setdefault(posixpath.dirname(match.path), entry)
 
     if options.transcript_files:
         if others := len(audio_paths) - len(pairings):
@@ -80,9 +84,11 @@ def pair_files(
         if path in pairings:
             entries = _resolve(path, pairings[path], problems)
         elif listing := lists_by_folder.get(posixpath.dirname(path)):
-            message = f"{listing} has no usable line for this file, so it was left out."
+            message = f"{listing.location.file} has no usable line for this file, so it was left out."
             remedy = "To use it, add a line; with no text, a job can transcribe it."
-            problems.error(Location(path), PROBLEM_KIND_UNLISTED, message, remedy)
+            # Deleting its row is the way to drop an exported clip.
+            report = problems.note if listing.from_export else problems.error
+            report(Location(path), PROBLEM_KIND_UNLISTED, message, remedy)
             continue
         else:
             entries = [Entry(Location(path), path)]

@@ -10,8 +10,9 @@ import numpy as np
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_UNREADABLE
 from voxtune_common.audio import encode_wav
+from voxtune_common.corpus.text import shortened
 from voxtune_datasets.files import is_audio
-from voxtune_datasets.problems import UnusableInput, shortened
+from voxtune_datasets.problems import UnusableInput
 from voxtune_datasets.transcripts.fields import locate_fields
 
 ROWS_AT_ONCE = 8

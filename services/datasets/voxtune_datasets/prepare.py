@@ -7,6 +7,7 @@ from voxtune.internal.v1.manifest_pb2 import Part, StoredClip
 from voxtune.internal.v1.work_pb2 import StageResult
 from voxtune.v1.clips_pb2 import CUTTER_ENERGY, CUTTER_VOICE_ACTIVITY, PreparationOptions, Problem
 from voxtune_common.audio.voice_activity import require_voice_activity
+from voxtune_common.corpus.cleaning import DEFAULT_CLIP_SECONDS
 from voxtune_common.corpus.languages import language_code
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.split import hold_out
@@ -21,7 +22,6 @@ from voxtune_datasets.limits import LIMITS, Limits
 from voxtune_datasets.pairing import pair_files
 from voxtune_datasets.problems import Location, Problems
 
-DEFAULT_MAX_CLIP_SECONDS = 15
 PROBLEMS_IN_A_FAILURE = 5
 
 
@@ -45,10 +45,12 @@ def _prepare(attempt: Attempt, limits: Limits, processes: int | None) -> StageRe
     recordings = pair_files(files, options, limits, problems, lambda *at: report("reading transcripts", *at))
 
     shards: list[Part] = []
+    scripts: list[Part] = []
     extracted: list[StoredClip] = []
     discarded = 0.0
     for batch in extract_all(attempt, recordings, options, limits, processes or usable_processes()):
         shards += batch.shards
+        scripts += batch.scripts
         extracted += batch.clips
         discarded += batch.discarded_seconds
         problems.extend(batch.problems)
@@ -60,11 +62,12 @@ def _prepare(attempt: Attempt, limits: Limits, processes: int | None) -> StageRe
     check_amount(seconds, problems)
     hold_out(clips)
     folder = CorpusFolder(attempt.store, work.prefix)
-    return StageResult(datasets=[write_manifest(folder, options, shards, clips, list(problems), discarded)])
+    dataset = write_manifest(folder, options, shards, clips, list(problems), discarded, scripts=scripts)
+    return StageResult(datasets=[dataset])
 
 
 def with_defaults(asked: PreparationOptions) -> PreparationOptions:
-    options = PreparationOptions(cutter=CUTTER_ENERGY, max_clip_seconds=DEFAULT_MAX_CLIP_SECONDS)
+    options = PreparationOptions(cutter=CUTTER_ENERGY, max_clip_seconds=DEFAULT_CLIP_SECONDS)
     options.MergeFrom(asked)
     options.language, options.speaker = language_code(asked.language), clean_text(asked.speaker)
     return options

@@ -14,7 +14,6 @@ from voxtune.v1.clips_pb2 import (
     ProblemSeverity,
 )
 
-QUOTE_CHARACTERS = 120
 # Of one kind in one file. A list of a whole corpus, beside a sample of its audio, has millions.
 MOST_ALIKE = 10_000
 
@@ -87,10 +86,3 @@ class Problems:
                 kind=kind, severity=severity, file=location.file, line=location.line, message=message, remedy=remedy
             )
         )
-
-
-def shortened(text: str) -> str:
-    """A user's text, cut to a length that suits a message."""
-    # JSON can spell half of a surrogate pair, which no message can hold.
-    text = text[: QUOTE_CHARACTERS + 1].encode(errors="replace").decode()
-    return text if len(text) <= QUOTE_CHARACTERS else text[: QUOTE_CHARACTERS - 1] + "…"

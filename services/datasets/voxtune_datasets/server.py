@@ -1,18 +1,22 @@
-"""The datasets service: a worker that prepares datasets, and a reader of the prepared ones."""
+"""The datasets service: a worker that prepares datasets, and reads and edits the prepared ones."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
 from voxtune.internal.v1.corpus_pb2 import (
+    EditCorpusRequest,
     ExportCorpusRequest,
+    ReadClipAudioRequest,
     ReadClipsRequest,
     ReadClipsResponse,
     ReadProblemsRequest,
     ReadProblemsResponse,
 )
 from voxtune.internal.v1.corpus_pb2_grpc import CorpusServiceServicer, add_CorpusServiceServicer_to_server
+from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1.clips_pb2 import Clip, Problem
 from voxtune.v1.common_pb2 import FileChunk
 from voxtune_common.corpus.reader import Corpus
@@ -21,10 +25,14 @@ from voxtune_common.serving.server import Server, run_service
 from voxtune_common.serving.streams import in_thread
 from voxtune_common.storage.store import Store
 from voxtune_common.worker.service import WorkerServer
+from voxtune_datasets.clip_audio import clip_chunks
+from voxtune_datasets.editing import edited
 from voxtune_datasets.export import export
 
 # Well within the 4 MiB that gRPC clients accept by default.
 REPLY_BYTES = 2 << 20
+# Each holds all its clips in memory.
+RECENT_DATASETS, EDITS_AT_ONCE = 4, 2
 
 M = TypeVar("M", Clip, Problem)
 
@@ -32,10 +40,26 @@ M = TypeVar("M", Clip, Problem)
 class CorpusServicer(CorpusServiceServicer):
     def __init__(self, store: Store) -> None:
         self._store = store
+        # Someone who reviews a dataset asks for one clip after another.
+        self._recent = lru_cache(RECENT_DATASETS)(lambda dataset: Corpus(store, StoredDataset.FromString(dataset)))
+        self._editing = asyncio.Semaphore(EDITS_AT_ONCE)
 
     async def ReadClips(self, request: ReadClipsRequest, context: Context) -> ReadClipsResponse:
         corpus = await asyncio.to_thread(Corpus, self._store, request.dataset)
-        return ReadClipsResponse(clips=await asyncio.to_thread(_page, corpus.clips(request.offset), request.count))
+        clips = corpus.clips(request.offset, request.dropped)
+        return ReadClipsResponse(clips=await asyncio.to_thread(_page, clips, request.count))
+
+    async def ReadClipAudio(self, request: ReadClipAudioRequest, context: Context) -> AsyncIterator[FileChunk]:
+        def chunks() -> Iterator[FileChunk]:
+            ancestor = self._recent(request.ancestor.SerializeToString()) if request.HasField("ancestor") else None
+            yield from clip_chunks(self._recent(request.dataset.SerializeToString()), request.clip_id, ancestor)
+
+        async for chunk in in_thread(chunks()):
+            yield chunk
+
+    async def EditCorpus(self, request: EditCorpusRequest, context: Context) -> StoredDataset:
+        async with self._editing:
+            return await asyncio.to_thread(edited, self._store, request)
 
     async def ReadProblems(self, request: ReadProblemsRequest, context: Context) -> ReadProblemsResponse:
         corpus = await asyncio.to_thread(Corpus, self._store, request.dataset)

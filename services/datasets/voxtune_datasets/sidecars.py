@@ -4,10 +4,10 @@ import posixpath
 import re
 from dataclasses import replace
 
-from voxtune.v1.clips_pb2 import PROBLEM_KIND_OVER_LIMIT, PreparationOptions
+from voxtune.v1.clips_pb2 import CUTTER_NONE, PROBLEM_KIND_OVER_LIMIT, PreparationOptions
 from voxtune_common.corpus.languages import is_known_language, language_code
 from voxtune_datasets.files import InputFile, suffix_of
-from voxtune_datasets.limits import Limits
+from voxtune_datasets.limits import SCRIPT_CHARACTERS, Limits
 from voxtune_datasets.matching import AudioIndex
 from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.entry import Entry
@@ -73,9 +73,11 @@ class SidecarReader:
             self._require_audio(audio, path)
             return timed_transcript(TranscriptFormat.TIMED_LINES, entries)
         text = plain_text(path, lines, problems)
-        if len(text) > self._limits.line_characters:
-            message = f"The text is longer than the limit of {self._limits.line_characters:,} characters for a clip."
-            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Give it timings, as SRT subtitles.")
+        if len(text) > (
+            most := self._limits.line_characters if self._options.cutter == CUTTER_NONE else SCRIPT_CHARACTERS
+        ):
+            message = f"The text is longer than the limit of {most:,} characters for one recording."
+            raise UnusableInput(PROBLEM_KIND_OVER_LIMIT, message, "Give each recording its own part of it.")
         form = TranscriptFormat.LAB if suffix_of(path) == ".lab" else TranscriptFormat.TXT
         return Transcript(form, [Entry(Location(path), audio, text)])
 

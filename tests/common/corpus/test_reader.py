@@ -37,7 +37,7 @@ def test_a_changed_shard_is_noticed(result):
 
 
 def test_a_manifest_of_a_later_version_is_refused(result):
-    manifest = result.store.put("datasets/9/manifests/x", Manifest(version=2).SerializeToString())
+    manifest = result.store.put("datasets/9/manifests/x", Manifest(version=3).SerializeToString())
     with pytest.raises(WrongState, match="newer"):
         Corpus(result.store, StoredDataset(manifest=manifest))
 
@@ -52,11 +52,11 @@ def test_reading_starts_at_any_offset(tmp_path, offset):
     assert [problem.line for problem in corpus.problems(offset)] == list(range(offset, 2500))
 
 
-def test_a_transcribed_copy_marks_its_text_and_outlives_the_original(result):
+def test_a_transcribed_copy_marks_its_text_and_shares_the_audio(result):
     a, b, c, d = (clip.id for clip in result.clips)
     texts = {a: ("ignored", "fr"), b: (" Heard\nthis ", "en"), c: ("", ""), d: ("那个", "zh")}
     dataset = with_transcripts(result.store, result.dataset, texts, "datasets/copy")
-    result.store.delete_folder("datasets/0")
+    assert (dataset.lender_ids, list(result.store.entries("datasets/copy/shards"))) == (["0"], [])
     copy = Prepared(result.store, dataset)
     assert [(clip.text, clip.language, clip.machine_transcribed) for clip in copy.clips] == [
         ("Typed", "", False),

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from harness import recordings
 from voxtune.v1.models_pb2 import TranscribeRequest
+from voxtune_common.corpus.text import WORD
 from voxtune_funasr.scores.loops import kept_length
-from voxtune_funasr.transcription.reading import WORD, Reading, Token, Word, spread_words, timed_words
+from voxtune_funasr.transcription.reading import Reading, Token, Word, spread_words, timed_words
 from voxtune_funasr.transcription.seams import mended
 from voxtune_funasr.transcription.transcriber import Transcriber
 from voxtune_funasr.transcription.windows import Limits, Window

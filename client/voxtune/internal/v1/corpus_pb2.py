@@ -23,27 +23,32 @@ _sym_db = _symbol_database.Default()
 
 
 from voxtune.internal.v1 import stored_pb2 as voxtune_dot_internal_dot_v1_dot_stored__pb2
+from voxtune.v1 import cleaning_pb2 as voxtune_dot_v1_dot_cleaning__pb2
 from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/corpus.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\"f\n\x10ReadClipsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"4\n\x11ReadClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\"i\n\x13ReadProblemsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"=\n\x14ReadProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"x\n\x13\x45xportCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition2\xa3\x02\n\rCorpusService\x12Z\n\tReadClips\x12%.voxtune.internal.v1.ReadClipsRequest\x1a&.voxtune.internal.v1.ReadClipsResponse\x12\x63\n\x0cReadProblems\x12(.voxtune.internal.v1.ReadProblemsRequest\x1a).voxtune.internal.v1.ReadProblemsResponse\x12Q\n\x0c\x45xportCorpus\x12(.voxtune.internal.v1.ExportCorpusRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/corpus.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x19voxtune/v1/cleaning.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\"w\n\x10ReadClipsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x04 \x01(\x08\"4\n\x11ReadClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\"i\n\x13ReadProblemsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"=\n\x14ReadProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"x\n\x13\x45xportCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition\"\x92\x01\n\x14ReadClipAudioRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0f\n\x07\x63lip_id\x18\x02 \x01(\t\x12\x34\n\x08\x61ncestor\x18\x03 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\"}\n\x11\x45\x64itCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12#\n\x05\x65\x64its\x18\x02 \x03(\x0b\x32\x14.voxtune.v1.ClipEdit\x12\x0e\n\x06prefix\x18\x03 \x01(\t2\xd2\x03\n\rCorpusService\x12Z\n\tReadClips\x12%.voxtune.internal.v1.ReadClipsRequest\x1a&.voxtune.internal.v1.ReadClipsResponse\x12\x63\n\x0cReadProblems\x12(.voxtune.internal.v1.ReadProblemsRequest\x1a).voxtune.internal.v1.ReadProblemsResponse\x12Q\n\x0c\x45xportCorpus\x12(.voxtune.internal.v1.ExportCorpusRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12S\n\rReadClipAudio\x12).voxtune.internal.v1.ReadClipAudioRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12X\n\nEditCorpus\x12&.voxtune.internal.v1.EditCorpusRequest\x1a\".voxtune.internal.v1.StoredDatasetb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voxtune.internal.v1.corpus_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_READCLIPSREQUEST']._serialized_start=140
-  _globals['_READCLIPSREQUEST']._serialized_end=242
-  _globals['_READCLIPSRESPONSE']._serialized_start=244
-  _globals['_READCLIPSRESPONSE']._serialized_end=296
-  _globals['_READPROBLEMSREQUEST']._serialized_start=298
-  _globals['_READPROBLEMSREQUEST']._serialized_end=403
-  _globals['_READPROBLEMSRESPONSE']._serialized_start=405
-  _globals['_READPROBLEMSRESPONSE']._serialized_end=466
-  _globals['_EXPORTCORPUSREQUEST']._serialized_start=468
-  _globals['_EXPORTCORPUSREQUEST']._serialized_end=588
-  _globals['_CORPUSSERVICE']._serialized_start=591
-  _globals['_CORPUSSERVICE']._serialized_end=882
+  _globals['_READCLIPSREQUEST']._serialized_start=167
+  _globals['_READCLIPSREQUEST']._serialized_end=286
+  _globals['_READCLIPSRESPONSE']._serialized_start=288
+  _globals['_READCLIPSRESPONSE']._serialized_end=340
+  _globals['_READPROBLEMSREQUEST']._serialized_start=342
+  _globals['_READPROBLEMSREQUEST']._serialized_end=447
+  _globals['_READPROBLEMSRESPONSE']._serialized_start=449
+  _globals['_READPROBLEMSRESPONSE']._serialized_end=510
+  _globals['_EXPORTCORPUSREQUEST']._serialized_start=512
+  _globals['_EXPORTCORPUSREQUEST']._serialized_end=632
+  _globals['_READCLIPAUDIOREQUEST']._serialized_start=635
+  _globals['_READCLIPAUDIOREQUEST']._serialized_end=781
+  _globals['_EDITCORPUSREQUEST']._serialized_start=783
+  _globals['_EDITCORPUSREQUEST']._serialized_end=908
+  _globals['_CORPUSSERVICE']._serialized_start=911
+  _globals['_CORPUSSERVICE']._serialized_end=1377
 # @@protoc_insertion_point(module_scope)

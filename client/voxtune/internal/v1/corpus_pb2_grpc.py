@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from voxtune.internal.v1 import corpus_pb2 as voxtune_dot_internal_dot_v1_dot_corpus__pb2
+from voxtune.internal.v1 import stored_pb2 as voxtune_dot_internal_dot_v1_dot_stored__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 
 GRPC_GENERATED_VERSION = '1.76.0'
@@ -27,7 +28,7 @@ if _version_not_supported:
 
 
 class CorpusServiceStub(object):
-    """The datasets service's reading of prepared datasets, as the orchestrator calls it.
+    """The datasets service's reading and editing of prepared datasets, as the orchestrator calls it.
     """
 
     def __init__(self, channel):
@@ -51,10 +52,20 @@ class CorpusServiceStub(object):
                 request_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.ExportCorpusRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
                 _registered_method=True)
+        self.ReadClipAudio = channel.unary_stream(
+                '/voxtune.internal.v1.CorpusService/ReadClipAudio',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.ReadClipAudioRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
+                _registered_method=True)
+        self.EditCorpus = channel.unary_unary(
+                '/voxtune.internal.v1.CorpusService/EditCorpus',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.EditCorpusRequest.SerializeToString,
+                response_deserializer=voxtune_dot_internal_dot_v1_dot_stored__pb2.StoredDataset.FromString,
+                _registered_method=True)
 
 
 class CorpusServiceServicer(object):
-    """The datasets service's reading of prepared datasets, as the orchestrator calls it.
+    """The datasets service's reading and editing of prepared datasets, as the orchestrator calls it.
     """
 
     def ReadClips(self, request, context):
@@ -78,6 +89,20 @@ class CorpusServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadClipAudio(self, request, context):
+        """Sends one clip.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditCorpus(self, request, context):
+        """Writes an edited dataset.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CorpusServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -96,6 +121,16 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     request_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.ExportCorpusRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_common__pb2.FileChunk.SerializeToString,
             ),
+            'ReadClipAudio': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadClipAudio,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.ReadClipAudioRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_common__pb2.FileChunk.SerializeToString,
+            ),
+            'EditCorpus': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditCorpus,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.EditCorpusRequest.FromString,
+                    response_serializer=voxtune_dot_internal_dot_v1_dot_stored__pb2.StoredDataset.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'voxtune.internal.v1.CorpusService', rpc_method_handlers)
@@ -105,7 +140,7 @@ def add_CorpusServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class CorpusService(object):
-    """The datasets service's reading of prepared datasets, as the orchestrator calls it.
+    """The datasets service's reading and editing of prepared datasets, as the orchestrator calls it.
     """
 
     @staticmethod
@@ -179,6 +214,60 @@ class CorpusService(object):
             '/voxtune.internal.v1.CorpusService/ExportCorpus',
             voxtune_dot_internal_dot_v1_dot_corpus__pb2.ExportCorpusRequest.SerializeToString,
             voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadClipAudio(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/voxtune.internal.v1.CorpusService/ReadClipAudio',
+            voxtune_dot_internal_dot_v1_dot_corpus__pb2.ReadClipAudioRequest.SerializeToString,
+            voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditCorpus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.CorpusService/EditCorpus',
+            voxtune_dot_internal_dot_v1_dot_corpus__pb2.EditCorpusRequest.SerializeToString,
+            voxtune_dot_internal_dot_v1_dot_stored__pb2.StoredDataset.FromString,
             options,
             channel_credentials,
             insecure,

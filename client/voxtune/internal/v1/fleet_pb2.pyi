@@ -68,7 +68,7 @@ class ListWorkersResponse(_message.Message):
     def __init__(self, reports: _Optional[_Iterable[_Union[WorkerReport, _Mapping]]] = ..., pools: _Optional[_Iterable[_Union[DeclaredPool, _Mapping]]] = ...) -> None: ...
 
 class Demand(_message.Message):
-    __slots__ = ("base", "settings", "placement", "training", "weights", "evaluation", "score_only", "transcriber")
+    __slots__ = ("base", "settings", "placement", "training", "weights", "evaluation", "score_only", "transcriber", "dataset_stages")
     BASE_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     PLACEMENT_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +77,7 @@ class Demand(_message.Message):
     EVALUATION_FIELD_NUMBER: _ClassVar[int]
     SCORE_ONLY_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
+    DATASET_STAGES_FIELD_NUMBER: _ClassVar[int]
     base: _stored_pb2.ModelSource
     settings: _settings_pb2.Settings
     placement: _settings_pb2.Placement
@@ -85,7 +86,8 @@ class Demand(_message.Message):
     evaluation: _containers.RepeatedCompositeFieldContainer[_clips_pb2.DatasetSummary]
     score_only: bool
     transcriber: _models_pb2.Model
-    def __init__(self, base: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., placement: _Optional[_Union[_settings_pb2.Placement, _Mapping]] = ..., training: _Optional[_Iterable[_Union[_clips_pb2.DatasetSummary, _Mapping]]] = ..., weights: _Optional[_Iterable[float]] = ..., evaluation: _Optional[_Iterable[_Union[_clips_pb2.DatasetSummary, _Mapping]]] = ..., score_only: bool = ..., transcriber: _Optional[_Union[_models_pb2.Model, _Mapping]] = ...) -> None: ...
+    dataset_stages: _containers.RepeatedScalarFieldContainer[_settings_pb2.StageKind]
+    def __init__(self, base: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., settings: _Optional[_Union[_settings_pb2.Settings, _Mapping]] = ..., placement: _Optional[_Union[_settings_pb2.Placement, _Mapping]] = ..., training: _Optional[_Iterable[_Union[_clips_pb2.DatasetSummary, _Mapping]]] = ..., weights: _Optional[_Iterable[float]] = ..., evaluation: _Optional[_Iterable[_Union[_clips_pb2.DatasetSummary, _Mapping]]] = ..., score_only: bool = ..., transcriber: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., dataset_stages: _Optional[_Iterable[_Union[_settings_pb2.StageKind, str]]] = ...) -> None: ...
 
 class PlanWorkRequest(_message.Message):
     __slots__ = ("demand", "gpu")

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"voxtune/internal/v1/manifest.proto\x12\x13voxtune.internal.v1\x1a\x16voxtune/v1/clips.proto\"\xd8\x01\n\x08Manifest\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x07options\x18\x02 \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12)\n\x06shards\x18\x03 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12-\n\nclip_pages\x18\x04 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12\x30\n\rproblem_pages\x18\x05 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\"9\n\x04Part\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"\xa9\x01\n\nStoredClip\x12\x1e\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.Clip\x12\r\n\x05shard\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\x12\x0e\n\x06sha256\x18\x05 \x01(\t\x12\x11\n\trecording\x18\x06 \x01(\t\x12\x0f\n\x07\x63ontour\x18\x07 \x01(\x0c\x12\x14\n\x0c\x62\x61ndwidth_hz\x18\x08 \x01(\x02\":\n\x08\x43lipPage\x12.\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredClip\"4\n\x0bProblemPage\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"\xac\x01\n\rPreparedBatch\x12)\n\x06shards\x18\x01 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12.\n\x05\x63lips\x18\x02 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredClip\x12%\n\x08problems\x18\x03 \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x19\n\x11\x64iscarded_seconds\x18\x04 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"voxtune/internal/v1/manifest.proto\x12\x13voxtune.internal.v1\x1a\x16voxtune/v1/clips.proto\"\xb6\x02\n\x08Manifest\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x07options\x18\x02 \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12)\n\x06shards\x18\x03 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12-\n\nclip_pages\x18\x04 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12\x30\n\rproblem_pages\x18\x05 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12\x30\n\rdropped_pages\x18\x06 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12*\n\x07scripts\x18\x07 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\"G\n\x04Part\x12\x0e\n\x06sha256\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x0c\n\x04home\x18\x04 \x01(\t\"t\n\x06Script\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x14\n\x07\x63hannel\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\rstart_seconds\x18\x03 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x04 \x01(\x01\x12\x0c\n\x04text\x18\x05 \x01(\tB\n\n\x08_channel\"\xa9\x01\n\nStoredClip\x12\x1e\n\x04\x63lip\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.Clip\x12\r\n\x05shard\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\x12\x0e\n\x06sha256\x18\x05 \x01(\t\x12\x11\n\trecording\x18\x06 \x01(\t\x12\x0f\n\x07\x63ontour\x18\x07 \x01(\x0c\x12\x14\n\x0c\x62\x61ndwidth_hz\x18\x08 \x01(\x02\":\n\x08\x43lipPage\x12.\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredClip\"4\n\x0bProblemPage\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"\xd8\x01\n\rPreparedBatch\x12)\n\x06shards\x18\x01 \x03(\x0b\x32\x19.voxtune.internal.v1.Part\x12.\n\x05\x63lips\x18\x02 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredClip\x12%\n\x08problems\x18\x03 \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x19\n\x11\x64iscarded_seconds\x18\x04 \x01(\x01\x12*\n\x07scripts\x18\x05 \x03(\x0b\x32\x19.voxtune.internal.v1.Partb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,15 +33,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voxtune.internal.v1.manifes
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_MANIFEST']._serialized_start=84
-  _globals['_MANIFEST']._serialized_end=300
-  _globals['_PART']._serialized_start=302
-  _globals['_PART']._serialized_end=359
-  _globals['_STOREDCLIP']._serialized_start=362
-  _globals['_STOREDCLIP']._serialized_end=531
-  _globals['_CLIPPAGE']._serialized_start=533
-  _globals['_CLIPPAGE']._serialized_end=591
-  _globals['_PROBLEMPAGE']._serialized_start=593
-  _globals['_PROBLEMPAGE']._serialized_end=645
-  _globals['_PREPAREDBATCH']._serialized_start=648
-  _globals['_PREPAREDBATCH']._serialized_end=820
+  _globals['_MANIFEST']._serialized_end=394
+  _globals['_PART']._serialized_start=396
+  _globals['_PART']._serialized_end=467
+  _globals['_SCRIPT']._serialized_start=469
+  _globals['_SCRIPT']._serialized_end=585
+  _globals['_STOREDCLIP']._serialized_start=588
+  _globals['_STOREDCLIP']._serialized_end=757
+  _globals['_CLIPPAGE']._serialized_start=759
+  _globals['_CLIPPAGE']._serialized_end=817
+  _globals['_PROBLEMPAGE']._serialized_start=819
+  _globals['_PROBLEMPAGE']._serialized_end=871
+  _globals['_PREPAREDBATCH']._serialized_start=874
+  _globals['_PREPAREDBATCH']._serialized_end=1090
 # @@protoc_insertion_point(module_scope)

@@ -8,28 +8,48 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Manifest(_message.Message):
-    __slots__ = ("version", "options", "shards", "clip_pages", "problem_pages")
+    __slots__ = ("version", "options", "shards", "clip_pages", "problem_pages", "dropped_pages", "scripts")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     SHARDS_FIELD_NUMBER: _ClassVar[int]
     CLIP_PAGES_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_PAGES_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_PAGES_FIELD_NUMBER: _ClassVar[int]
+    SCRIPTS_FIELD_NUMBER: _ClassVar[int]
     version: int
     options: _clips_pb2.PreparationOptions
     shards: _containers.RepeatedCompositeFieldContainer[Part]
     clip_pages: _containers.RepeatedCompositeFieldContainer[Part]
     problem_pages: _containers.RepeatedCompositeFieldContainer[Part]
-    def __init__(self, version: _Optional[int] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., shards: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., clip_pages: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., problem_pages: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...
+    dropped_pages: _containers.RepeatedCompositeFieldContainer[Part]
+    scripts: _containers.RepeatedCompositeFieldContainer[Part]
+    def __init__(self, version: _Optional[int] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., shards: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., clip_pages: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., problem_pages: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., dropped_pages: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., scripts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...
 
 class Part(_message.Message):
-    __slots__ = ("sha256", "size_bytes", "count")
+    __slots__ = ("sha256", "size_bytes", "count", "home")
     SHA256_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
     sha256: str
     size_bytes: int
     count: int
-    def __init__(self, sha256: _Optional[str] = ..., size_bytes: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
+    home: str
+    def __init__(self, sha256: _Optional[str] = ..., size_bytes: _Optional[int] = ..., count: _Optional[int] = ..., home: _Optional[str] = ...) -> None: ...
+
+class Script(_message.Message):
+    __slots__ = ("source", "channel", "start_seconds", "end_seconds", "text")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    START_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    END_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    channel: int
+    start_seconds: float
+    end_seconds: float
+    text: str
+    def __init__(self, source: _Optional[str] = ..., channel: _Optional[int] = ..., start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ...) -> None: ...
 
 class StoredClip(_message.Message):
     __slots__ = ("clip", "shard", "offset", "size_bytes", "sha256", "recording", "contour", "bandwidth_hz")
@@ -64,13 +84,15 @@ class ProblemPage(_message.Message):
     def __init__(self, problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ...) -> None: ...
 
 class PreparedBatch(_message.Message):
-    __slots__ = ("shards", "clips", "problems", "discarded_seconds")
+    __slots__ = ("shards", "clips", "problems", "discarded_seconds", "scripts")
     SHARDS_FIELD_NUMBER: _ClassVar[int]
     CLIPS_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     DISCARDED_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SCRIPTS_FIELD_NUMBER: _ClassVar[int]
     shards: _containers.RepeatedCompositeFieldContainer[Part]
     clips: _containers.RepeatedCompositeFieldContainer[StoredClip]
     problems: _containers.RepeatedCompositeFieldContainer[_clips_pb2.Problem]
     discarded_seconds: float
-    def __init__(self, shards: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., clips: _Optional[_Iterable[_Union[StoredClip, _Mapping]]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., discarded_seconds: _Optional[float] = ...) -> None: ...
+    scripts: _containers.RepeatedCompositeFieldContainer[Part]
+    def __init__(self, shards: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., clips: _Optional[_Iterable[_Union[StoredClip, _Mapping]]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., discarded_seconds: _Optional[float] = ..., scripts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...

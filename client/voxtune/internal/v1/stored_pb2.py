@@ -22,13 +22,14 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from voxtune.v1 import cleaning_pb2 as voxtune_dot_v1_dot_cleaning__pb2
 from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 from voxtune.v1 import jobs_pb2 as voxtune_dot_v1_dot_jobs__pb2
 from voxtune.v1 import models_pb2 as voxtune_dot_v1_dot_models__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/stored.proto\x12\x13voxtune.internal.v1\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x15voxtune/v1/jobs.proto\x1a\x17voxtune/v1/models.proto\"9\n\nStoredFile\x12\x1e\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.File\x12\x0b\n\x03key\x18\x02 \x01(\t\"\x96\x01\n\rStoredDataset\x12\x31\n\x08manifest\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12+\n\x07summary\x18\x02 \x01(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12%\n\x08problems\x18\x03 \x03(\x0b\x32\x13.voxtune.v1.Problem\"q\n\x10StoredCheckpoint\x12*\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x16.voxtune.v1.Checkpoint\x12\x31\n\x08manifest\x18\x02 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\"\xa4\x01\n\nProvenance\x12\x13\n\x0binstruction\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12?\n\x08versions\x18\x03 \x03(\x0b\x32-.voxtune.internal.v1.Provenance.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xe7\x01\n\x0bModelSource\x12\x0f\n\x07trainer\x18\x01 \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x02 \x01(\t\x12 \n\x05model\x18\x03 \x01(\x0b\x32\x11.voxtune.v1.Model\x12.\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x33\n\nprovenance\x18\x05 \x01(\x0b\x32\x1f.voxtune.internal.v1.Provenance\x12\x32\n\tdocuments\x18\x06 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFileb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/stored.proto\x12\x13voxtune.internal.v1\x1a\x19voxtune/v1/cleaning.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x15voxtune/v1/jobs.proto\x1a\x17voxtune/v1/models.proto\"9\n\nStoredFile\x12\x1e\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.File\x12\x0b\n\x03key\x18\x02 \x01(\t\"\xd2\x01\n\rStoredDataset\x12\x31\n\x08manifest\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12+\n\x07summary\x18\x02 \x01(\x0b\x32\x1a.voxtune.v1.DatasetSummary\x12%\n\x08problems\x18\x03 \x03(\x0b\x32\x13.voxtune.v1.Problem\x12\x12\n\nlender_ids\x18\x04 \x03(\t\x12&\n\x05steps\x18\x05 \x03(\x0b\x32\x17.voxtune.v1.StepSummary\"q\n\x10StoredCheckpoint\x12*\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x16.voxtune.v1.Checkpoint\x12\x31\n\x08manifest\x18\x02 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\"\xa4\x01\n\nProvenance\x12\x13\n\x0binstruction\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12?\n\x08versions\x18\x03 \x03(\x0b\x32-.voxtune.internal.v1.Provenance.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xe7\x01\n\x0bModelSource\x12\x0f\n\x07trainer\x18\x01 \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x02 \x01(\t\x12 \n\x05model\x18\x03 \x01(\x0b\x32\x11.voxtune.v1.Model\x12.\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x33\n\nprovenance\x18\x05 \x01(\x0b\x32\x1f.voxtune.internal.v1.Provenance\x12\x32\n\tdocuments\x18\x06 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFileb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,16 +38,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PROVENANCE_VERSIONSENTRY']._loaded_options = None
   _globals['_PROVENANCE_VERSIONSENTRY']._serialized_options = b'8\001'
-  _globals['_STOREDFILE']._serialized_start=154
-  _globals['_STOREDFILE']._serialized_end=211
-  _globals['_STOREDDATASET']._serialized_start=214
-  _globals['_STOREDDATASET']._serialized_end=364
-  _globals['_STOREDCHECKPOINT']._serialized_start=366
-  _globals['_STOREDCHECKPOINT']._serialized_end=479
-  _globals['_PROVENANCE']._serialized_start=482
-  _globals['_PROVENANCE']._serialized_end=646
-  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_start=599
-  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_end=646
-  _globals['_MODELSOURCE']._serialized_start=649
-  _globals['_MODELSOURCE']._serialized_end=880
+  _globals['_STOREDFILE']._serialized_start=181
+  _globals['_STOREDFILE']._serialized_end=238
+  _globals['_STOREDDATASET']._serialized_start=241
+  _globals['_STOREDDATASET']._serialized_end=451
+  _globals['_STOREDCHECKPOINT']._serialized_start=453
+  _globals['_STOREDCHECKPOINT']._serialized_end=566
+  _globals['_PROVENANCE']._serialized_start=569
+  _globals['_PROVENANCE']._serialized_end=733
+  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_start=686
+  _globals['_PROVENANCE_VERSIONSENTRY']._serialized_end=733
+  _globals['_MODELSOURCE']._serialized_start=736
+  _globals['_MODELSOURCE']._serialized_end=967
 # @@protoc_insertion_point(module_scope)

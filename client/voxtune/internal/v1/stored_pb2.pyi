@@ -1,3 +1,4 @@
+from voxtune.v1 import cleaning_pb2 as _cleaning_pb2
 from voxtune.v1 import clips_pb2 as _clips_pb2
 from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import jobs_pb2 as _jobs_pb2
@@ -19,14 +20,18 @@ class StoredFile(_message.Message):
     def __init__(self, file: _Optional[_Union[_common_pb2.File, _Mapping]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class StoredDataset(_message.Message):
-    __slots__ = ("manifest", "summary", "problems")
+    __slots__ = ("manifest", "summary", "problems", "lender_ids", "steps")
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    LENDER_IDS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
     manifest: StoredFile
     summary: _clips_pb2.DatasetSummary
     problems: _containers.RepeatedCompositeFieldContainer[_clips_pb2.Problem]
-    def __init__(self, manifest: _Optional[_Union[StoredFile, _Mapping]] = ..., summary: _Optional[_Union[_clips_pb2.DatasetSummary, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ...) -> None: ...
+    lender_ids: _containers.RepeatedScalarFieldContainer[str]
+    steps: _containers.RepeatedCompositeFieldContainer[_cleaning_pb2.StepSummary]
+    def __init__(self, manifest: _Optional[_Union[StoredFile, _Mapping]] = ..., summary: _Optional[_Union[_clips_pb2.DatasetSummary, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[_clips_pb2.Problem, _Mapping]]] = ..., lender_ids: _Optional[_Iterable[str]] = ..., steps: _Optional[_Iterable[_Union[_cleaning_pb2.StepSummary, _Mapping]]] = ...) -> None: ...
 
 class StoredCheckpoint(_message.Message):
     __slots__ = ("checkpoint", "manifest")

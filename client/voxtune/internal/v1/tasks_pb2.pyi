@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class TaskRecord(_message.Message):
-    __slots__ = ("stage", "prepare", "demand", "training", "evaluation", "transcriber", "transcribed_ids", "model_id", "exported", "setbacks", "out_of_memory", "overflowed", "made_model_ids", "audition", "source_job_id", "checkpoints", "source_stages")
+    __slots__ = ("stage", "prepare", "demand", "training", "evaluation", "transcriber", "transcribed_ids", "model_id", "exported", "setbacks", "out_of_memory", "overflowed", "made_model_ids", "audition", "source_job_id", "checkpoints", "source_stages", "clean", "language")
     class TranscribedIdsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,8 @@ class TaskRecord(_message.Message):
     SOURCE_JOB_ID_FIELD_NUMBER: _ClassVar[int]
     CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     SOURCE_STAGES_FIELD_NUMBER: _ClassVar[int]
+    CLEAN_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     stage: int
     prepare: _work_pb2.PrepareWork
     demand: _fleet_pb2.Demand
@@ -53,4 +55,6 @@ class TaskRecord(_message.Message):
     source_job_id: str
     checkpoints: _containers.RepeatedCompositeFieldContainer[_stored_pb2.StoredCheckpoint]
     source_stages: _containers.RepeatedCompositeFieldContainer[_settings_pb2.StagePlan]
-    def __init__(self, stage: _Optional[int] = ..., prepare: _Optional[_Union[_work_pb2.PrepareWork, _Mapping]] = ..., demand: _Optional[_Union[_fleet_pb2.Demand, _Mapping]] = ..., training: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., evaluation: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., transcriber: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., transcribed_ids: _Optional[_Mapping[str, str]] = ..., model_id: _Optional[str] = ..., exported: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., setbacks: _Optional[int] = ..., out_of_memory: bool = ..., overflowed: bool = ..., made_model_ids: _Optional[_Iterable[str]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., source_job_id: _Optional[str] = ..., checkpoints: _Optional[_Iterable[_Union[_stored_pb2.StoredCheckpoint, _Mapping]]] = ..., source_stages: _Optional[_Iterable[_Union[_settings_pb2.StagePlan, _Mapping]]] = ...) -> None: ...
+    clean: _work_pb2.CleanWork
+    language: str
+    def __init__(self, stage: _Optional[int] = ..., prepare: _Optional[_Union[_work_pb2.PrepareWork, _Mapping]] = ..., demand: _Optional[_Union[_fleet_pb2.Demand, _Mapping]] = ..., training: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., evaluation: _Optional[_Iterable[_Union[_work_pb2.DatasetUse, _Mapping]]] = ..., transcriber: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., transcribed_ids: _Optional[_Mapping[str, str]] = ..., model_id: _Optional[str] = ..., exported: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ..., setbacks: _Optional[int] = ..., out_of_memory: bool = ..., overflowed: bool = ..., made_model_ids: _Optional[_Iterable[str]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., source_job_id: _Optional[str] = ..., checkpoints: _Optional[_Iterable[_Union[_stored_pb2.StoredCheckpoint, _Mapping]]] = ..., source_stages: _Optional[_Iterable[_Union[_settings_pb2.StagePlan, _Mapping]]] = ..., clean: _Optional[_Union[_work_pb2.CleanWork, _Mapping]] = ..., language: _Optional[str] = ...) -> None: ...

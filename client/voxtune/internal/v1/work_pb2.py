@@ -23,6 +23,7 @@ _sym_db = _symbol_database.Default()
 
 
 from voxtune.internal.v1 import stored_pb2 as voxtune_dot_internal_dot_v1_dot_stored__pb2
+from voxtune.v1 import cleaning_pb2 as voxtune_dot_v1_dot_cleaning__pb2
 from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 from voxtune.v1 import hardware_pb2 as voxtune_dot_v1_dot_hardware__pb2
@@ -31,7 +32,7 @@ from voxtune.v1 import models_pb2 as voxtune_dot_v1_dot_models__pb2
 from voxtune.v1 import settings_pb2 as voxtune_dot_v1_dot_settings__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evoxtune/internal/v1/work.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x19voxtune/v1/hardware.proto\x1a\x15voxtune/v1/jobs.proto\x1a\x17voxtune/v1/models.proto\x1a\x19voxtune/v1/settings.proto\"\x94\x01\n\x0bPrepareWork\x12\x30\n\x07listing\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x12\n\nsource_url\x18\x02 \x01(\t\x12/\n\x07options\x18\x03 \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12\x0e\n\x06prefix\x18\x04 \x01(\t\"T\n\rTranscription\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06prefix\x18\x02 \x01(\t\"\x83\x01\n\x0eTranscribeWork\x12\x35\n\x0btranscriber\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12:\n\x0etranscriptions\x18\x02 \x03(\x0b\x32\".voxtune.internal.v1.Transcription\"k\n\nDatasetUse\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06weight\x18\x03 \x01(\x01\x12\n\n\x02id\x18\x04 \x01(\t\"\xb6\x03\n\tTrainWork\x12.\n\x04\x62\x61se\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\x31\n\x08training\x18\x02 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12\x33\n\nevaluation\x18\x03 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12:\n\x0b\x63heckpoints\x18\x04 \x03(\x0b\x32%.voxtune.internal.v1.StoredCheckpoint\x12(\n\x08\x62\x61seline\x18\x05 \x01(\x0b\x32\x16.voxtune.v1.Evaluation\x12\x31\n\x08\x65xported\x18\x06 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0c\n\x04last\x18\x07 \x01(\x08\x12\x0e\n\x06prefix\x18\x08 \x01(\t\x12\x14\n\x0cmodel_prefix\x18\t \x01(\t\x12\x16\n\x0e\x61udition_clips\x18\n \x01(\x05\x12,\n\rsource_stages\x18\x0b \x03(\x0b\x32\x15.voxtune.v1.StagePlan\"\x80\x01\n\nListenWork\x12\x32\n\x08listener\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\x31\n\x08\x61udition\x18\x02 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0b\n\x03key\x18\x03 \x01(\t\"\xbc\x03\n\nAssignment\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\x05\x12$\n\x05stage\x18\x03 \x01(\x0b\x32\x15.voxtune.v1.StagePlan\x12#\n\x07\x64\x65vices\x18\x04 \x03(\x0b\x32\x12.voxtune.v1.Device\x12\x15\n\rlease_seconds\x18\x05 \x01(\x01\x12\x33\n\x07prepare\x18\x06 \x01(\x0b\x32 .voxtune.internal.v1.PrepareWorkH\x00\x12\x39\n\ntranscribe\x18\x07 \x01(\x0b\x32#.voxtune.internal.v1.TranscribeWorkH\x00\x12/\n\x05train\x18\x08 \x01(\x0b\x32\x1e.voxtune.internal.v1.TrainWorkH\x00\x12\x31\n\x06listen\x18\t \x01(\x0b\x32\x1f.voxtune.internal.v1.ListenWorkH\x00\x12\'\n\x04team\x18\x14 \x01(\x0b\x32\x19.voxtune.internal.v1.Team\x12\x0f\n\x07project\x18\x15 \x01(\t\x12\x15\n\rrevisions_key\x18\x16 \x01(\tB\x06\n\x04work\"7\n\x04Team\x12\x0c\n\x04size\x18\x01 \x01(\x05\x12\r\n\x05place\x18\x02 \x01(\x05\x12\x12\n\nrendezvous\x18\x03 \x01(\t\"J\n\x13StartAttemptRequest\x12\x33\n\nassignment\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.Assignment\"*\n\x14StartAttemptResponse\x12\x12\n\nrendezvous\x18\x01 \x01(\t\"[\n\x0f\x43heckpointSaved\x12\x34\n\x05saved\x18\x01 \x01(\x0b\x32%.voxtune.internal.v1.StoredCheckpoint\x12\x12\n\nsuperseded\x18\x02 \x03(\t\"\x8a\x01\n\x06Scored\x12*\n\nevaluation\x18\x01 \x01(\x0b\x32\x16.voxtune.v1.Evaluation\x12\x0c\n\x04\x62\x65st\x18\x02 \x01(\x08\x12\x14\n\x0c\x64\x65\x63iding_set\x18\x03 \x01(\t\x12\x16\n\x0e\x64\x65\x63iding_score\x18\x04 \x01(\t\x12\x18\n\x10higher_is_better\x18\x05 \x03(\t\"\xc1\x03\n\x0bStageResult\x12\x34\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12.\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12 \n\x05model\x18\x03 \x01(\x0b\x32\x11.voxtune.v1.Model\x12\x33\n\nprovenance\x18\x04 \x01(\x0b\x32\x1f.voxtune.internal.v1.Provenance\x12\x31\n\x08\x61udition\x18\x05 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12<\n\x06scores\x18\x06 \x03(\x0b\x32,.voxtune.internal.v1.StageResult.ScoresEntry\x12\x16\n\x0e\x64\x65\x63iding_score\x18\x07 \x01(\t\x12\x18\n\x10higher_is_better\x18\t \x03(\t\x12\x0f\n\x07\x63\x61veats\x18\x08 \x03(\t\x1a\x41\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.voxtune.v1.Scores:\x02\x38\x01\"\xee\x01\n\x07Outcome\x12\x34\n\x08\x66inished\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.StageResultH\x00\x12%\n\x06\x66\x61iled\x18\x02 \x01(\x0b\x32\x13.voxtune.v1.FailureH\x00\x12\x11\n\x07stopped\x18\x03 \x01(\x08H\x00\x12\x17\n\rout_of_memory\x18\x04 \x01(\x08H\x00\x12\x0e\n\x04\x64ied\x18\x05 \x01(\tH\x00\x12\x12\n\x08hindered\x18\x06 \x01(\tH\x00\x12/\n\x08\x66\x61llback\x18\x07 \x01(\x0e\x32\x1d.voxtune.internal.v1.FallbackB\x05\n\x03how\"\x8a\x03\n\x06Update\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.ProgressH\x00\x12&\n\x04step\x18\x02 \x01(\x0b\x32\x16.voxtune.v1.StepReportH\x00\x12-\n\x06scored\x18\x03 \x01(\x0b\x32\x1b.voxtune.internal.v1.ScoredH\x00\x12:\n\ncheckpoint\x18\x04 \x01(\x0b\x32$.voxtune.internal.v1.CheckpointSavedH\x00\x12\x33\n\x08\x61rtifact\x18\x05 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFileH\x00\x12\x10\n\x06notice\x18\x06 \x01(\tH\x00\x12\r\n\x03log\x18\x07 \x01(\tH\x00\x12/\n\x07outcome\x18\x08 \x01(\x0b\x32\x1c.voxtune.internal.v1.OutcomeH\x00\x12\x34\n\x08\x65xported\x18\t \x01(\x0b\x32 .voxtune.internal.v1.StageResultH\x00\x42\x06\n\x04what\"\x87\x01\n\x14ReportAttemptRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12,\n\x07updates\x18\x04 \x03(\x0b\x32\x1b.voxtune.internal.v1.Update\x12\x10\n\x08\x66ollower\x18\x05 \x01(\t\"J\n\x15ReportAttemptResponse\x12\x31\n\tdirective\x18\x01 \x01(\x0e\x32\x1e.voxtune.internal.v1.Directive\"\x13\n\x11StopIfIdleRequest\"&\n\x12StopIfIdleResponse\x12\x10\n\x08stopping\x18\x01 \x01(\x08*K\n\x08\x46\x61llback\x12\x18\n\x14\x46\x41LLBACK_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46\x41LLBACK_PLAIN\x10\x01\x12\x11\n\rFALLBACK_FP32\x10\x02*i\n\tDirective\x12\x19\n\x15\x44IRECTIVE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44IRECTIVE_CONTINUE\x10\x01\x12\x12\n\x0e\x44IRECTIVE_STOP\x10\x02\x12\x15\n\x11\x44IRECTIVE_ABANDON\x10\x03\x32t\n\rWorkerService\x12\x63\n\x0cStartAttempt\x12(.voxtune.internal.v1.StartAttemptRequest\x1a).voxtune.internal.v1.StartAttemptResponse2\xd7\x01\n\x0e\x41ttemptService\x12\x66\n\rReportAttempt\x12).voxtune.internal.v1.ReportAttemptRequest\x1a*.voxtune.internal.v1.ReportAttemptResponse\x12]\n\nStopIfIdle\x12&.voxtune.internal.v1.StopIfIdleRequest\x1a\'.voxtune.internal.v1.StopIfIdleResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evoxtune/internal/v1/work.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x19voxtune/v1/cleaning.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\x1a\x19voxtune/v1/hardware.proto\x1a\x15voxtune/v1/jobs.proto\x1a\x17voxtune/v1/models.proto\x1a\x19voxtune/v1/settings.proto\"\x94\x01\n\x0bPrepareWork\x12\x30\n\x07listing\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x12\n\nsource_url\x18\x02 \x01(\t\x12/\n\x07options\x18\x03 \x01(\x0b\x32\x1e.voxtune.v1.PreparationOptions\x12\x0e\n\x06prefix\x18\x04 \x01(\t\"f\n\rTranscription\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06prefix\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\"\x83\x01\n\x0eTranscribeWork\x12\x35\n\x0btranscriber\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12:\n\x0etranscriptions\x18\x02 \x03(\x0b\x32\".voxtune.internal.v1.Transcription\"\xdb\x02\n\tCleanWork\x12\x32\n\x06parent\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.voxtune.v1.CleaningOptions\x12.\n\x05voice\x18\x03 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0e\n\x06prefix\x18\x04 \x01(\t\x12\x35\n\x0btranscriber\x18\x05 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\x31\n\x05\x64raft\x18\x06 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x31\n\x08hearings\x18\x07 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0f\n\x07unheard\x18\x08 \x01(\t\"k\n\nDatasetUse\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06weight\x18\x03 \x01(\x01\x12\n\n\x02id\x18\x04 \x01(\t\"\xb6\x03\n\tTrainWork\x12.\n\x04\x62\x61se\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\x31\n\x08training\x18\x02 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12\x33\n\nevaluation\x18\x03 \x03(\x0b\x32\x1f.voxtune.internal.v1.DatasetUse\x12:\n\x0b\x63heckpoints\x18\x04 \x03(\x0b\x32%.voxtune.internal.v1.StoredCheckpoint\x12(\n\x08\x62\x61seline\x18\x05 \x01(\x0b\x32\x16.voxtune.v1.Evaluation\x12\x31\n\x08\x65xported\x18\x06 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0c\n\x04last\x18\x07 \x01(\x08\x12\x0e\n\x06prefix\x18\x08 \x01(\t\x12\x14\n\x0cmodel_prefix\x18\t \x01(\t\x12\x16\n\x0e\x61udition_clips\x18\n \x01(\x05\x12,\n\rsource_stages\x18\x0b \x03(\x0b\x32\x15.voxtune.v1.StagePlan\"\x80\x01\n\nListenWork\x12\x32\n\x08listener\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\x31\n\x08\x61udition\x18\x02 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0b\n\x03key\x18\x03 \x01(\t\"\x9d\x04\n\nAssignment\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\x05\x12$\n\x05stage\x18\x03 \x01(\x0b\x32\x15.voxtune.v1.StagePlan\x12#\n\x07\x64\x65vices\x18\x04 \x03(\x0b\x32\x12.voxtune.v1.Device\x12\x15\n\rlease_seconds\x18\x05 \x01(\x01\x12\x33\n\x07prepare\x18\x06 \x01(\x0b\x32 .voxtune.internal.v1.PrepareWorkH\x00\x12\x39\n\ntranscribe\x18\x07 \x01(\x0b\x32#.voxtune.internal.v1.TranscribeWorkH\x00\x12/\n\x05train\x18\x08 \x01(\x0b\x32\x1e.voxtune.internal.v1.TrainWorkH\x00\x12\x31\n\x06listen\x18\t \x01(\x0b\x32\x1f.voxtune.internal.v1.ListenWorkH\x00\x12/\n\x05\x63lean\x18\n \x01(\x0b\x32\x1e.voxtune.internal.v1.CleanWorkH\x00\x12.\n\x04hear\x18\x0b \x01(\x0b\x32\x1e.voxtune.internal.v1.CleanWorkH\x00\x12\'\n\x04team\x18\x14 \x01(\x0b\x32\x19.voxtune.internal.v1.Team\x12\x0f\n\x07project\x18\x15 \x01(\t\x12\x15\n\rrevisions_key\x18\x16 \x01(\tB\x06\n\x04work\"7\n\x04Team\x12\x0c\n\x04size\x18\x01 \x01(\x05\x12\r\n\x05place\x18\x02 \x01(\x05\x12\x12\n\nrendezvous\x18\x03 \x01(\t\"J\n\x13StartAttemptRequest\x12\x33\n\nassignment\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.Assignment\"*\n\x14StartAttemptResponse\x12\x12\n\nrendezvous\x18\x01 \x01(\t\"[\n\x0f\x43heckpointSaved\x12\x34\n\x05saved\x18\x01 \x01(\x0b\x32%.voxtune.internal.v1.StoredCheckpoint\x12\x12\n\nsuperseded\x18\x02 \x03(\t\"\x8a\x01\n\x06Scored\x12*\n\nevaluation\x18\x01 \x01(\x0b\x32\x16.voxtune.v1.Evaluation\x12\x0c\n\x04\x62\x65st\x18\x02 \x01(\x08\x12\x14\n\x0c\x64\x65\x63iding_set\x18\x03 \x01(\t\x12\x16\n\x0e\x64\x65\x63iding_score\x18\x04 \x01(\t\x12\x18\n\x10higher_is_better\x18\x05 \x03(\t\"\xc1\x03\n\x0bStageResult\x12\x34\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12.\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12 \n\x05model\x18\x03 \x01(\x0b\x32\x11.voxtune.v1.Model\x12\x33\n\nprovenance\x18\x04 \x01(\x0b\x32\x1f.voxtune.internal.v1.Provenance\x12\x31\n\x08\x61udition\x18\x05 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12<\n\x06scores\x18\x06 \x03(\x0b\x32,.voxtune.internal.v1.StageResult.ScoresEntry\x12\x16\n\x0e\x64\x65\x63iding_score\x18\x07 \x01(\t\x12\x18\n\x10higher_is_better\x18\t \x03(\t\x12\x0f\n\x07\x63\x61veats\x18\x08 \x03(\t\x1a\x41\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.voxtune.v1.Scores:\x02\x38\x01\"\xee\x01\n\x07Outcome\x12\x34\n\x08\x66inished\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.StageResultH\x00\x12%\n\x06\x66\x61iled\x18\x02 \x01(\x0b\x32\x13.voxtune.v1.FailureH\x00\x12\x11\n\x07stopped\x18\x03 \x01(\x08H\x00\x12\x17\n\rout_of_memory\x18\x04 \x01(\x08H\x00\x12\x0e\n\x04\x64ied\x18\x05 \x01(\tH\x00\x12\x12\n\x08hindered\x18\x06 \x01(\tH\x00\x12/\n\x08\x66\x61llback\x18\x07 \x01(\x0e\x32\x1d.voxtune.internal.v1.FallbackB\x05\n\x03how\"\x8a\x03\n\x06Update\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.ProgressH\x00\x12&\n\x04step\x18\x02 \x01(\x0b\x32\x16.voxtune.v1.StepReportH\x00\x12-\n\x06scored\x18\x03 \x01(\x0b\x32\x1b.voxtune.internal.v1.ScoredH\x00\x12:\n\ncheckpoint\x18\x04 \x01(\x0b\x32$.voxtune.internal.v1.CheckpointSavedH\x00\x12\x33\n\x08\x61rtifact\x18\x05 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFileH\x00\x12\x10\n\x06notice\x18\x06 \x01(\tH\x00\x12\r\n\x03log\x18\x07 \x01(\tH\x00\x12/\n\x07outcome\x18\x08 \x01(\x0b\x32\x1c.voxtune.internal.v1.OutcomeH\x00\x12\x34\n\x08\x65xported\x18\t \x01(\x0b\x32 .voxtune.internal.v1.StageResultH\x00\x42\x06\n\x04what\"\x87\x01\n\x14ReportAttemptRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12,\n\x07updates\x18\x04 \x03(\x0b\x32\x1b.voxtune.internal.v1.Update\x12\x10\n\x08\x66ollower\x18\x05 \x01(\t\"J\n\x15ReportAttemptResponse\x12\x31\n\tdirective\x18\x01 \x01(\x0e\x32\x1e.voxtune.internal.v1.Directive\"\x13\n\x11StopIfIdleRequest\"&\n\x12StopIfIdleResponse\x12\x10\n\x08stopping\x18\x01 \x01(\x08*K\n\x08\x46\x61llback\x12\x18\n\x14\x46\x41LLBACK_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46\x41LLBACK_PLAIN\x10\x01\x12\x11\n\rFALLBACK_FP32\x10\x02*i\n\tDirective\x12\x19\n\x15\x44IRECTIVE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44IRECTIVE_CONTINUE\x10\x01\x12\x12\n\x0e\x44IRECTIVE_STOP\x10\x02\x12\x15\n\x11\x44IRECTIVE_ABANDON\x10\x03\x32t\n\rWorkerService\x12\x63\n\x0cStartAttempt\x12(.voxtune.internal.v1.StartAttemptRequest\x1a).voxtune.internal.v1.StartAttemptResponse2\xd7\x01\n\x0e\x41ttemptService\x12\x66\n\rReportAttempt\x12).voxtune.internal.v1.ReportAttemptRequest\x1a*.voxtune.internal.v1.ReportAttemptResponse\x12]\n\nStopIfIdle\x12&.voxtune.internal.v1.StopIfIdleRequest\x1a\'.voxtune.internal.v1.StopIfIdleResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,52 +41,54 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_STAGERESULT_SCORESENTRY']._loaded_options = None
   _globals['_STAGERESULT_SCORESENTRY']._serialized_options = b'8\001'
-  _globals['_FALLBACK']._serialized_start=3515
-  _globals['_FALLBACK']._serialized_end=3590
-  _globals['_DIRECTIVE']._serialized_start=3592
-  _globals['_DIRECTIVE']._serialized_end=3697
-  _globals['_PREPAREWORK']._serialized_start=241
-  _globals['_PREPAREWORK']._serialized_end=389
-  _globals['_TRANSCRIPTION']._serialized_start=391
-  _globals['_TRANSCRIPTION']._serialized_end=475
-  _globals['_TRANSCRIBEWORK']._serialized_start=478
-  _globals['_TRANSCRIBEWORK']._serialized_end=609
-  _globals['_DATASETUSE']._serialized_start=611
-  _globals['_DATASETUSE']._serialized_end=718
-  _globals['_TRAINWORK']._serialized_start=721
-  _globals['_TRAINWORK']._serialized_end=1159
-  _globals['_LISTENWORK']._serialized_start=1162
-  _globals['_LISTENWORK']._serialized_end=1290
-  _globals['_ASSIGNMENT']._serialized_start=1293
-  _globals['_ASSIGNMENT']._serialized_end=1737
-  _globals['_TEAM']._serialized_start=1739
-  _globals['_TEAM']._serialized_end=1794
-  _globals['_STARTATTEMPTREQUEST']._serialized_start=1796
-  _globals['_STARTATTEMPTREQUEST']._serialized_end=1870
-  _globals['_STARTATTEMPTRESPONSE']._serialized_start=1872
-  _globals['_STARTATTEMPTRESPONSE']._serialized_end=1914
-  _globals['_CHECKPOINTSAVED']._serialized_start=1916
-  _globals['_CHECKPOINTSAVED']._serialized_end=2007
-  _globals['_SCORED']._serialized_start=2010
-  _globals['_SCORED']._serialized_end=2148
-  _globals['_STAGERESULT']._serialized_start=2151
-  _globals['_STAGERESULT']._serialized_end=2600
-  _globals['_STAGERESULT_SCORESENTRY']._serialized_start=2535
-  _globals['_STAGERESULT_SCORESENTRY']._serialized_end=2600
-  _globals['_OUTCOME']._serialized_start=2603
-  _globals['_OUTCOME']._serialized_end=2841
-  _globals['_UPDATE']._serialized_start=2844
-  _globals['_UPDATE']._serialized_end=3238
-  _globals['_REPORTATTEMPTREQUEST']._serialized_start=3241
-  _globals['_REPORTATTEMPTREQUEST']._serialized_end=3376
-  _globals['_REPORTATTEMPTRESPONSE']._serialized_start=3378
-  _globals['_REPORTATTEMPTRESPONSE']._serialized_end=3452
-  _globals['_STOPIFIDLEREQUEST']._serialized_start=3454
-  _globals['_STOPIFIDLEREQUEST']._serialized_end=3473
-  _globals['_STOPIFIDLERESPONSE']._serialized_start=3475
-  _globals['_STOPIFIDLERESPONSE']._serialized_end=3513
-  _globals['_WORKERSERVICE']._serialized_start=3699
-  _globals['_WORKERSERVICE']._serialized_end=3815
-  _globals['_ATTEMPTSERVICE']._serialized_start=3818
-  _globals['_ATTEMPTSERVICE']._serialized_end=4033
+  _globals['_FALLBACK']._serialized_start=4007
+  _globals['_FALLBACK']._serialized_end=4082
+  _globals['_DIRECTIVE']._serialized_start=4084
+  _globals['_DIRECTIVE']._serialized_end=4189
+  _globals['_PREPAREWORK']._serialized_start=268
+  _globals['_PREPAREWORK']._serialized_end=416
+  _globals['_TRANSCRIPTION']._serialized_start=418
+  _globals['_TRANSCRIPTION']._serialized_end=520
+  _globals['_TRANSCRIBEWORK']._serialized_start=523
+  _globals['_TRANSCRIBEWORK']._serialized_end=654
+  _globals['_CLEANWORK']._serialized_start=657
+  _globals['_CLEANWORK']._serialized_end=1004
+  _globals['_DATASETUSE']._serialized_start=1006
+  _globals['_DATASETUSE']._serialized_end=1113
+  _globals['_TRAINWORK']._serialized_start=1116
+  _globals['_TRAINWORK']._serialized_end=1554
+  _globals['_LISTENWORK']._serialized_start=1557
+  _globals['_LISTENWORK']._serialized_end=1685
+  _globals['_ASSIGNMENT']._serialized_start=1688
+  _globals['_ASSIGNMENT']._serialized_end=2229
+  _globals['_TEAM']._serialized_start=2231
+  _globals['_TEAM']._serialized_end=2286
+  _globals['_STARTATTEMPTREQUEST']._serialized_start=2288
+  _globals['_STARTATTEMPTREQUEST']._serialized_end=2362
+  _globals['_STARTATTEMPTRESPONSE']._serialized_start=2364
+  _globals['_STARTATTEMPTRESPONSE']._serialized_end=2406
+  _globals['_CHECKPOINTSAVED']._serialized_start=2408
+  _globals['_CHECKPOINTSAVED']._serialized_end=2499
+  _globals['_SCORED']._serialized_start=2502
+  _globals['_SCORED']._serialized_end=2640
+  _globals['_STAGERESULT']._serialized_start=2643
+  _globals['_STAGERESULT']._serialized_end=3092
+  _globals['_STAGERESULT_SCORESENTRY']._serialized_start=3027
+  _globals['_STAGERESULT_SCORESENTRY']._serialized_end=3092
+  _globals['_OUTCOME']._serialized_start=3095
+  _globals['_OUTCOME']._serialized_end=3333
+  _globals['_UPDATE']._serialized_start=3336
+  _globals['_UPDATE']._serialized_end=3730
+  _globals['_REPORTATTEMPTREQUEST']._serialized_start=3733
+  _globals['_REPORTATTEMPTREQUEST']._serialized_end=3868
+  _globals['_REPORTATTEMPTRESPONSE']._serialized_start=3870
+  _globals['_REPORTATTEMPTRESPONSE']._serialized_end=3944
+  _globals['_STOPIFIDLEREQUEST']._serialized_start=3946
+  _globals['_STOPIFIDLEREQUEST']._serialized_end=3965
+  _globals['_STOPIFIDLERESPONSE']._serialized_start=3967
+  _globals['_STOPIFIDLERESPONSE']._serialized_end=4005
+  _globals['_WORKERSERVICE']._serialized_start=4191
+  _globals['_WORKERSERVICE']._serialized_end=4307
+  _globals['_ATTEMPTSERVICE']._serialized_start=4310
+  _globals['_ATTEMPTSERVICE']._serialized_end=4525
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from voxtune.internal.v1 import stored_pb2 as _stored_pb2
+from voxtune.v1 import cleaning_pb2 as _cleaning_pb2
 from voxtune.v1 import clips_pb2 as _clips_pb2
 from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import hardware_pb2 as _hardware_pb2
@@ -47,12 +48,14 @@ class PrepareWork(_message.Message):
     def __init__(self, listing: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., source_url: _Optional[str] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., prefix: _Optional[str] = ...) -> None: ...
 
 class Transcription(_message.Message):
-    __slots__ = ("dataset", "prefix")
+    __slots__ = ("dataset", "prefix", "language")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     PREFIX_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     dataset: _stored_pb2.StoredDataset
     prefix: str
-    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., prefix: _Optional[str] = ...) -> None: ...
+    language: str
+    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., prefix: _Optional[str] = ..., language: _Optional[str] = ...) -> None: ...
 
 class TranscribeWork(_message.Message):
     __slots__ = ("transcriber", "transcriptions")
@@ -61,6 +64,26 @@ class TranscribeWork(_message.Message):
     transcriber: _stored_pb2.ModelSource
     transcriptions: _containers.RepeatedCompositeFieldContainer[Transcription]
     def __init__(self, transcriber: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., transcriptions: _Optional[_Iterable[_Union[Transcription, _Mapping]]] = ...) -> None: ...
+
+class CleanWork(_message.Message):
+    __slots__ = ("parent", "options", "voice", "prefix", "transcriber", "draft", "hearings", "unheard")
+    PARENT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    VOICE_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    HEARINGS_FIELD_NUMBER: _ClassVar[int]
+    UNHEARD_FIELD_NUMBER: _ClassVar[int]
+    parent: _stored_pb2.StoredDataset
+    options: _cleaning_pb2.CleaningOptions
+    voice: _stored_pb2.StoredFile
+    prefix: str
+    transcriber: _stored_pb2.ModelSource
+    draft: _stored_pb2.StoredDataset
+    hearings: _stored_pb2.StoredFile
+    unheard: str
+    def __init__(self, parent: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., options: _Optional[_Union[_cleaning_pb2.CleaningOptions, _Mapping]] = ..., voice: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., prefix: _Optional[str] = ..., transcriber: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., draft: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., hearings: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., unheard: _Optional[str] = ...) -> None: ...
 
 class DatasetUse(_message.Message):
     __slots__ = ("dataset", "name", "weight", "id")
@@ -111,7 +134,7 @@ class ListenWork(_message.Message):
     def __init__(self, listener: _Optional[_Union[_stored_pb2.ModelSource, _Mapping]] = ..., audition: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("job_id", "attempt", "stage", "devices", "lease_seconds", "prepare", "transcribe", "train", "listen", "team", "project", "revisions_key")
+    __slots__ = ("job_id", "attempt", "stage", "devices", "lease_seconds", "prepare", "transcribe", "train", "listen", "clean", "hear", "team", "project", "revisions_key")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
@@ -121,6 +144,8 @@ class Assignment(_message.Message):
     TRANSCRIBE_FIELD_NUMBER: _ClassVar[int]
     TRAIN_FIELD_NUMBER: _ClassVar[int]
     LISTEN_FIELD_NUMBER: _ClassVar[int]
+    CLEAN_FIELD_NUMBER: _ClassVar[int]
+    HEAR_FIELD_NUMBER: _ClassVar[int]
     TEAM_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
     REVISIONS_KEY_FIELD_NUMBER: _ClassVar[int]
@@ -133,10 +158,12 @@ class Assignment(_message.Message):
     transcribe: TranscribeWork
     train: TrainWork
     listen: ListenWork
+    clean: CleanWork
+    hear: CleanWork
     team: Team
     project: str
     revisions_key: str
-    def __init__(self, job_id: _Optional[str] = ..., attempt: _Optional[int] = ..., stage: _Optional[_Union[_settings_pb2.StagePlan, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_hardware_pb2.Device, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., prepare: _Optional[_Union[PrepareWork, _Mapping]] = ..., transcribe: _Optional[_Union[TranscribeWork, _Mapping]] = ..., train: _Optional[_Union[TrainWork, _Mapping]] = ..., listen: _Optional[_Union[ListenWork, _Mapping]] = ..., team: _Optional[_Union[Team, _Mapping]] = ..., project: _Optional[str] = ..., revisions_key: _Optional[str] = ...) -> None: ...
+    def __init__(self, job_id: _Optional[str] = ..., attempt: _Optional[int] = ..., stage: _Optional[_Union[_settings_pb2.StagePlan, _Mapping]] = ..., devices: _Optional[_Iterable[_Union[_hardware_pb2.Device, _Mapping]]] = ..., lease_seconds: _Optional[float] = ..., prepare: _Optional[_Union[PrepareWork, _Mapping]] = ..., transcribe: _Optional[_Union[TranscribeWork, _Mapping]] = ..., train: _Optional[_Union[TrainWork, _Mapping]] = ..., listen: _Optional[_Union[ListenWork, _Mapping]] = ..., clean: _Optional[_Union[CleanWork, _Mapping]] = ..., hear: _Optional[_Union[CleanWork, _Mapping]] = ..., team: _Optional[_Union[Team, _Mapping]] = ..., project: _Optional[str] = ..., revisions_key: _Optional[str] = ...) -> None: ...
 
 class Team(_message.Message):
     __slots__ = ("size", "place", "rendezvous")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MARKUP, PROBLEM_KIND_UNKNOWN_LANGUAGE
 from voxtune_common.corpus.languages import is_known_language
-from voxtune_datasets.problems import Location, Problems, shortened
+from voxtune_common.corpus.text import shortened
+from voxtune_datasets.problems import Location, Problems
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.markup import CAPTIONS, SECOND_SPEAKER, spoken_words
 

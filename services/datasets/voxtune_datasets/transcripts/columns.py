@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_UNUSED
-from voxtune_datasets.problems import Location, Problems, shortened
+from voxtune_common.corpus.text import shortened
+from voxtune_datasets.problems import Location, Problems
 from voxtune_datasets.transcripts.entry import Entry
 
 NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")

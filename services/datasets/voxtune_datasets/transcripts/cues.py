@@ -6,8 +6,8 @@ from dataclasses import replace
 from statistics import median
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED
-from voxtune_common.corpus.text import clean_text
-from voxtune_datasets.problems import UnusableInput, shortened
+from voxtune_common.corpus.text import clean_text, shortened
+from voxtune_datasets.problems import UnusableInput
 from voxtune_datasets.transcripts.entry import Entry, Span
 
 # Chinese and Japanese put no space where a line is broken.

@@ -6,7 +6,8 @@ import unicodedata
 from dataclasses import dataclass
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_AMBIGUOUS, PROBLEM_KIND_MALFORMED, PROBLEM_KIND_OVER_LIMIT
-from voxtune_datasets.problems import Location, UnusableInput, shortened
+from voxtune_common.corpus.text import shortened
+from voxtune_datasets.problems import Location, UnusableInput
 
 MAX_LABEL_CHARACTERS = 200
 CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d{1,2}(?:[.,]\d+)?)")

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_common.corpus.text import shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts import lhotse
 from voxtune_datasets.transcripts.columns import report_unused
 from voxtune_datasets.transcripts.entry import Entry

@@ -11,7 +11,8 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_MISSING,
     PROBLEM_KIND_REFUSED,
 )
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_common.corpus.text import shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import entry_from
 from voxtune_datasets.transcripts.lines import Line

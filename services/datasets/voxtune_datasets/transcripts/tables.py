@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from statistics import median
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_MALFORMED, PROBLEM_KIND_MARKUP, PROBLEM_KIND_UNUSED
+from voxtune_common.corpus.text import shortened
 from voxtune_datasets.files import is_audio, suffix_of
 from voxtune_datasets.limits import LIMITS
 from voxtune_datasets.matching import AudioIndex
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.columns import report_unused
 from voxtune_datasets.transcripts.entry import Entry
 from voxtune_datasets.transcripts.fields import START_FIELDS, TEXT_FIELDS, entry_from, locate_fields, unused_names

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_KIND_UNREADABLE
-from voxtune_common.corpus.text import clean_text
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_common.corpus.text import clean_text, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.cues import with_words_joined
 from voxtune_datasets.transcripts.entry import Entry, Span
 from voxtune_datasets.transcripts.fields import TEXT_FIELDS, locate_fields

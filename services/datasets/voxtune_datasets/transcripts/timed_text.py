@@ -8,8 +8,8 @@ from voxtune.v1.clips_pb2 import (
     PROBLEM_KIND_MARKUP,
     PROBLEM_KIND_UNUSED,
 )
-from voxtune_common.corpus.text import clean_text
-from voxtune_datasets.problems import Location, Problems, UnusableInput, shortened
+from voxtune_common.corpus.text import clean_text, shortened
+from voxtune_datasets.problems import Location, Problems, UnusableInput
 from voxtune_datasets.transcripts.entry import Entry, Span, parse_seconds
 from voxtune_datasets.transcripts.layout import WORD
 from voxtune_datasets.transcripts.lines import Line

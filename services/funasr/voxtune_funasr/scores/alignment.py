@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from voxtune_common.corpus.text import SPACE_BESIDE_UNSPACED
 from voxtune_funasr.scores.normalising import words_of
-from voxtune_funasr.scores.scripts import SPACE_BESIDE_UNSPACED
 
 if TYPE_CHECKING:
     from voxtune.internal.v1.samples_pb2 import Take

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from voxtune_common.corpus.text import UNSPACED_CHARACTER
 from voxtune_funasr.scores.alignment import written
 from voxtune_funasr.scores.normalising import words_of
-from voxtune_funasr.scores.scripts import UNSPACED_CHARACTER
 
 
 def error_rates(references: Sequence[str], hypotheses: Sequence[str], languages: Sequence[str]) -> dict[str, float]:

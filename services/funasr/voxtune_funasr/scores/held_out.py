@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from voxtune.v1.models_pb2 import EvaluateModelResponse, TranscribeRequest
+from voxtune_common.corpus.text import joined
 from voxtune_common.reporting import JOINED, MEAN
 from voxtune_common.trainer import is_smoke
 from voxtune_common.training.recipe import Context, Example
 from voxtune_funasr.scores.alignment import aligned
 from voxtune_funasr.scores.details import Heard, details_of, term_recalls
 from voxtune_funasr.scores.error_rates import error_rates, headline
-from voxtune_funasr.scores.scripts import joined
 
 if TYPE_CHECKING:
     from voxtune.internal.v1.samples_pb2 import Take

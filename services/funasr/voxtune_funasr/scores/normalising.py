@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-from voxtune_funasr.scores.scripts import SPACE_BESIDE_UNSPACED, UNSPACED_CHARACTER
+from voxtune_common.corpus.text import SPACE_BESIDE_UNSPACED, UNSPACED_CHARACTER
 
 HAN = re.compile("[\u3007\u3400-\u9fff]")
 # Those of text2num, but for English.

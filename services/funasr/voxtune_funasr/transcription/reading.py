@@ -1,7 +1,6 @@
 """What a family makes of a window, and how its tokens become timed words."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -9,13 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from voxtune_common.audio.voice_activity import runs
-from voxtune_funasr.scores.scripts import UNSPACED
+from voxtune_common.corpus.text import WORD
 from voxtune_funasr.transcription.windows import FRAME_SECONDS, SHORTEST_PAUSE, Window
 
-# French puts a space before some.
-SPACED_MARKS = r"(?:\s+[?!:;»%€…]+[.,]?(?=\s))*"
-# Punctuation and combining marks stay with the word or the character that they belong to.
-WORD = re.compile(rf"\W*(?:[{UNSPACED}](?:[^\w\s「『（《〈【“‘])*|\w[^\s{UNSPACED}]*){SPACED_MARKS}(?:\W+$)?|\W+$")
 # Where the detector heard nothing in a word's time, a pause may have been counted in.
 LONGEST_UNHEARD_WORD = 1.0
 

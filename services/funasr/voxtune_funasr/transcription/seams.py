@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from voxtune_funasr.scores.scripts import UNSPACED_CHARACTER
-from voxtune_funasr.transcription.reading import WORD, Reading, Word
+from voxtune_common.corpus.text import UNSPACED_CHARACTER, WORD
+from voxtune_funasr.transcription.reading import Reading, Word
 from voxtune_funasr.transcription.windows import FRAME_SECONDS, Window
 
 # How far a word's time may be off.

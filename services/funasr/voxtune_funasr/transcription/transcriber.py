@@ -8,8 +8,8 @@ from pathlib import Path
 
 from voxtune.v1.models_pb2 import TranscribeRequest, TranscriptSegment, Word
 from voxtune_common.audio import Samples, open_mono
+from voxtune_common.corpus.text import joined
 from voxtune_funasr.scores.loops import kept_length, loops_in
-from voxtune_funasr.scores.scripts import joined
 from voxtune_funasr.transcription.reading import Reader, Reading
 from voxtune_funasr.transcription.seams import mended, stopped_early, timed_if_unsure
 from voxtune_funasr.transcription.windows import Limits, Window, resampled, windows
@@ -41,6 +41,13 @@ class Transcriber(abc.ABC):
     def ignored(self, request: TranscribeRequest) -> Sequence[str]:
         """Notices of what was asked for and has no effect on this model."""
         return ()
+
+    def likelihoods(self, samples: Samples, texts: Sequence[str], language: str) -> list[float]:
+        """For texts that are spoken one after another in a window: how likely each one's least likely token is.
+
+        A family that cannot tell gives zeros.
+        """
+        return [0] * len(texts)
 
     def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
         with open_mono(recording) as stream:

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from voxtune_funasr.scores.scripts import UNSPACED_CHARACTER
+from voxtune_common.corpus.text import UNSPACED_CHARACTER
 from voxtune_funasr.whisper.bases import SAMPLE_RATE, WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.engine import POSITION_SECONDS

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain, islice
 
 import torch
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import TranscribeRequest
+from voxtune_common.audio import Samples
 from voxtune_common.corpus.languages import language_code
 from voxtune_funasr.transcription.reading import Reading, Token, Word, timed_words
 from voxtune_funasr.transcription.transcriber import Transcriber
 from voxtune_funasr.transcription.windows import Limits, Window
-from voxtune_funasr.whisper.bases import WINDOW_SECONDS
+from voxtune_funasr.whisper.bases import SAMPLE_RATE, WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import token_limit
 from voxtune_funasr.whisper.engine import POSITION_SECONDS, Decoded, Engine
@@ -22,6 +24,8 @@ LOOK_AHEAD_SECONDS = 2.0
 MOST_PROMPT_TOKENS = 200
 # OpenAI's rule: a window is empty if the model both thinks so and is unsure of what it wrote.
 NO_SPEECH_PROBABILITY, UNSURE_LOG_PROBABILITY = 0.6, -1.0
+# The detector takes some plucked notes for words. So little speech needs a surer reading.
+BRIEF_SECONDS, BRIEF_LOG_PROBABILITY = 1.2, -0.3
 
 
 class WhisperTranscriber(Transcriber):
@@ -35,6 +39,17 @@ class WhisperTranscriber(Transcriber):
 
     def reader(self, request: TranscribeRequest) -> "WhisperReader":
         return WhisperReader(self._base, self._engine, request)
+
+    def likelihoods(self, samples: Samples, texts: Sequence[str], language: str) -> list[float]:
+        vocabulary, size = self._base.vocabulary, self._base.size
+        each = [vocabulary.encode(text) for text in texts]
+        tokens, known = list(chain.from_iterable(each)), vocabulary.known(language)
+        if not known or len(tokens) > size.max_target_positions // 2:
+            return super().likelihoods(samples, texts, language)
+        (encoded,) = self._engine.encode([log_mel(torch.from_numpy(samples), size.num_mel_bins)])
+        positions = int(min(WINDOW_SECONDS, len(samples) / SAMPLE_RATE) / POSITION_SECONDS)
+        shares = iter(self._engine.align(encoded, known, tokens, positions).probabilities)
+        return [min(islice(shares, len(own)), default=0) for own in each]
 
 
 class WhisperReader:
@@ -77,7 +92,7 @@ class WhisperReader:
 
     def _reading(self, decoded: Decoded, encoded: object, window: Window) -> Reading:
         tokens = [token for token in decoded.tokens if token < self._vocabulary.end]
-        if not tokens or _is_empty(decoded):
+        if not tokens or _is_empty(decoded, window):
             return Reading("", self._language)
         text, confidence = self._vocabulary.decode(tokens), math.exp(decoded.log_probability)
         return Reading(
@@ -92,5 +107,7 @@ class WhisperReader:
         return timed_words(timed, self._vocabulary.decode, window)
 
 
-def _is_empty(decoded: Decoded) -> bool:
-    return decoded.no_speech_probability > NO_SPEECH_PROBABILITY and decoded.log_probability < UNSURE_LOG_PROBABILITY
+def _is_empty(decoded: Decoded, window: Window) -> bool:
+    brief = window.detected and window.speech_seconds < BRIEF_SECONDS
+    unsure = BRIEF_LOG_PROBABILITY if brief else UNSURE_LOG_PROBABILITY
+    return decoded.no_speech_probability > NO_SPEECH_PROBABILITY and decoded.log_probability < unsure

@@ -13,6 +13,7 @@ from voxtune_common import stage_kinds
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind
 from voxtune_common.stage_kinds import StageKindInfo
 from voxtune_common.trainer import Base, PlanInput, StageDraft, Trainer, Transcripts, check_export_formats
+from voxtune_hardware.planning.cleaner import CLEANER
 from voxtune_hardware.planning.registry import Registry
 
 TYPICAL_DATA = DatasetSummary(
@@ -74,6 +75,8 @@ class Pipeline:
 
 def read_demand(demand: Demand, trainers: Registry, *, transcribes: bool | None = None) -> Pipeline:
     """`transcribes` says whether the job's plan has that stage, once there is one: its work changes the data."""
+    if demand.dataset_stages:
+        return _dataset_pipeline(demand, trainers)
     trainer = trainers.named(demand.base.trainer)
     _check_settings(trainer, demand.settings)
     model = demand.base.model if demand.base.HasField("model") else None
@@ -114,6 +117,17 @@ def read_demand(demand: Demand, trainers: Registry, *, transcribes: bool | None 
         )
     scoring_plans, note = _speech_scoring(demand, clips, trainers)
     return Pipeline(tuple(stages), (*notes, note), scoring_plans)
+
+
+def _dataset_pipeline(demand: Demand, trainers: Registry) -> Pipeline:
+    stages: list[Stage] = []
+    for kind in map(stage_kinds.KINDS.__getitem__, demand.dataset_stages):
+        if kind.transcribes:
+            stages.append(replace(_transcribing_stage(trainers.transcriber(), demand), kind=kind))
+        else:
+            name, placement = "finish" if stages else "clean", _one_device(demand)
+            stages.append(Stage(name, kind, CLEANER, CLEANER.bases[0], None, Settings(), demand.training[0], placement))
+    return Pipeline(tuple(stages), ())
 
 
 def _speech_scoring(demand: Demand, clips: int, trainers: Registry) -> tuple[tuple[StagePlan, ...], PlanNote]:
@@ -226,7 +240,7 @@ def _added_up(weighted: Sequence[tuple[DatasetSummary, float]]) -> DatasetSummar
         total.held_out_seconds += summary.held_out_seconds * weight
         total.longest_seconds = max(total.longest_seconds, summary.longest_seconds)
         total.bandwidth_hz = max(total.bandwidth_hz, summary.bandwidth_hz)
-        total.speaker_count = max(total.speaker_count, summary.speaker_count)
+        total.speaker_count = max(1, total.speaker_count, summary.speaker_count)
         for rate, seconds in summary.seconds_by_rate.items():
             total.seconds_by_rate[rate] += seconds * weight
         for language, seconds in summary.seconds_by_language.items():

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +13,13 @@ from sqlalchemy import Connection
 
 from voxtune.errors import Damaged, InvalidInput, NotFound
 from voxtune.files import check_relative
-from voxtune.internal.v1.corpus_pb2 import ExportCorpusRequest, ReadClipsRequest, ReadProblemsRequest
+from voxtune.internal.v1.corpus_pb2 import (
+    EditCorpusRequest,
+    ExportCorpusRequest,
+    ReadClipAudioRequest,
+    ReadClipsRequest,
+    ReadProblemsRequest,
+)
 from voxtune.internal.v1.corpus_pb2_grpc import CorpusServiceStub
 from voxtune.internal.v1.fleet_pb2 import WorkerReport
 from voxtune.internal.v1.stored_pb2 import StoredFile
@@ -25,17 +31,17 @@ from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.storage.store import Store
-from voxtune_orchestrator.api import uploading
+from voxtune_orchestrator.api import deriving, uploading
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.page_tokens import page_position
-from voxtune_orchestrator.state import catalogue, uploads
-from voxtune_orchestrator.state.resources import DATASET, page_size
+from voxtune_orchestrator.state import catalogue, derived, uploads
+from voxtune_orchestrator.state.resources import DATASET, page_size, throw_away_later
 from voxtune_orchestrator.state.tasks import find_task
 
 MAX_FILES = 2_000_000
 MAX_LISTING_BYTES = 512 * 2**20
 LISTINGS_AT_ONCE = 4
-READ_SECONDS = 60
+READ_SECONDS, EDIT_SECONDS = 60, 900
 
 
 class Datasets(DatasetServiceServicer):
@@ -59,8 +65,18 @@ class Datasets(DatasetServiceServicer):
             first, files = await _received(requests)
             if first.replaces:
                 await self._backend.write(catalogue.forget_request, first.replaces, first.request_id)
-            row = await self._backend.create_once(DATASET, first.request_id, lambda: self._create(first, files))
-        return await self._backend.database.read(catalogue.dataset_message, row)
+            return await self._made_once(first.request_id, lambda: self._create(first, files))
+
+    async def CleanDataset(self, request: pb.CleanDatasetRequest, context: Context) -> pb.Dataset:
+        return await self._made_once(request.request_id, lambda: deriving.queue_cleaning(self._backend, request))
+
+    async def TranscribeDataset(self, request: pb.TranscribeDatasetRequest, context: Context) -> pb.Dataset:
+        return await self._made_once(request.request_id, lambda: deriving.queue_transcription(self._backend, request))
+
+    async def EditDataset(self, request: pb.EditDatasetRequest, context: Context) -> pb.Dataset:
+        if not request.edits:
+            raise InvalidInput("There are no edits. Give at least one.")
+        return await self._made_once(request.request_id, lambda: self._edit(request))
 
     async def WatchDataset(self, request: pb.WatchDatasetRequest, context: Context) -> AsyncIterator[pb.Dataset]:
         dataset = await self._backend.read(catalogue.get_dataset, request.id)
@@ -83,9 +99,21 @@ class Datasets(DatasetServiceServicer):
     async def ListClips(self, request: pb.ListClipsRequest, context: Context) -> pb.ListClipsResponse:
         dataset = await self._backend.read(catalogue.ready_dataset, request.dataset_id)
         offset = page_position(request.page_token)
-        run = ReadClipsRequest(dataset=dataset, offset=offset, count=page_size(request.page_size))
+        run = ReadClipsRequest(
+            dataset=dataset, offset=offset, count=page_size(request.page_size), dropped=request.dropped
+        )
         clips = (await self._read_corpus("ReadClips", run)).clips
-        return pb.ListClipsResponse(clips=clips, next_page_token=_next(offset, clips, dataset.summary.clip_count))
+        total = dataset.summary.dropped_count if request.dropped else dataset.summary.clip_count
+        return pb.ListClipsResponse(clips=clips, next_page_token=_next(offset, clips, total))
+
+    async def DownloadClip(self, request: pb.DownloadClipRequest, context: Context) -> AsyncIterator[FileChunk]:
+        backend = self._backend
+        dataset = await backend.read(catalogue.ready_dataset, request.dataset_id)
+        ancestor = await backend.read(derived.before_cleaning, request.dataset_id) if request.before_cleaning else None
+        asked = ReadClipAudioRequest(dataset=dataset, clip_id=request.clip_id, ancestor=ancestor)
+        async with backend.download_turns[current_project.get()]:
+            async for chunk in backend.fleet.stream(await self._reader(), CorpusServiceStub, "ReadClipAudio", asked):
+                yield chunk
 
     async def ListProblems(self, request: pb.ListProblemsRequest, context: Context) -> pb.ListProblemsResponse:
         dataset = await self._backend.read(catalogue.ready_dataset, request.dataset_id)
@@ -112,6 +140,24 @@ class Datasets(DatasetServiceServicer):
         await backend.database.write_to_free(catalogue.delete_resource, DATASET, current_project.get(), request.id)
         await backend.delete(uploads.release_uploads, hashes, made)
         return Empty()
+
+    async def _made_once(self, request_id: str, make: Callable[[], Awaitable[str]]) -> pb.Dataset:
+        row = await self._backend.create_once(DATASET, request_id, make)
+        return await self._backend.database.read(catalogue.dataset_message, row)
+
+    async def _edit(self, request: pb.EditDatasetRequest) -> str:
+        backend = self._backend
+        parent = await backend.read(catalogue.ready_dataset, request.dataset_id)
+        dataset = await deriving.child_of(backend, request)
+        edit = EditCorpusRequest(
+            dataset=parent, edits=request.edits, prefix=DATASET.folder(current_project.get(), dataset.id)
+        )
+        # Whatever becomes of this call, the folder goes unless its dataset has been added by then.
+        await backend.database.write(throw_away_later, edit.prefix)
+        async with self._creating_turns[current_project.get()]:
+            stored = await backend.fleet.call(await self._reader(), CorpusServiceStub, "EditCorpus", edit, EDIT_SECONDS)
+        await backend.write(derived.add_edited, dataset, stored, request.request_id)
+        return dataset.id
 
     async def _create(self, request: pb.CreateDatasetRequest, files: Sequence[File]) -> str:
         if bool(files) == request.HasField("source"):

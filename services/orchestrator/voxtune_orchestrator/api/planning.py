@@ -49,7 +49,7 @@ async def plan_work(
     _check_names(record.evaluation)
 
     demand = Demand(
-        base=await _source(backend, spec.trainer, spec.base),
+        base=await source_of(backend, spec.trainer, spec.base),
         settings=spec.settings,
         placement=spec.placement,
         training=[use.dataset.summary for use in record.training],
@@ -67,7 +67,7 @@ async def plan_work(
 
     for stage in (plan.stages[0], *plan.listening_stages):
         if (kind_of(stage).transcribes or kind_of(stage).follows_model) and stage.settings.common.transcriber:
-            record.transcriber.CopyFrom(await _source(backend, stage.service, stage.settings.common.transcriber))
+            record.transcriber.CopyFrom(await source_of(backend, stage.service, stage.settings.common.transcriber))
     if kind_of(plan.stages[0]).transcribes:
         for use in (*record.training, *record.evaluation):
             if use.dataset.summary.transcribed_count < use.dataset.summary.clip_count:
@@ -75,7 +75,7 @@ async def plan_work(
     return plan, record
 
 
-async def _source(backend: Backend, trainer: str, name: str) -> ModelSource:
+async def source_of(backend: Backend, trainer: str, name: str) -> ModelSource:
     if not name.startswith(MODEL.id_prefix):
         return ModelSource(trainer=trainer, base=name)
     source = await backend.read(stored_model, name)

@@ -17,6 +17,7 @@ from voxtune_common import stage_kinds
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.resources import DATASET, MODEL, Kind, throw_away, timestamp
+from voxtune_orchestrator.state.shared_audio import lenders_by_dataset, throw_away_dataset
 from voxtune_orchestrator.state.tasks import UNFINISHED, create_task, delete_task, find_task
 
 DATASETS_SERVICE = "datasets"
@@ -50,9 +51,12 @@ def complete_dataset(connection: Connection, dataset_id: str, stored: StoredData
 
 def dataset_message(connection: Connection, row: Row[Any]) -> Dataset:
     dataset = Dataset.FromString(row.message)
+    dataset.parent_id = dataset.parent_id or dataset.transcribed_from
     if row.stored is not None:
         stored = StoredDataset.FromString(row.stored)
-        dataset.MergeFrom(Dataset(summary=stored.summary, problems=stored.problems, state=DATASET_STATE_READY))
+        dataset.MergeFrom(
+            Dataset(summary=stored.summary, problems=stored.problems, steps=stored.steps, state=DATASET_STATE_READY)
+        )
         dataset.clip_count, dataset.seconds = stored.summary.clip_count, stored.summary.seconds
     if task := find_task(connection, row.id):
         job = task.job
@@ -111,14 +115,19 @@ def require_unused(connection: Connection, kind: Kind, resource_id: str) -> None
     tasks, uses = tables.tasks, tables.uses
     users = select(tasks.c.id).join(uses).where(uses.c.resource_id == resource_id, tasks.c.state.in_(UNFINISHED))
     if user := connection.scalar(users.limit(1)):
-        raise WrongState(f"{user} is using the {kind.noun} {resource_id}. Wait for it to end, or cancel it.")
+        way_out = "delete" if user.startswith(DATASET.id_prefix) else "cancel"
+        raise WrongState(f"{user} is using the {kind.noun} {resource_id}. Wait for it to end, or {way_out} it.")
 
 
 def delete_resource(connection: Connection, kind: Kind, project: str, resource_id: str) -> None:
     # The task's lock comes first, as it does when its attempt reports.
     find_task(connection, resource_id, lock=True)
+    lenders = lenders_by_dataset(connection, project, lock=True) if kind is DATASET else {}
     kind.find(connection, project, resource_id, lock=True)
     require_unused(connection, kind, resource_id)
     connection.execute(delete(kind.table).where(kind.table.c.id == resource_id))
     delete_task(connection, resource_id)
-    throw_away(connection, kind.folder(project, resource_id), twice=True)
+    if resource_id in lenders:
+        throw_away_dataset(connection, project, resource_id, lenders)
+    else:
+        throw_away(connection, kind.folder(project, resource_id), twice=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
-from sqlalchemy import ColumnElement, Connection, Row, Table, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, delete, insert, select
 
 from voxtune.errors import NotFound
 from voxtune_orchestrator.state import tables
@@ -85,3 +85,15 @@ def throw_away(connection: Connection, prefix: str, *, twice: bool = False) -> N
     """Have a folder removed once this transaction has committed."""
     delays = (0, SECOND_SWEEP_SECONDS) if twice else (0,)
     connection.execute(insert(tables.trash), [{"prefix": prefix, "due_at": now(connection) + each} for each in delays])
+
+
+def throw_away_later(connection: Connection, prefix: str) -> None:
+    """Have a folder removed in an hour, unless `reprieve` is called first."""
+    connection.execute(insert(tables.trash).values(prefix=prefix, due_at=now(connection) + SECOND_SWEEP_SECONDS))
+
+
+def reprieve(connection: Connection, prefix: str) -> bool:
+    """False if it is too late."""
+    trash = tables.trash
+    waiting = delete(trash).where(trash.c.prefix == prefix, trash.c.due_at > now(connection))
+    return bool(connection.execute(waiting).rowcount)

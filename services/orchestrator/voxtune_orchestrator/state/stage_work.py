@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 from voxtune.internal.v1.stored_pb2 import ModelSource
 from voxtune.internal.v1.work_pb2 import (
     Assignment,
+    CleanWork,
     ListenWork,
     PrepareWork,
     StageResult,
@@ -16,10 +17,11 @@ from voxtune.internal.v1.work_pb2 import (
     Transcription,
 )
 from voxtune.v1.datasets_pb2 import Dataset
+from voxtune_common.corpus.layout import WORK
 from voxtune_common.reporting import REPORT_FOLDER
 from voxtune_common.stage_kinds import WorkField
 from voxtune_orchestrator.state.catalogue import add_dataset, complete_dataset, get_dataset
-from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL
+from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL, throw_away
 from voxtune_orchestrator.state.results import publish_model, record_speech_scores
 from voxtune_orchestrator.state.tasks import Task, kept_checkpoints
 
@@ -55,7 +57,7 @@ def _transcribe_work(task: Task) -> TranscribeWork:
     record = task.record
     datasets = {use.id: use.dataset for use in (*record.training, *record.evaluation)}
     transcriptions = [
-        Transcription(dataset=datasets[old], prefix=DATASET.folder(task.project, new))
+        Transcription(dataset=datasets[old], prefix=DATASET.folder(task.project, new), language=record.language)
         for old, new in sorted(record.transcribed_ids.items())
     ]
     return TranscribeWork(transcriber=record.transcriber, transcriptions=transcriptions)
@@ -64,6 +66,9 @@ def _transcribe_work(task: Task) -> TranscribeWork:
 def _take_transcribed(task: Task, result: StageResult) -> None:
     """The rest of the job reads the transcribed copies, which are datasets like any other."""
     record, connection = task.record, task.connection
+    if task.kind == DATASET.noun:
+        _take_dataset(task, result)
+        return
     for (old_id, new_id), stored in zip(sorted(record.transcribed_ids.items()), result.datasets, strict=True):
         old = get_dataset(connection, task.project, old_id)
         new = Dataset(id=new_id, name=old.name, labels=old.labels, options=old.options, transcribed_from=old_id)
@@ -74,13 +79,31 @@ def _take_transcribed(task: Task, result: StageResult) -> None:
                 use.id = new_id
                 use.dataset.CopyFrom(stored)
         task.emit(
-            notice=f"A recogniser wrote the missing transcripts, as the dataset {new_id}. To correct them, run "
-            f"`voxtune datasets export {new_id} DIR`, edit the table there, and train on DIR."
+            notice=f"A recogniser wrote the missing transcripts, as the dataset {new_id}. To correct them, use "
+            f"`voxtune datasets edit {new_id}`, or `voxtune datasets export {new_id} DIR` and edit the table there."
         )
     task.use(record.transcribed_ids.values())
     for summaries, uses in ((record.demand.training, record.training), (record.demand.evaluation, record.evaluation)):
         del summaries[:]
         summaries.extend(use.dataset.summary for use in uses)
+
+
+def _clean_work(task: Task) -> CleanWork:
+    return task.record.clean
+
+
+def _take_cleaned(task: Task, result: StageResult) -> None:
+    if task.record.stage < len(task.stages) - 1:
+        task.record.clean.draft.CopyFrom(result.datasets[0])
+    else:
+        _take_dataset(task, result)
+        throw_away(task.connection, f"{task.folder}/{WORK}", twice=True)
+
+
+def _take_hearings(task: Task, result: StageResult) -> None:
+    task.record.clean.unheard = " ".join(result.caveats)
+    if result.files:
+        task.record.clean.hearings.CopyFrom(result.files[0])
 
 
 def _train_work(task: Task) -> TrainWork:
@@ -126,4 +149,6 @@ HANDLERS: dict[WorkField, Handlers] = {
     "transcribe": Handlers(_transcribe_work, _take_transcribed),
     "train": Handlers(_train_work, _take_export),
     "listen": Handlers(_speech_scoring_work, record_speech_scores),
+    "clean": Handlers(_clean_work, _take_cleaned),
+    "hear": Handlers(_clean_work, _take_hearings),
 }

@@ -11,8 +11,11 @@ from voxtune.v1.jobs_pb2 import Job
 from voxtune.v1.models_pb2 import Model
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.resources import JOB
+from voxtune_orchestrator.state.shared_audio import lenders_by_dataset
 from voxtune_orchestrator.state.tasks import kept_checkpoints
 from voxtune_orchestrator.state.uploads import upload_key
+
+DELETED_LENDER = "deleted, but later datasets share its audio"
 
 
 @dataclass(frozen=True)
@@ -60,4 +63,5 @@ def names_of(connection: Connection, project: str) -> dict[str, str]:
     datasets = map(Dataset.FromString, connection.scalars(select(table.message).where(table.project == project)))
     models = (source.model for source in models_of(connection, project))
     resources: list[Dataset | Job | Model] = [*datasets, *jobs_of(connection, project), *models]
-    return {each.id: each.name for each in resources}
+    lent = dict.fromkeys(set[str]().union(*lenders_by_dataset(connection, project).values()), DELETED_LENDER)
+    return lent | {each.id: each.name for each in resources}

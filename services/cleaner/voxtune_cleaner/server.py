@@ -1,0 +1,11 @@
+"""The cleaner service: a worker whose attempts clean datasets."""
+
+from voxtune_common.serving.server import Server, run_service
+from voxtune_common.worker.service import WorkerServer
+
+
+def serve(name: str) -> None:
+    async def main(server: Server) -> None:
+        await WorkerServer(server, name, "voxtune_cleaner").serve()
+
+    run_service(name, main)

@@ -1,0 +1,1 @@
+"""What becomes of the texts, once a recogniser has listened."""
