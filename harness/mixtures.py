@@ -89,7 +89,7 @@ class Conversation:
         """Of each speaker's sound, how much lies in these starts and lengths."""
         inside = np.zeros(len(self.sounding), bool)
         for start, seconds in spans:
-            inside[round(start * 100) : round((start + seconds) * 100)] = True
+            inside[max(0, round(start * 100)) : max(0, round((start + seconds) * 100))] = True
         return {str(name): float(inside[self.sounding == name].mean()) for name in np.unique(self.sounding) if name}
 
     def is_pause(self, moment: float) -> bool:

@@ -198,6 +198,14 @@ class RigJob:
         attempt = Attempt(assignment, rig.store, Path(tempfile.mkdtemp(dir=rig.home)), rig.config.cache, send)
         return attempt
 
+    def release(self):
+        """Ends an attempt that was only begun, and the job with it."""
+        self.rig.sql(jobs.cancel_job, PROJECT, self.id)
+        stopped = ReportAttemptRequest(
+            job_id=self.id, attempt=self.job.attempt, offset=10**6, updates=[{"outcome": {"stopped": True}}]
+        )
+        self.rig.sql(take_report, stopped, self.rig.config)
+
     def _reserve(self, connection):
         with editing(find_task(connection, self.id, lock=True)) as task:
             return begin_attempt(task, task.job.plan, {"worker": [device_message(self.rig.device)]}, 3600)

@@ -11,6 +11,8 @@ from tools.protos import CHECKOUT, Protos
 
 SCHEMA = "deploy/helm/voxtune/values.schema.json"
 COMPOSE = "deploy/compose/compose.yaml"
+# It runs on a device and reaches the hub, so it is deployed as a trainer is.
+CLEANER = "cleaner"
 # Each matches just the part that is generated.
 SCHEMA_TRAINERS = re.compile(r'(?<="trainer": \{"enum": )\[[^\]]*\]')
 COMPOSE_TRAINERS = re.compile(r"(?<=# BEGIN trainers\n).*?(?=  # END trainers\n)", re.S)
@@ -33,9 +35,10 @@ COMPOSE_SERVICES = """\
 
 def outdated_files(checkout: Path, trainers: Sequence[str]) -> dict[Path, str]:
     """Each with the text that it should have."""
-    services = "\n".join(COMPOSE_SERVICES.replace("TRAINER", trainer) for trainer in trainers)
+    workers = [*trainers, CLEANER]
+    services = "\n".join(COMPOSE_SERVICES.replace("TRAINER", worker) for worker in workers)
     outdated = {}
-    for name, pattern, part in ((SCHEMA, SCHEMA_TRAINERS, json.dumps(trainers)), (COMPOSE, COMPOSE_TRAINERS, services)):
+    for name, pattern, part in ((SCHEMA, SCHEMA_TRAINERS, json.dumps(workers)), (COMPOSE, COMPOSE_TRAINERS, services)):
         present = (checkout / name).read_text(encoding="utf-8")
         wanted, count = pattern.subn(part, present)
         if count != 1:

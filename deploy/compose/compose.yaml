@@ -153,6 +153,20 @@ services:
     build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: sovits, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
     command: [serve, sovits]
     environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "sovits-gpu:50051"}
+
+  cleaner:
+    <<: *cpu-trainer
+    image: voxtune:local-cleaner-cpu
+    build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: cleaner}}
+    command: [serve, cleaner]
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "cleaner:50051"}
+
+  cleaner-gpu:
+    <<: *gpu-trainer
+    image: voxtune:local-cleaner-${VOXTUNE_TORCH:-cu130}
+    build: {context: ../.., dockerfile: Dockerfile.cuda, args: {SERVICE: cleaner, TORCH: "${VOXTUNE_TORCH:-cu130}"}}
+    command: [serve, cleaner]
+    environment: {<<: *trainer-environment, VOXTUNE_ADVERTISE_ADDRESS: "cleaner-gpu:50051"}
   # END trainers
 
 volumes:

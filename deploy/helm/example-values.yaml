@@ -18,6 +18,9 @@ pools:
   funasr-cpu:
     trainer: funasr
     replicas: 1
+  cleaner-cpu:
+    trainer: cleaner
+    memoryGiB: 8
   rvc-t4:
     trainer: rvc
     gpu: {name: Tesla T4, vramGiB: 15, capability: "7.5"}

@@ -25,4 +25,8 @@ esac
 # shellcheck disable=SC2046,SC2086 # Each extra is an argument.
 uv pip install --python "$environment" --requirements pyproject.toml $(printf -- '--extra=%s ' $extras) \
   --constraints constraints.txt --excludes "$work/excluded"
+case $service in
+  # Only its weights are read, and its requirements need a compiler.
+  cleaner | all) uv pip install --python "$environment" --no-deps resemblyzer==0.1.4 ;;
+esac
 rm -r "$work"

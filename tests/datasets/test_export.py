@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.datasets.rig import Prepared, prepared, wav, wavs
+from voxtune.v1.clips_pb2 import PROBLEM_SEVERITY_NOTE
 from voxtune.v1.common_pb2 import DownloadPosition
 from voxtune_common.corpus.transcribed import with_transcripts
 from voxtune_datasets.export import export
@@ -68,6 +69,9 @@ def test_a_corrected_text_is_no_longer_machine_made_and_a_deleted_row_drops_its_
         ("wreck a nice beach", True),
     ]
     assert result.brief == [("UNLISTED", rows[2]["file_name"], 0)]
+    del files[rows[2]["file_name"]]
+    for dropped in (result, prepared(tmp_path, files)):
+        assert (len(dropped.clips), dropped.problems[-1].severity) == (2, PROBLEM_SEVERITY_NOTE)
 
 
 def test_clips_of_one_recording_stay_together_in_the_split_after_an_export(tmp_path):

@@ -44,7 +44,7 @@ def test_nothing_starts_without_keys(lacking):
 def test_a_profile_runs_every_service_from_its_own_image(profile, suffix):
     found = services(profile)
 
-    assert set(found) == CORE | {trainer + suffix for trainer in TRAINERS}
+    assert set(found) == CORE | {trainer + suffix for trainer in (*TRAINERS, "cleaner")}
     for name, service in found.items():
         assert service["command"] == ["serve", name.removesuffix("-gpu")]
         assert service["build"]["args"]["SERVICE"] == name.removesuffix("-gpu")

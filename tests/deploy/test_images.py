@@ -46,7 +46,10 @@ def test_a_wrong_build_argument_is_refused(service, torch, named, tmp_path):
 def test_an_unknown_service_is_refused_with_the_list(tmp_path):
     done = run("sh", INSTALL, tmp_path, "vad", "cpu")
 
-    assert done.stderr == "SERVICE is 'vad'. Use orchestrator, hardware, datasets, f5, rvc, funasr, sovits or all.\n"
+    assert (
+        done.stderr
+        == "SERVICE is 'vad'. Use orchestrator, hardware, datasets, cleaner, f5, rvc, funasr, sovits or all.\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from voxtune import durable
 from voxtune.files import files_under, sha256_of
 
 KEEP_UNUSED_SECONDS = 14 * 24 * 3600
+RECENT_FOLDERS, TAKING_SECONDS = 4, 60
 FEATURES, MODELS, COMPILED, SCRATCH = "features", "models", "compiled", "scratch"
 
 
@@ -125,6 +126,26 @@ class Cache:
             self._hold(entry)
         return entry.folder
 
+    def recent(self, kind: str, family: object) -> list[Path]:
+        """The last few folders that this project noted for a family, oldest first. They may be gone or damaged."""
+        with contextlib.suppress(OSError, ValueError):
+            return [self.root / kind / name for name in self._recent_file(kind, family).read_text().split()]
+        return []
+
+    def note_recent(self, kind: str, family: object, folder: Path) -> None:
+        folders = [*(each for each in self.recent(kind, family) if each != folder), folder][-RECENT_FOLDERS:]
+        with contextlib.suppress(OSError):
+            self._recent_file(kind, family).write_text(" ".join(each.name for each in folders))
+
+    def take(self, folder: Path) -> bool:
+        """Holds one of the recent folders, if it is whole."""
+        entry = CacheEntry(folder)
+        with contextlib.suppress(Timeout), entry.lock().acquire(timeout=TAKING_SECONDS):
+            if entry.is_whole():
+                self._hold(entry)
+                return True
+        return False
+
     def is_unchanged(self) -> bool:
         """Whether nothing has written to or removed the files since they were checked. It reads none of them."""
         return all(map(self._is_as_given, self._stamps))
@@ -135,6 +156,9 @@ class Cache:
     def _entry(self, kind: str, key: object) -> CacheEntry:
         durable.make_folder(self.root / kind)
         return CacheEntry(self.root / kind / hashlib.sha256(repr(key).encode()).hexdigest()[:32])
+
+    def _recent_file(self, kind: str, family: object) -> Path:
+        return self._entry(kind, (self._project, family)).folder.with_suffix(".recent")
 
     def _hold(self, entry: CacheEntry) -> None:
         os.utime(entry.folder)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import abc
+import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -63,6 +64,22 @@ class Example:
     # The audio that it stands for. Examples are bucketed and batched by this.
     seconds: float
     clip: Clip | None = None
+    # From `digest_of`. With it, a later dataset's features can take this example instead of computing it again.
+    digest: str = ""
+
+
+def digest_of(*inputs: Any) -> str:
+    """Of arrays and plain values: all that an example follows from, beside its recipe's feature key."""
+    parts = (each.tobytes() if hasattr(each, "tobytes") else repr(each).encode() for each in inputs)
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]
+
+
+# The example that an earlier dataset had for a digest.
+Earlier = Callable[[str], Example | None]
+
+
+def nothing_earlier(digest: str) -> None:
+    return None
 
 
 @dataclass(frozen=True)
@@ -130,6 +147,8 @@ class Recipe(abc.ABC):
     # While `features` runs: a cache folder for this base and dataset, where it may leave work for another stage.
     # Nothing checks those files for it.
     shared_folder: Path | None = None
+    # While `features` runs: what the last few datasets had under the same feature key.
+    earlier: Earlier = staticmethod(nothing_earlier)
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -145,6 +164,11 @@ class Recipe(abc.ABC):
     @abc.abstractmethod
     def features(self, clips: Iterable[tuple[Clip, Audio]], held_out: bool) -> Iterator[Example | Rejected]:
         """Any number of examples for each clip, with `clip` set. Runs without gradients."""
+
+    def unless_earlier(self, clip: Clip, make: Callable[[], Example]) -> Example:
+        """For a clip's one example, if it follows from that clip alone. An edit then costs only its own clips."""
+        digest = digest_of(clip.id, clip.text, clip.speaker, clip.language, sorted(clip.tags.items()))
+        return replace(self.earlier(digest) or make(), clip=clip, digest=digest)
 
     def padding(self) -> Mapping[str, float]:
         """What pads each tensor of a batch, where that is not 0."""

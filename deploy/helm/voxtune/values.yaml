@@ -68,6 +68,7 @@ datasets:
 #     trainer: rvc
 #     gpu: {name: Tesla T4, vramGiB: 15, capability: "7.5"}   # Leave it out for a pool of CPUs.
 #     scaleFromZero: {maxWorkers: 8, idleSeconds: 300}        # Needs KEDA. Otherwise give `replicas`.
+# To offer cleaning, add a pool with `trainer: cleaner`.
 pools: {}
 
 # What a pool has unless it says otherwise. A pool's value replaces the one here whole.

@@ -23,6 +23,7 @@ TIGHT_SIMILARITY = 0.78
 LEAST_SPEAKER_SECONDS = 4.0
 # What a change of speaker costs, in similarity × seconds: within a phrase, at a short pause and at a longer one.
 CHANGE_COSTS = (0.15, 0.06, 0.02)
+SCRAP_SECONDS = 0.5
 # A turn must be this much more like its speaker than like any other, and no further than that below the threshold.
 LEAST_MARGIN, MOST_SHORTFALL = 0.02, 0.12
 # An embedding of so many seconds is as like its speaker's as a perfect one would be, times the root of a half.
@@ -82,6 +83,12 @@ def label_parts(parts: Sequence[Span], voices: Voices, speakers: Voices, similar
             margin = alike[speaker] - np.delete(alike, speaker).max(initial=0)
             if margin < LEAST_MARGIN or likeness(alike[speaker], seconds[where].sum()) < similarity - MOST_SHORTFALL:
                 labels[where] = UNCERTAIN
+    # A scrap is too short to tell by its sound. Beside a change, it must at least lie nearer to its own speaker.
+    gaps = np.concatenate([[np.inf], pauses, [np.inf]])
+    for change in np.flatnonzero(np.diff(best)) + 1:
+        for part, own_side in ((change - 1, change - 1), (change, change + 1)):
+            if seconds[part] < SCRAP_SECONDS and gaps[own_side] > 0.6 * gaps[change]:
+                labels[part] = UNCERTAIN
     # Without a pause, the change lies somewhere in these two parts.
     for change in np.flatnonzero((np.diff(best) != 0) & (pauses < 0.01)):
         labels[change : change + 2] = UNCERTAIN

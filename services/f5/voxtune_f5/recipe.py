@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +54,10 @@ class F5Recipe(Recipe):
             if fault:
                 yield Rejected(clip, fault)
             else:
-                yield features.example_of(features.log_mel(audio), self._vocabulary.encode(tokens), clip.seconds, clip)
+                yield self.unless_earlier(clip, partial(self._example, clip, audio, tokens))
+
+    def _example(self, clip: Clip, audio: Audio, tokens: list[str]) -> Example:
+        return features.example_of(features.log_mel(audio), self._vocabulary.encode(tokens), clip.seconds, clip)
 
     def padding(self) -> Mapping[str, float]:
         return {"text": NO_TOKEN}

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ import torch
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.rvc_pb2 import RvcSettings
 from voxtune_common.audio.signal import Audio, resample
-from voxtune_common.training.recipe import Example, Rejected
+from voxtune_common.training.recipe import Earlier, Example, Rejected, digest_of, nothing_earlier
 from voxtune_rvc import slicing
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND, Architecture
 from voxtune_rvc.frozen import PitchTracker
@@ -35,6 +36,10 @@ class Slice:
     speaker: int
     wave: np.ndarray
 
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.wave, self.speaker)
+
 
 @dataclass(frozen=True)
 class Extractor:
@@ -45,6 +50,7 @@ class Extractor:
     content: ContentModel
     track_pitch: PitchTracker | None
     notify: Callable[[str], None]
+    earlier: Earlier = nothing_earlier
 
     def examples(self, clips: Iterable[tuple[Clip, Audio]], silent_slices: int) -> Iterator[Example | Rejected]:
         pending: list[Slice] = []
@@ -110,7 +116,11 @@ class Extractor:
             by_length[max(len(each.wave), self._least_samples)].append(each)
         for length, alike in by_length.items():
             for first in range(0, len(alike), _ROWS_AT_ONCE):
-                yield from self._extract_batch(alike[first : first + _ROWS_AT_ONCE], length)
+                batch = alike[first : first + _ROWS_AT_ONCE]
+                known = [self.earlier(each.digest) for each in batch]
+                new = self._extract_batch([each for each, old in zip(batch, known, strict=True) if not old], length)
+                for each, old in zip(batch, known, strict=True):
+                    yield replace(old, clip=each.clip, digest=each.digest) if old else next(new)
 
     def _extract_batch(self, slices: Sequence[Slice], length: int) -> Iterator[Example | Rejected]:
         waves = [np.pad(each.wave, (0, length - len(each.wave))) for each in slices]
@@ -128,6 +138,6 @@ class Extractor:
                 "speaker": torch.tensor(each.speaker),
             }
             if all(tensor.isfinite().all() for tensor in tensors.values()):
-                yield Example(tensors, frames / FRAMES_PER_SECOND, each.clip)
+                yield Example(tensors, frames / FRAMES_PER_SECOND, each.clip, each.digest)
             else:
                 yield Rejected(each.clip, "its content features or pitch are not finite")

@@ -112,7 +112,9 @@ class RvcRecipe(Recipe):
         variant, device = self.size.variant, self.context.device
         content = content_model(self.settings.content_model, variant.version, device)
         tracker = pitch_tracker(self.settings.pitch_method, device) if variant.pitch else None
-        extractor = Extractor(self.size, self.settings, self.speakers, content, tracker, self.context.notify)
+        extractor = Extractor(
+            self.size, self.settings, self.speakers, content, tracker, self.context.notify, self.earlier
+        )
         return extractor.examples(clips, 0 if held_out else self.settings.silent_slices)
 
     def build(self) -> Sequence[Phase]:

@@ -1,9 +1,10 @@
 """Features on disk: computed once, then mapped into memory by every run that needs them."""
 
+import contextlib
 import json
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -15,12 +16,12 @@ import torch
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.training.recipe import Example, Rejected
 
-TENSORS_FILE, INDEX_FILE = "tensors.bin", "index.json"
+TENSORS_FILE, INDEX_FILE, DIGESTS_FILE = "tensors.bin", "index.json", "digests.txt"
 ALIGNMENT = 64
 
 
 def write_features(folder: Path, made: Iterable[Example | Rejected]) -> None:
-    examples, rejected = [], []
+    examples, rejected, digests = [], [], []
     with (folder / TENSORS_FILE).open("wb") as file:
         for item in made:
             clip_id = item.clip.id if item.clip else ""
@@ -35,9 +36,11 @@ def write_features(folder: Path, made: Iterable[Example | Rejected]) -> None:
                     file.write(tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
                     file.write(bytes(-file.tell() % ALIGNMENT))
                 examples.append((clip_id, item.seconds, places))
+                digests.append(item.digest)
         # An empty file cannot be mapped.
         file.write(bytes(ALIGNMENT))
     (folder / INDEX_FILE).write_text(json.dumps({"examples": examples, "rejected": rejected}), encoding="utf-8")
+    (folder / DIGESTS_FILE).write_text("\n".join(digests), encoding="utf-8")
 
 
 class CachedExamples(Sequence[Example]):
@@ -67,6 +70,27 @@ class CachedExamples(Sequence[Example]):
             dtype = getattr(torch, type_name)
             tensors[name] = self._bytes[offset : offset + math.prod(shape) * dtype.itemsize].view(dtype).view(shape)
         return Example(tensors, seconds, self._clips.get(clip_id))
+
+
+class EarlierExamples:
+    """Finds examples by their digests in other folders of features. A folder is checked only once it has one."""
+
+    def __init__(self, folders: Sequence[Path], is_whole: Callable[[Path], bool]) -> None:
+        self._is_whole = is_whole
+        self._opened: dict[Path, CachedExamples | None] = {}
+        self._places: dict[str, tuple[Path, int]] = {}
+        for folder in folders:
+            with contextlib.suppress(OSError, ValueError):
+                digests = (folder / DIGESTS_FILE).read_text(encoding="utf-8").split("\n")
+                self._places |= {digest: (folder, place) for place, digest in enumerate(digests) if digest}
+
+    def __call__(self, digest: str) -> Example | None:
+        if digest not in self._places:
+            return None
+        folder, place = self._places[digest]
+        if folder not in self._opened:
+            self._opened[folder] = CachedExamples(folder, {}) if self._is_whole(folder) else None
+        return examples[place] if (examples := self._opened[folder]) else None
 
 
 class Joined(Sequence[Example]):

@@ -15,9 +15,9 @@ from voxtune_common.audio.signal import Audio
 from voxtune_common.corpus.reader import Corpus
 from voxtune_common.storage.cache import FEATURES
 from voxtune_common.storage.store import Store
-from voxtune_common.training.data.feature_cache import CachedExamples, Joined, write_features
+from voxtune_common.training.data.feature_cache import CachedExamples, EarlierExamples, Joined, write_features
 from voxtune_common.training.hub import prepared_revisions
-from voxtune_common.training.recipe import Example, Recipe, Rejected
+from voxtune_common.training.recipe import Example, Recipe, Rejected, nothing_earlier
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.sources import identity
 from voxtune_common.worker.attempt import Attempt
@@ -111,14 +111,18 @@ def _cached(part: Part, recipe: Recipe, attempt: Attempt, held_out: bool) -> Cac
     def fill(folder: Path) -> None:
         reseed(0, recipe.context.device)
         recipe.shared_folder = attempt.cached.workspace(FEATURES, (base, fingerprint))
+        recipe.earlier = EarlierExamples(attempt.cached.recent(FEATURES, family), attempt.cached.take)
         with torch.no_grad():
             write_features(folder, recipe.features(audio(), held_out) if part.clips else ())
+        recipe.earlier = nothing_earlier
         attempt.progress(activity, len(part.clips), len(part.clips))
 
     clips = {clip.id: clip for clip in part.clips}
     base, fingerprint = identity(attempt.assignment.train.base), part.use.dataset.manifest.file.sha256
     key = (base, recipe.feature_key(held_out), held_out, fingerprint, list(clips), *prepared_revisions())
-    examples = CachedExamples(attempt.cached.folder(FEATURES, key, fill), clips)
+    family = (base, recipe.feature_key(held_out), held_out, prepared_revisions())
+    examples = CachedExamples(folder := attempt.cached.folder(FEATURES, key, fill), clips)
+    attempt.cached.note_recent(FEATURES, family, folder)
     for rejected in examples.rejected:
         print(f"{_named(rejected)} was left out: {rejected.reason}.")
     return examples

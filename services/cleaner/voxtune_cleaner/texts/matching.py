@@ -11,7 +11,7 @@ from voxtune_common.corpus.measures import spoken_letters
 from voxtune_common.corpus.text import WORD
 
 # These lengths are in spoken letters. So little between two matches is a slip of the recogniser's, whatever it says.
-SLIP, SHORT_PHRASE = 8, 30
+SLIP, MISSED, SHORT_PHRASE = 8, 14, 30
 # Texts that share this much of their letters or words are the same, misheard.
 ALIKE, ALIKE_IN_WORDS = 0.5, 0.4
 # A shorter match is believed only beside another.
@@ -106,7 +106,12 @@ class Matcher:
         rest = Gap(*(side[: len(side) - len(edge)] for side, edge in zip(rest, back, strict=True)))
         shorter, longer = sorted(spoken_letters(letters) for letters in self._letters(rest))
         is_heading = not rest.heard and self._is_whole_sentence(rest.written)
-        if (longer <= SLIP and not is_heading) or (longer <= min(3 * shorter, SHORT_PHRASE if all(inside) else 12)):
+        # A number in figures shares no letter with its words.
+        has_figures = any(map(str.isdigit, "".join(self._letters(rest))))
+        most = (
+            min(4 * shorter, 2 * SHORT_PHRASE) if has_figures else min(3 * shorter, SHORT_PHRASE if all(inside) else 12)
+        )
+        if (longer <= (SLIP if rest.heard else MISSED) and not is_heading) or longer <= most:
             self._spread(gap)
             return
         for edge in (front, back):
@@ -175,11 +180,11 @@ class Matcher:
         return "".join(self._words[written.start : written.stop])
 
     def _ends_phrase(self, place: int) -> bool:
-        return place < 0 or not self._words[place][-1].isalnum()
+        return place < 0 or unicodedata.category(self._words[place][-1]).startswith("P")
 
     def _is_whole_sentence(self, written: range) -> bool:
         ends = [
-            place < 0 or self._words[place].rstrip("\"'”’»」)")[-1:] in ".!?。！？"
+            place < 0 or self._words[place].rstrip("\"'”’»」)")[-1:] in ".!?。！？।؟"
             for place in (written.start - 1, written.stop - 1)
         ]
         return bool(written) and all(ends)

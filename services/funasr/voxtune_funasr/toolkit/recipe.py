@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -69,7 +69,7 @@ class ToolkitRecipe(Recipe):
     def features(self, clips: Iterable[tuple[Clip, Audio]], held_out: bool) -> Iterator[Example | Rejected]:
         for clip, audio in clips:
             try:
-                yield self._example(clip, audio, held_out)
+                yield self.unless_earlier(clip, partial(self._example, clip, audio, held_out))
             except Unusable as reason:
                 yield Rejected(clip, str(reason))
         for remark in self.family.remarks():

@@ -12,7 +12,7 @@ from torch import Tensor
 from voxtune.v1.clips_pb2 import Clip
 from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
-from voxtune_common.training.recipe import Context, Example, Rejected
+from voxtune_common.training.recipe import Context, Earlier, Example, Rejected, digest_of, nothing_earlier
 from voxtune_funasr.whisper.bases import SAMPLE_RATE, WINDOW_SECONDS
 from voxtune_funasr.whisper.checkpoints import Pretrained
 from voxtune_funasr.whisper.decoding import detect_language
@@ -32,10 +32,17 @@ BUCKET_TOKENS, LABEL_BUCKETS = 32, 4
 
 
 class ExampleMaker:
-    def __init__(self, context: Context, base: Pretrained, window_seconds: int, presumed_language: str) -> None:
+    def __init__(
+        self,
+        context: Context,
+        base: Pretrained,
+        window_seconds: int,
+        presumed_language: str,
+        earlier: Earlier = nothing_earlier,
+    ) -> None:
         """Clips that state no language get `presumed_language`, or a detected one if that is empty."""
         self._context = context
-        self._base = base
+        self._base, self._earlier = base, earlier
         self._window_seconds = window_seconds
         self._presumed_language = presumed_language
 
@@ -50,12 +57,15 @@ class ExampleMaker:
         sounds, joiner = self._with_language_settled(clips), Joiner(self._base)
         while group := list(islice(sounds, SECONDS_ENCODED_AT_ONCE // self._window_seconds)):
             labelled = [(self._labelled(clip, samples), samples) for clip, samples in group]
-            features = iter(self._features([samples for each, samples in labelled if isinstance(each, Example)]))
+            known = {clip.id: self._earlier(digest_of(clip.id)) for clip, _ in group}
+            new = [samples for each, samples in labelled if isinstance(each, Example) and not known[_id_of(each)]]
+            features = iter(self._features(new))
             for each, samples in labelled:
                 if isinstance(each, Rejected):
                     yield each
                     continue
-                yield replace(each, tensors={**each.tensors, **next(features), **kept_sound(samples)})
+                sound = before.tensors if (before := known[_id_of(each)]) else next(features) | kept_sound(samples)
+                yield replace(each, tensors={**sound, **each.tensors}, digest=digest_of(_id_of(each)))
                 if joining and each.clip:
                     language = self._base.vocabulary.language_of(each.tensors["tokens"].tolist())
                     utterance = Utterance(each.clip.text, language, samples.numpy(), each.clip.source)
@@ -64,10 +74,14 @@ class ExampleMaker:
 
     def _joined(self, window: JoinedWindow) -> Example:
         network = None if self._context.settings.funasr.train_encoder else self._network
-        features = window_features(window, self._base.size.num_mel_bins, network)
+        digest = digest_of(window.samples, window.pads_features)
+        before = self._earlier(digest)
+        features = before.tensors if before else window_features(window, self._base.size.num_mel_bins, network)
         # Where only the decoder runs, a window costs as much as its label is long, so those are what is bucketed.
         share = min(1, math.ceil(len(window.tokens) / BUCKET_TOKENS) / LABEL_BUCKETS) if network else 1
-        return Example({**joined_labels(window, self._base.vocabulary), **features}, share * WINDOW_SECONDS)
+        return Example(
+            {**features, **joined_labels(window, self._base.vocabulary)}, share * WINDOW_SECONDS, digest=digest
+        )
 
     def _with_language_settled(self, clips: Iterable[tuple[Clip, Audio]]) -> Iterator[tuple[Clip, Tensor]]:
         sounds = ((clip, torch.tensor(resample(audio.samples, audio.rate, SAMPLE_RATE))) for clip, audio in clips)
@@ -112,6 +126,10 @@ class ExampleMaker:
             return [stored_mel(samples, bins, window) for samples in clips]
         mels = torch.stack([log_mel(samples, bins, window) for samples in clips]).to(self._context.device)
         return [{"states": states} for states in self._network.encoder(mels).half().cpu()]
+
+
+def _id_of(example: Example) -> str:
+    return example.clip.id if example.clip else ""
 
 
 def _survey(sounds: Iterator[tuple[Clip, Tensor]]) -> list[tuple[Clip, Tensor]]:

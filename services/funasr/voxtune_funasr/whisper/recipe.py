@@ -90,7 +90,7 @@ class WhisperRecipe(Recipe):
         # Imported here, so that a step can be benchmarked on a machine without the audio libraries.
         from voxtune_funasr.whisper.examples import ExampleMaker
 
-        maker = ExampleMaker(self.context, self._base, self._window(held_out), self._presumed_language())
+        maker = ExampleMaker(self.context, self._base, self._window(held_out), self._presumed_language(), self.earlier)
         return maker.examples(clips, partial(self._scores.kept_sound, held_out=held_out), self._joins(held_out))
 
     def _joins(self, held_out: bool) -> bool:

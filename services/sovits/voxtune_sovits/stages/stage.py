@@ -3,6 +3,7 @@
 import abc
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,15 +55,18 @@ class StageRecipe(Recipe):
     def features(self, clips: Iterable[tuple[Clip, "Audio"]], held_out: bool) -> Iterator[Example | Rejected]:
         # It lives no longer than this call, so that its networks leave the device before training starts.
         extractor = Extractor(self.weights, self.context.device, self.shared_folder)
+
+        def example(clip: Clip, audio: Audio) -> Example:
+            if audio.seconds > self.longest_seconds:
+                raise Unusable(f"it is over {self.longest_seconds} s long; slice it into sentences")
+            tensors = self.tensors(extractor, levelled(wave_of(audio)), self._phonemes(clip))
+            return Example({name: tensor.cpu() for name, tensor in tensors.items()}, audio.seconds, clip)
+
         for clip, audio in clips:
             try:
-                if audio.seconds > self.longest_seconds:
-                    raise Unusable(f"it is over {self.longest_seconds} s long; slice it into sentences")
-                tensors = self.tensors(extractor, levelled(wave_of(audio)), self._phonemes(clip))
+                yield self.unless_earlier(clip, partial(example, clip, audio))
             except Unusable as error:
                 yield Rejected(clip, str(error))
-            else:
-                yield Example({name: tensor.cpu() for name, tensor in tensors.items()}, audio.seconds, clip)
 
     def _phonemes(self, clip: Clip) -> Phonemes:
         try:
