@@ -56,7 +56,7 @@ class StageRecipe(Recipe):
         # It lives no longer than this call, so that its networks leave the device before training starts.
         extractor = Extractor(self.weights, self.context.device, self.shared_folder)
 
-        def example(clip: Clip, audio: Audio) -> Example:
+        def example(clip: Clip, audio: "Audio") -> Example:
             if audio.seconds > self.longest_seconds:
                 raise Unusable(f"it is over {self.longest_seconds} s long; slice it into sentences")
             tensors = self.tensors(extractor, levelled(wave_of(audio)), self._phonemes(clip))
