@@ -10,6 +10,7 @@ TORCH :=
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt
 INSTALLED := .venv/.installed
 PROTOS = $(shell cd proto && find voxtune -name '*.proto' | sort)
+OPENAPI := services/gateway/voxtune_gateway/openapi.json
 # Stubs refuse a runtime older than their generator, so this matches the oldest grpcio and protobuf that we support.
 PROTOC := $(BIN)/uv tool run --quiet --python $(BIN)/python --from grpcio-tools==1.76.0 python -m grpc_tools.protoc
 generate = $(PROTOC) -Iproto --python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) $(PROTOS)
@@ -52,6 +53,7 @@ lint: setup
 				{ echo 'The stubs are out of date. Run: make protos'; exit 1; }; \
 		done && rm -r $$fresh
 	@$(BIN)/python -m tools.settings_page | diff docs/settings.md - || { echo 'Run: make protos'; exit 1; }
+	@$(BIN)/python -m tools.openapi | diff -q $(OPENAPI) - || { echo 'Run: make protos'; exit 1; }
 	@$(BIN)/python -m tools.deploy_files --check
 	$(BIN)/python -m tools.licences
 
@@ -59,6 +61,7 @@ protos:
 	$(BIN)/buf format --write proto
 	@$(call generate,client)
 	$(BIN)/python -m tools.settings_page > docs/settings.md
+	$(BIN)/python -m tools.openapi > $(OPENAPI)
 	$(BIN)/python -m tools.deploy_files
 
 # Run at each release. The internal protos count too: they are stored, and two releases meet in a rolling upgrade.

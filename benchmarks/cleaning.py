@@ -120,7 +120,7 @@ def speed(client: Client, speech: Path, folder: Path, lengths: Sequence[int] = (
         with soundfile.SoundFile(folder / "long.flac", "w", RATE, 1) as file:
             for turn in range(-(-minutes * 60 * RATE // len(talk))):
                 # Even the clean turns differ, or they would be left out as duplicates.
-                samples = noisy(talk, RATE, "white", 60 if turn % noisy_every else 10, seed=turn)
+                samples = noisy(talk, RATE, "pink", 60 if turn % noisy_every else 10, seed=turn)
                 file.write(samples[: minutes * 60 * RATE - turn * len(talk)])
         parent, started, peak = client.dataset_for(folder / "long.flac"), time.monotonic(), 0.0
         dataset = client.clean_dataset(parent.id, options=CleaningOptions(transcribe=False), wait=False)

@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -53,8 +54,14 @@ def reference():
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     """The one real stack that tests share. It also has the toy trainer, and a second project with "other-key"."""
-    variables = {"VOXTUNE_API_KEYS": '{"other": ["other-key"]}', "PYTHONPATH": str(TOY_TRAINER)}
-    with RealStack(tmp_path_factory.mktemp("home"), **variables) as running:
+    scoped = [{"key": f"{scope}-key", "name": scope, "scopes": [scope]} for scope in ("all", "read", "inference")]
+    variables = {
+        "VOXTUNE_API_KEYS": json.dumps({"other": ["other-key"], "scoped": scoped}),
+        "VOXTUNE_CORS_ORIGINS": "https://app.example.com",
+        "VOXTUNE_HTTP_MAX_FORM_MIB": "16",
+        "PYTHONPATH": str(TOY_TRAINER),
+    }
+    with RealStack(tmp_path_factory.mktemp("home"), "--http-port", "0", **variables) as running:
         yield running
 
 

@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import httpx
 import psutil
 
 from harness.programs import VOXTUNE, environment_for
@@ -39,8 +40,8 @@ def run_voxtune(arguments, environment, check=True, folder=None):
 class RealStack:
     """`voxtune up`, for the length of a `with` block. Keyword arguments are its environment variables."""
 
-    def __init__(self, home, **variables):
-        self.home = home
+    def __init__(self, home, *flags, **variables):
+        self.home, self._flags = home, flags
         self.environment = environment_for(home, **variables)
         self.log = RunFolder(home).log
 
@@ -48,7 +49,9 @@ class RealStack:
         folder = RunFolder(self.home)
         folder.clear()
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen([*VOXTUNE, "up"], env=self.environment, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                [*VOXTUNE, "up", *self._flags], env=self.environment, stdout=log, stderr=log
+            )
         wait_until(lambda: folder.read() or self.process.poll() is not None)
         self.record = folder.read()
         assert self.record, self.log.read_text()
@@ -59,6 +62,13 @@ class RealStack:
         self.client.close()
         self.process.terminate()
         self.process.wait(120)
+
+    def http(self, key=None):
+        """Needs the flag --http-port."""
+        headers = {"Authorization": f"Bearer {self.record.token if key is None else key}"} if key != "" else {}
+        return httpx.Client(
+            base_url=f"http://{self.record.http_address}", headers=headers, trust_env=False, timeout=120
+        )
 
     def services(self):
         return {child.cmdline()[-1]: child for child in psutil.Process(self.process.pid).children()}

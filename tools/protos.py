@@ -8,8 +8,8 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorSet
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PACKAGE = ".voxtune.v1"
-# Where messages and their fields stand in a file's source locations.
-MESSAGES, MEMBERS = 4, 2
+# Where messages, services and their members stand in a file's source locations.
+MESSAGES, SERVICES, MEMBERS = 4, 6, 2
 
 
 class Protos:
@@ -20,6 +20,8 @@ class Protos:
         self.messages: dict[str, DescriptorProto] = {}
         self.field_comments: dict[str, list[str]] = {}
         self.enum_words: dict[str, list[str]] = {}
+        # By the path of the call.
+        self.method_comments: dict[str, str] = {}
         for file in FileDescriptorSet.FromString(subprocess.check_output(command)).file:
             comments = {tuple(each.path): each.leading_comments for each in file.source_code_info.location}
             for index, message in enumerate(file.message_type):
@@ -28,6 +30,10 @@ class Protos:
                 self.field_comments[name] = [
                     comments.get((MESSAGES, index, MEMBERS, n), "") for n in range(len(message.field))
                 ]
+            for index, service in enumerate(file.service):
+                for n, method in enumerate(service.method):
+                    path = f"/{file.package}.{service.name}/{method.name}"
+                    self.method_comments[path] = comments.get((SERVICES, index, MEMBERS, n), "")
             for enum in file.enum_type:
                 prefix = enum.value[0].name.removesuffix("UNSPECIFIED")
                 words = [value.name.removeprefix(prefix).lower() for value in enum.value[1:]]

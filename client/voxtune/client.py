@@ -6,6 +6,7 @@ import itertools
 import os
 import uuid
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -15,14 +16,14 @@ from voxtune.cards import PAGE
 from voxtune.collecting import collect_model, collect_recordings, existing, name_of, usable
 from voxtune.connection import Connection
 from voxtune.errors import Damaged, InvalidInput, NotOffered, error_for
-from voxtune.fields import conversion_field, settings_from
+from voxtune.fields import conversion_field, set_field, settings_from
 from voxtune.files import describe_bytes
+from voxtune.filters import dataset_matches, job_matches, model_matches
 from voxtune.home import default_home
-from voxtune.job_filter import matches
 from voxtune.outputs import write_output
 from voxtune.transfer.staging import is_empty
-from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2
-from voxtune.v1.cleaning_pb2 import CleaningOptions, ClipEdit
+from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2, usage_pb2
+from voxtune.v1.cleaning_pb2 import STEP_OUTCOME_NOT_POSSIBLE, CleaningOptions, ClipEdit
 from voxtune.v1.clips_pb2 import Clip, PreparationOptions, Problem
 from voxtune.v1.common_pb2 import ErrorReason, Failure, File, FileChunk, Progress
 from voxtune.v1.datasets_pb2 import Dataset
@@ -225,8 +226,23 @@ class Client:
         request = datasets_pb2.GetDatasetRequest(id=dataset_id)
         return self._api.call_through_restart(self._api.datasets.GetDataset, request)
 
-    def list_datasets(self) -> Iterator[Dataset]:
-        return self._pages(self._api.datasets.ListDatasets, datasets_pb2.ListDatasetsRequest(), "datasets")
+    def list_datasets(self, wanted: datasets_pb2.DatasetFilter | None = None) -> Iterator[Dataset]:
+        request = datasets_pb2.ListDatasetsRequest(filter=wanted)
+        listed = self._pages(self._api.datasets.ListDatasets, request, "datasets")
+        return (dataset for dataset in listed if dataset_matches(dataset, request.filter))
+
+    def update_dataset(
+        self,
+        dataset_id: str,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        remove_labels: Sequence[str] = (),
+    ) -> Dataset:
+        request = datasets_pb2.UpdateDatasetRequest(
+            id=dataset_id, name=name, labels=labels, remove_labels=remove_labels
+        )
+        return self._api.call(self._api.datasets.UpdateDataset, request)
 
     def list_clips(self, dataset_id: str, *, dropped: bool = False) -> Iterator[Clip]:
         request = datasets_pb2.ListClipsRequest(dataset_id=dataset_id, dropped=dropped)
@@ -264,7 +280,9 @@ class Client:
 
     def list_jobs(self, wanted: jobs_pb2.JobFilter | None = None) -> Iterator[Job]:
         request = jobs_pb2.ListJobsRequest(filter=wanted)
-        return (job for job in self._pages(self._api.jobs.ListJobs, request, "jobs") if matches(job, request.filter))
+        return (
+            job for job in self._pages(self._api.jobs.ListJobs, request, "jobs") if job_matches(job, request.filter)
+        )
 
     def watch_job(self, job_id: str, after_sequence: int = 0) -> Iterator[JobEvent]:
         """Each event once, until the job has ended. It rides out a restart of the server."""
@@ -293,6 +311,17 @@ class Client:
         return self._api.call(
             self._api.jobs.ResumeJob, jobs_pb2.ResumeJobRequest(id=job_id, steps=steps, epochs=epochs)
         )
+
+    def update_job(
+        self,
+        job_id: str,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        remove_labels: Sequence[str] = (),
+    ) -> Job:
+        request = jobs_pb2.UpdateJobRequest(id=job_id, name=name, labels=labels, remove_labels=remove_labels)
+        return self._api.call(self._api.jobs.UpdateJob, request)
 
     def delete_job(self, job_id: str) -> None:
         self._api.call(self._api.jobs.DeleteJob, jobs_pb2.DeleteJobRequest(id=job_id))
@@ -334,8 +363,21 @@ class Client:
     def get_model(self, model_id: str) -> Model:
         return self._api.call_through_restart(self._api.models.GetModel, models_pb2.GetModelRequest(id=model_id))
 
-    def list_models(self) -> Iterator[Model]:
-        return self._pages(self._api.models.ListModels, models_pb2.ListModelsRequest(), "models")
+    def list_models(self, wanted: models_pb2.ModelFilter | None = None) -> Iterator[Model]:
+        request = models_pb2.ListModelsRequest(filter=wanted)
+        listed = self._pages(self._api.models.ListModels, request, "models")
+        return (model for model in listed if model_matches(model, request.filter))
+
+    def update_model(
+        self,
+        model_id: str,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        remove_labels: Sequence[str] = (),
+    ) -> Model:
+        request = models_pb2.UpdateModelRequest(id=model_id, name=name, labels=labels, remove_labels=remove_labels)
+        return self._api.call(self._api.models.UpdateModel, request)
 
     def inspect_model(self, paths: AnyPath | Sequence[AnyPath], *, trainer: str = "") -> Model:
         upload = self._upload_model(paths)
@@ -441,6 +483,22 @@ class Client:
     def diagnose(self) -> list[hardware_pb2.Check]:
         return list(self._api.call(self._api.hardware.Diagnose, hardware_pb2.DiagnoseRequest()).checks)
 
+    # Usage
+
+    def usage(
+        self, *, start: datetime | None = None, end: datetime | None = None, period: str = "day"
+    ) -> usage_pb2.Usage:
+        """The project's device-seconds by "day", "week" or "month", and its quotas."""
+        request = usage_pb2.GetUsageRequest(start_time=start, end_time=end)
+        set_field([request], "period", period, "Usage")
+        return self._api.call(self._api.usage.GetUsage, request)
+
+    def list_usage_records(
+        self, *, start: datetime | None = None, end: datetime | None = None
+    ) -> Iterator[usage_pb2.UsageRecord]:
+        request = usage_pb2.ListUsageRecordsRequest(start_time=start, end_time=end)
+        return self._pages(self._api.usage.ListUsageRecords, request, "records")
+
     # Storage
 
     def storage_usage(self, *, largest: int | None = None) -> storage_pb2.StorageUsage:
@@ -502,6 +560,11 @@ class Client:
             if dataset.state == datasets_pb2.DATASET_STATE_PREPARING:
                 break
             if reuse and dataset.state == datasets_pb2.DATASET_STATE_READY and not self._is_damaged(dataset.id):
+                if any(step.outcome == STEP_OUTCOME_NOT_POSSIBLE for step in dataset.steps):
+                    self._on_notice(
+                        "An earlier cleaning is used, in which a step was not possible. "
+                        f"To clean anew, run `voxtune datasets delete {dataset.id}` first."
+                    )
                 break
         return self.wait_for_dataset(dataset.id) if wait else dataset
 

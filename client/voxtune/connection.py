@@ -26,6 +26,7 @@ from voxtune.v1.hardware_pb2_grpc import HardwareServiceStub
 from voxtune.v1.jobs_pb2_grpc import JobServiceStub
 from voxtune.v1.models_pb2_grpc import ModelServiceStub
 from voxtune.v1.storage_pb2_grpc import StorageServiceStub
+from voxtune.v1.usage_pb2_grpc import UsageServiceStub
 
 TLS_SCHEMES = ("grpcs://", "https://")
 RESTART_SECONDS = 120
@@ -61,6 +62,7 @@ class Connection:
         self.models = ModelServiceStub(self._current)
         self.hardware = HardwareServiceStub(self._current)
         self.storage = StorageServiceStub(self._current)
+        self.usage = UsageServiceStub(self._current)
         self._has_answered = False
 
     @property

@@ -56,6 +56,18 @@ class Unauthenticated(VoxtuneError):
     reason = "ERROR_REASON_UNAUTHENTICATED"
 
 
+class PermissionDenied(VoxtuneError):
+    """The key's scopes do not open this call."""
+
+    reason = "ERROR_REASON_PERMISSION_DENIED"
+
+
+class OverQuota(VoxtuneError):
+    """The project has reached one of the operator's quotas."""
+
+    reason = "ERROR_REASON_OVER_QUOTA"
+
+
 class Damaged(VoxtuneError):
     """A stored object is missing, or is not what was written."""
 

@@ -23,5 +23,7 @@ def waiting_for(wait: pb.Wait) -> str:
             return f"a job ahead in the queue, for which {devices} is being kept"
         case pb.WAIT_REASON_MEMORY_IN_USE:
             return f"{size_text(wait.memory_bytes)} of free memory on {devices}, which another program is using"
+        case pb.WAIT_REASON_OVER_QUOTA:
+            return f"room in the project's quota {wait.quota}, which is {wait.quota_limit}"
     # A hardware service of release 0.1.0 gives only the words.
     return wait.refusal

@@ -81,6 +81,23 @@ services:
     # There is no TLS here, so the port stays on this machine.
     ports: ["127.0.0.1:${VOXTUNE_PORT:-50051}:50051"]
 
+  gateway:
+    <<: *service
+    image: voxtune:local-gateway-cpu
+    build: {context: ../.., dockerfile: Dockerfile.cpu, args: {SERVICE: gateway}}
+    command: [serve, gateway]
+    environment:
+      VOXTUNE_HTTP_LISTEN: 0.0.0.0:8080
+      VOXTUNE_METRICS_LISTEN: 0.0.0.0:9464
+      VOXTUNE_ORCHESTRATOR_ADDRESS: orchestrator:50051
+      VOXTUNE_CORS_ORIGINS:
+    volumes: [/tmp]
+    ports: ["127.0.0.1:${VOXTUNE_HTTP_PORT:-8080}:8080"]
+    healthcheck:
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8080), 3)"]
+      interval: 10s
+      start_period: 60s
+
   hardware:
     <<: *service
     image: voxtune:local-hardware-cpu

@@ -13,6 +13,14 @@ tls:
 models:
   cacheClaim: voxtune-models
 
+gateway:
+  enabled: true
+  ingress: {host: voxtune.example.com, className: traefik, tlsSecret: voxtune-public-tls}
+
+projects:
+  "*": {share: 1, maxQueuedJobs: 200, maxStoredGiB: 500, maxInferenceCalls: 8}
+  research: {share: 2}
+
 pools:
   # Always up, so that transcription never waits for a node.
   funasr-cpu:

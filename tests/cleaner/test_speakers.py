@@ -3,13 +3,16 @@ import pytest
 
 from harness.mixtures import conversation, counting, lj, noise, noisy, stranger
 from tests.cleaner.rig import CPU, attempt_for, cleaned, flags, work_for
-from tests.datasets.rig import prepared
+from tests.datasets.rig import Prepared, prepared
 from voxtune.errors import InvalidInput
 from voxtune.files import sha256_of
-from voxtune.v1.cleaning_pb2 import KEPT_SPEAKERS_ALL
+from voxtune.v1.cleaning_pb2 import KEPT_SPEAKERS_ALL, KEPT_SPEAKERS_MAIN
+from voxtune.v1.clips_pb2 import CLIP_FLAG_KIND_UNCERTAIN_SPEAKER
 from voxtune_cleaner.models import voice_encoder
 from voxtune_cleaner.stages import clean
 from voxtune_common.audio import encode_wav
+from voxtune_common.corpus.draft import Draft
+from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.worker.attempt import Stopped
 
 RATE = 16_000
@@ -93,3 +96,36 @@ def test_an_attempt_that_was_stopped_leaves_its_batches_to_the_next(parent):
 def test_the_weights_are_fetched_without_a_compiler_where_the_package_is_absent(tmp_path):
     voice_encoder.fetch_weights(tmp_path)
     assert list(map(sha256_of, tmp_path.iterdir())) == [voice_encoder.SHA256]
+
+
+def test_a_speaker_stays_one_where_only_part_of_the_noise_is_removed(speech, tmp_path):
+    halves = [np.concatenate([lj(speech, n, RATE) for n in numbers]) for numbers in ((1, 2, 3, 4), (5, 6, 7, 9))]
+    files = {
+        f"{snr}.wav": encode_wav(noisy(half, RATE, "white", snr), RATE)
+        for half, snr in zip(halves, (14, 17), strict=True)
+    }
+    result = cleaned(prepared(tmp_path, files))
+    assert (result.outcome("denoise"), list(result.summary.seconds_by_speaker)) == ("done", ["speaker-1"])
+    assert not result.dropped
+
+
+def test_the_only_name_stays_with_its_own_voice(speech, tmp_path):
+    files = {f"{n}.wav": encode_wav(lj(speech, n, RATE), RATE) for n in (1, 3, 5)}
+    files |= {f"george/{n}.wav": encode_wav(counting(speech, "george", n, RATE), RATE) for n in (5, 6)}
+    draft = Draft.of((parent := prepared(tmp_path, files)).dataset, CorpusFolder(parent.store, "datasets/named"))
+    for clip in (stored.clip for stored in draft.clips):
+        clip.speaker = "george" * clip.source.startswith("george")
+    result = cleaned(Prepared(parent.store, draft.write()), keep=KEPT_SPEAKERS_ALL)
+    assert {(clip.source.startswith("george"), clip.speaker) for clip in result.clips} == {
+        (True, "george"),
+        (False, "speaker-1"),
+    }
+
+
+def test_a_clip_of_two_voices_is_dropped_by_a_later_cleaning_too(parent):
+    draft = Draft.of(cleaned(parent, keep=KEPT_SPEAKERS_ALL).dataset, CorpusFolder(parent.store, "datasets/mixed"))
+    mixed = draft.clips[0].clip
+    mixed.speaker = ""
+    mixed.flags.add(kind=CLIP_FLAG_KIND_UNCERTAIN_SPEAKER)
+    result = cleaned(Prepared(parent.store, draft.write()), keep=KEPT_SPEAKERS_MAIN)
+    assert (result.dropped[0].id, flags(result.dropped[0])) == (mixed.id, ["uncertain_speaker"])

@@ -7,7 +7,10 @@ from tests.datasets.rig import Prepared, babble, prepared, wavs
 from voxtune.errors import InvalidInput, NotFound
 from voxtune.internal.v1.corpus_pb2 import EditCorpusRequest
 from voxtune.v1.cleaning_pb2 import ClipEdit
+from voxtune.v1.clips_pb2 import CLIP_FLAG_KIND_UNCERTAIN_SPEAKER, CLIP_FLAG_KIND_WRONG_TEXT
 from voxtune_common.audio import encode_wav
+from voxtune_common.corpus.draft import Draft
+from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_datasets.editing import edited
 from voxtune_datasets.limits import Limits
 
@@ -120,3 +123,32 @@ def test_a_recording_too_long_for_its_text_is_cut_and_the_text_awaits_cleaning(t
     )
     later = edit(result, {"clip_id": result.clips[0].id, "speaker": "ann"})
     assert [(script.text, script.end_seconds) for script in later.corpus.scripts()] == [("Once upon a time.", 25)]
+
+
+def test_a_merge_keeps_trimmed_sound_out_and_passes_over_no_clip(parent):
+    first, second = (clip.id for clip in parent.clips[:2])
+    merge = {"clip_id": first, "merge": {"clip_id": second}}
+    samples = edit(parent, {"clip_id": first, "trim": {"end_seconds": 1.5}}, merge).samples()[0]
+    assert (samples[:12000].any(), samples[12000:24000].any(), samples[24000:].any()) == (True, False, True)
+    halves = edit(parent, {"clip_id": first, "split": {"at_seconds": 1.5, "first_text": "a", "second_text": "b"}})
+    with pytest.raises(InvalidInput, match=f"{halves.clips[1].id} lies between"):
+        edit(halves, merge | {"clip_id": halves.clips[0].id})
+
+
+def test_a_warning_of_length_stands_until_its_clip_is_shorter(tmp_path):
+    long = prepared(tmp_path, {"long.wav": encode_wav(babble(35), 8000), "long.txt": "word " * 80} | wavs("z.wav"))
+    clip = long.clips[0].id
+    assert "CLIP_LENGTH" in str(edit(long, {"clip_id": clip, "speaker": "bo"}).brief)
+    assert "CLIP_LENGTH" not in str(edit(long, {"clip_id": clip, "trim": {"end_seconds": 20}}).brief)
+
+
+def test_a_speaker_comes_back_without_her_wrong_texts_and_a_flag_can_be_named_twice(parent):
+    draft = Draft.of(parent.dataset, CorpusFolder(parent.store, "datasets/flagged"))
+    kinds = (CLIP_FLAG_KIND_WRONG_TEXT, CLIP_FLAG_KIND_UNCERTAIN_SPEAKER)
+    for stored, kind in zip(draft.clips, kinds, strict=False):
+        stored.clip.dropped = True
+        stored.clip.flags.add(kind=kind)
+    flagged = Prepared(parent.store, draft.write())
+    assert edit(flagged, {"of_speaker": "ann", "dropped": False}).summary.dropped_count == 1
+    named = edit(flagged, {"with_flag": kinds[1], "dropped": False}, {"with_flag": kinds[1], "speaker": "bo"})
+    assert [clip.speaker for clip in named.clips] == ["bo", "ann", "ann"]

@@ -17,10 +17,10 @@ POOLS = {
 
 @pytest.fixture(scope="session")
 def images(tmp_path_factory):
-    """The three images without torch."""
+    """The four images without torch."""
     return {
         service: build("Dockerfile.cpu", tmp_path_factory.mktemp(service), SERVICE=service)
-        for service in ("orchestrator", "hardware", "datasets")
+        for service in ("orchestrator", "hardware", "datasets", "gateway")
     }
 
 
@@ -33,8 +33,10 @@ def trainer_images(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def release(tmp_path_factory, images, trainer_images, postgres, s3):
-    """The chart with two orchestrators, TLS and keys. The rvc pool is at zero."""
+    """The chart with two orchestrators, the gateway, TLS and keys. The rvc pool is at zero."""
     with Containers(tmp_path_factory.mktemp("release"), images | trainer_images) as containers:
-        running = Release(containers, LEAST | {"pools": POOLS}, postgres, s3)
+        running = Release(
+            containers, LEAST | {"pools": POOLS, "gateway": {"enabled": True, "replicas": 1}}, postgres, s3
+        )
         running.install()
         yield running

@@ -12,7 +12,7 @@ from tests.deploy.chart import NAMESPACE, Rendered, selects
 from tests.real_stack import wait_until
 from voxtune import Client
 
-PROJECTS = ("default", "go", "node", "grpcurl")
+PROJECTS = ("default", "go", "node", "grpcurl", "connect", "curl")
 
 
 def key_of(project):
@@ -27,8 +27,12 @@ class Release:
         self.address = self.resolve(f"voxtune.{NAMESPACE}.svc:50051")
 
         authority = trustme.CA()
+        self.url = None
+        if "voxtune-gateway" in self.rendered.all("Service"):
+            self.url = self.resolve(f"https://voxtune-gateway.{NAMESPACE}.svc:8080")
         # No worker's address is in it, as in a cluster.
-        certificate = authority.issue_cert(f"voxtune.{NAMESPACE}.svc", self.address.partition(":")[0])
+        public = re.findall(r"[\d.]{7,}", f"{self.address} {self.url}")
+        certificate = authority.issue_cert(f"voxtune.{NAMESPACE}.svc", *public)
         self._tls = containers.folder / "tls"
         self._tls.mkdir()
         self.authority = self._tls / "ca.crt"
@@ -66,17 +70,22 @@ class Release:
             variables[variable["name"]] = self._value(variable, pod, variables)
         volumes = {each["name"]: each for each in self.rendered.pods[name]["spec"]["volumes"]}
         own = self.containers.folder / pod
-        mounts = {
-            each["mountPath"]: self._tls if "secret" in volumes[each["name"]] else own / each["name"]
-            for each in container["volumeMounts"]
-        }
+        mounts = {each["mountPath"]: self._volume(volumes[each["name"]], own) for each in container["volumeMounts"]}
         service = re.fullmatch(r".*:[\d.]+-(\w+)-\w+", container["image"])[1]
         self.containers.start(pod, service, container["args"], variables, mounts)
         return pod
 
     def is_ready(self, name, pod):
         self.containers.check_running(pod)
-        port = self.rendered.container(name)["readinessProbe"]["grpc"]["port"]
+        probe = self.rendered.container(name)["readinessProbe"]
+        if asked := probe.get("httpGet"):
+            url = f"{asked['scheme']}://{self.containers.address_of(pod)}:{asked['port']}{asked['path']}"
+            try:
+                # The kubelet checks no certificate.
+                return httpx.get(url, verify=False, trust_env=False).is_success
+            except httpx.TransportError:
+                return False
+        port = probe["grpc"]["port"]
         with grpc.insecure_channel(
             f"{self.containers.address_of(pod)}:{port}", [("grpc.enable_http_proxy", 0)]
         ) as channel:
@@ -112,7 +121,17 @@ class Release:
             "VOXTUNE_ADDRESS": self.address,
             "VOXTUNE_API_KEY": key_of(project),
             "VOXTUNE_TLS_CA": str(self.authority),
+            "VOXTUNE_URL": str(self.url),
+            "NODE_EXTRA_CA_CERTS": str(self.authority),
         }
+
+    def _volume(self, volume, own):
+        if (secret := volume.get("secret", {})).get("secretName") == "tls":
+            return self._tls
+        for item in secret.get("items", ()):
+            (own / volume["name"]).mkdir(parents=True, exist_ok=True)
+            (own / volume["name"] / item["path"]).write_text(self._secrets[secret["secretName"]][item["key"]])
+        return own / volume["name"]
 
     def _behind(self, name, port):
         service = self.rendered.all("Service")[name]["spec"]

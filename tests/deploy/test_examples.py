@@ -36,10 +36,20 @@ def go(folder):
     return [source / "example"]
 
 
-def node(folder):
-    source = shutil.copytree(EXAMPLES / "node", folder / "node", ignore=shutil.ignore_patterns("node_modules"))
+def node(folder, name="node"):
+    source = shutil.copytree(EXAMPLES / name, folder / name, ignore=shutil.ignore_patterns("node_modules"))
     run([tool("npm"), "install", "--no-audit", "--no-fund", "--ignore-scripts"], source)
+    run([tool("npm"), "run", "--if-present", "generate"], source)
     return [tool("node"), source / "train.mjs"]
+
+
+def connect(folder):
+    return node(folder, "connect")
+
+
+def curl(_):
+    tool("jq")
+    return [EXAMPLES / "curl/train.sh"]
 
 
 def grpcurl(_):
@@ -47,7 +57,7 @@ def grpcurl(_):
     return ["env", f"PATH={Path(tool('grpcurl')).parent}:{os.environ['PATH']}", EXAMPLES / "grpcurl/train.sh"]
 
 
-@pytest.fixture(scope="module", params=[go, node, grpcurl], ids=lambda prepare: prepare.__name__)
+@pytest.fixture(scope="module", params=[go, node, grpcurl, connect, curl], ids=lambda prepare: prepare.__name__)
 def example(request, tmp_path_factory):
     """Its project and its command."""
     return request.param.__name__, request.param(tmp_path_factory.mktemp("example"))

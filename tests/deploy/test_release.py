@@ -58,7 +58,7 @@ def test_every_pod_has_metrics_on_its_declared_port(release):
 def test_a_job_for_the_examples_gpu_pool_is_planned_and_waits(images, postgres, s3, babble_folder, tmp_path):
     with Containers(tmp_path, images) as containers:
         release = Release(containers, EXAMPLE | {"orchestrator": {"replicas": 1}}, postgres, s3)
-        release.install(but=("voxtune-funasr-cpu", "voxtune-sovits-v100"))
+        release.install(but=("voxtune-funasr-cpu", "voxtune-sovits-v100", "voxtune-cleaner-cpu", "voxtune-gateway"))
         with release.client() as client:
             spec = JobSpec(trainer="rvc", training_sets=[{"dataset_id": client.add_dataset(babble_folder).id}])
             job = client.create_job(spec)

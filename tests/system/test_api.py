@@ -19,12 +19,12 @@ from voxtune.connection import Connection
 from voxtune.errors import InvalidInput, NotFound, Unauthenticated, WrongState
 from voxtune.files import sha256_of
 from voxtune.internal.v1 import work_pb2
-from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2
+from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2, usage_pb2
 from voxtune_orchestrator.api.uploading import PART_BYTES
 
 PUBLIC = [
     method
-    for module in (datasets_pb2, jobs_pb2, models_pb2, hardware_pb2, storage_pb2)
+    for module in (datasets_pb2, jobs_pb2, models_pb2, hardware_pb2, usage_pb2, storage_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 ]

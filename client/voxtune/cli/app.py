@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import datasets, evaluation, inference, jobs, machine, models, smoke, storage, training
+from voxtune.cli import datasets, evaluation, inference, jobs, machine, models, smoke, storage, training, usage
 
 
 def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
@@ -31,6 +31,7 @@ app = _group(
         "say": inference.say,
         "convert": inference.convert,
         "transcribe": inference.transcribe,
+        "usage": usage.usage,
         "devices": machine.devices,
         "doctor": machine.doctor,
         "smoke": smoke.smoke,

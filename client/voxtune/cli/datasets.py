@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from voxtune.cli import cleaning, options, text
+from voxtune.cli import cleaning, naming, options, text
 
 
 def add(
@@ -43,12 +43,22 @@ def add(
         session.result(dataset, describe.dataset(dataset))
 
 
-def list_datasets(as_json: options.Json = False) -> None:
+def list_datasets(
+    states: Annotated[
+        list[str] | None, typer.Option("--state", metavar="STATE", help="preparing, ready or failed. May be repeated.")
+    ] = None,
+    name: naming.NameFilter = "",
+    labels: options.Labels = None,
+    as_json: options.Json = False,
+) -> None:
     """List datasets, newest first."""
-    from voxtune.v1.datasets_pb2 import ListDatasetsResponse
+    from voxtune.fields import pairs, set_field
+    from voxtune.v1.datasets_pb2 import DatasetFilter, ListDatasetsResponse
 
+    wanted = DatasetFilter(name=name, labels=pairs(labels or []))
+    set_field([wanted], "states", states or [], "A filter")
     with options.session(as_json) as session:
-        datasets = list(session.client.list_datasets())
+        datasets = list(session.client.list_datasets(wanted))
         rows = [
             (
                 d.id,
@@ -60,7 +70,11 @@ def list_datasets(as_json: options.Json = False) -> None:
             )
             for d in datasets
         ]
-        empty = "There are no datasets. Add one with `voxtune datasets add PATH`."
+        empty = (
+            "No dataset matches."
+            if wanted.ByteSize()
+            else "There are no datasets. Add one with `voxtune datasets add PATH`."
+        )
         session.table(
             ListDatasetsResponse(datasets=datasets), ("ID", "CREATED", "STATE", "CLIPS", "AUDIO", "NAME"), rows, empty
         )
@@ -132,4 +146,5 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_datasets,
     **{each.__name__: each for each in (show, clips, cleaning.audio, cleaning.clean, cleaning.transcribe)},
     **{each.__name__: each for each in (cleaning.edit, export, delete)},
+    **naming.commands("dataset"),
 }

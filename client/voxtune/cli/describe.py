@@ -98,6 +98,9 @@ def job(job: Job) -> Iterator[str]:
         yield from text.lines_of(job.failure.message)
     yield from plan(job.plan)
     yield from scores(job)
+    if job.HasField("start_time") and job.HasField("end_time"):
+        span = f"{text.when(job.start_time)} to {text.when(job.end_time)}"
+        yield f"It ran from {span}, for {job.device_seconds:,.0f} device-seconds."
     if job.model_id:
         yield f"Model: {job.model_id}"
     yield from job.caveats

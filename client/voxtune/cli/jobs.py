@@ -8,7 +8,7 @@ from typing import Annotated, cast
 
 import typer
 
-from voxtune.cli import options, text
+from voxtune.cli import naming, options, text
 
 
 class State(enum.StrEnum):
@@ -27,7 +27,7 @@ def list_jobs(
     ] = None,
     base: Annotated[str, typer.Option(metavar="NAME|ID", help="Only those that started from this.")] = "",
     dataset: Annotated[str, typer.Option(metavar="NAME|ID", help="Only those that train or score on this.")] = "",
-    name: Annotated[str, typer.Option(metavar="TEXT", help="Only those with this in their name.")] = "",
+    name: naming.NameFilter = "",
     labels: options.Labels = None,
     limit: Annotated[int | None, typer.Option(min=1, max=options.INT32, metavar="N", help="Only the newest N.")] = None,
     as_json: options.Json = False,
@@ -222,4 +222,5 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_jobs,
     **{command.__name__: command for command in (show, compare, watch, logs, cancel, resume, delete)},
     **{command.__name__: command for command in (report, checkpoints, export, artifacts)},
+    **naming.commands("job"),
 }

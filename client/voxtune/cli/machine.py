@@ -80,6 +80,10 @@ def doctor(
 
 def up(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The API's port. 0 takes a free one.")] = 0,
+    http_port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Also serve HTTP and OpenAI's routes on this port."),
+    ] = None,
 ) -> None:
     """Run this machine's stack in the foreground, until Ctrl-C."""
     from voxtune.home import default_home
@@ -89,11 +93,15 @@ def up(
     def announce(record: StackRecord) -> None:
         where = default_home() / "run" / "stack.json"
         print(f'Voxtune is up at {record.address}. Its API key is the "token" in {where}.', file=sys.stderr, flush=True)
+        if record.http_address:
+            print(f"HTTP is at http://{record.http_address}, with the same key.", file=sys.stderr, flush=True)
 
-    Stack(default_home(), automatic=False, port=port).run(announce)
+    Stack(default_home(), automatic=False, port=port, http_port=http_port).run(announce)
 
 
-def serve(service: Annotated[str, typer.Argument(help="orchestrator, hardware, datasets, or a trainer.")]) -> None:
+def serve(
+    service: Annotated[str, typer.Argument(help="orchestrator, hardware, datasets, cleaner, gateway, or a trainer.")],
+) -> None:
     """Run one service, set up by VOXTUNE_* variables."""
     from voxtune.local import services
 

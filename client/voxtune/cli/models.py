@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import options, text
+from voxtune.cli import naming, options, text
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="One model's files, or their folder.")]
 OfTrainer = Annotated[str, typer.Option(metavar="NAME", help="Whose model it is. Without it, every trainer is asked.")]
@@ -25,12 +25,21 @@ def bases(
         session.table(ListBasesResponse(bases=found), headers, rows, "There are no bases.")
 
 
-def list_models(as_json: options.Json = False) -> None:
+def list_models(
+    trainer: Annotated[str, typer.Option(metavar="NAME", help="Only this trainer's.")] = "",
+    name: naming.NameFilter = "",
+    labels: options.Labels = None,
+    as_json: options.Json = False,
+) -> None:
     """List trained and imported models, newest first."""
-    from voxtune.v1.models_pb2 import ListModelsResponse
+    from voxtune.fields import check_trainer, pairs
+    from voxtune.v1.models_pb2 import ListModelsResponse, ModelFilter
 
+    if trainer:
+        check_trainer(trainer)
+    wanted = ModelFilter(trainer=trainer, name=name, labels=pairs(labels or []))
     with options.session(as_json) as session:
-        models = list(session.client.list_models())
+        models = list(session.client.list_models(wanted))
         rows = [
             (
                 m.id,
@@ -43,7 +52,12 @@ def list_models(as_json: options.Json = False) -> None:
             for m in models
         ]
         headers = ("ID", "CREATED", "TRAINER", "VERSION", "SIZE", "NAME")
-        session.table(ListModelsResponse(models=models), headers, rows, "There are no models. Train or import one.")
+        session.table(
+            ListModelsResponse(models=models),
+            headers,
+            rows,
+            "No model matches." if wanted.ByteSize() else "There are no models. Train or import one.",
+        )
 
 
 def show(model_id: options.Id, as_json: options.Json = False) -> None:
@@ -129,4 +143,5 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_models,
     "import": import_model,
     **{command.__name__: command for command in (bases, show, inspect, pull, download, delete)},
+    **naming.commands("model"),
 }

@@ -32,6 +32,7 @@ class StackRecord:
     setup: str
     # Whether a command started it, so that it stops by itself.
     automatic: bool
+    http_address: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,10 @@ class RunFolder:
         """None if it is missing or damaged. A running stack then writes it again."""
         try:
             values = json.loads((self.path / "stack.json").read_bytes())
-            # A later release may add fields.
-            return StackRecord(*(values[field.name] for field in fields(StackRecord)))
+            # Another release may have more fields, or fewer.
+            return StackRecord(
+                **{field.name: values[field.name] for field in fields(StackRecord) if field.name in values}
+            )
         except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
 

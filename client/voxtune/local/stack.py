@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from filelock import Timeout
@@ -20,7 +20,7 @@ from voxtune.errors import ERROR_PREFIX, InvalidInput, Unavailable, VoxtuneError
 from voxtune.home import default_home
 from voxtune.local.parent import stop_at_end_of_input
 from voxtune.local.record import MENDING_SECONDS, RunFolder, StackRecord, setup_digest
-from voxtune.local.services import CORE_SERVICES, missing_packages, service_names
+from voxtune.local.services import CORE_SERVICES, missing_packages, require_service, service_names
 from voxtune.reserve import Reserve
 from voxtune.v1.hardware_pb2 import ListDevicesRequest
 
@@ -28,7 +28,7 @@ IDLE_SECONDS = 30
 LEASE_SECONDS = 20
 START_SECONDS = 120
 STOP_SECONDS = 40
-SERVERS = ("orchestrator", "hardware")
+SERVERS, GATEWAY = ("orchestrator", "hardware"), "gateway"
 # These are for `voxtune serve`, and make no sense for several services on loopback.
 SINGLE_SERVICE_VARIABLES = (
     "ADVERTISE_ADDRESS",
@@ -49,14 +49,23 @@ def require_core() -> None:
 
 
 class Stack:
-    def __init__(self, home: Path, automatic: bool, port: int = 0) -> None:
+    def __init__(self, home: Path, automatic: bool, port: int = 0, http_port: int | None = None) -> None:
         require_core()
         self._folder = RunFolder(home)
-        self._names = [name for name in service_names() if not missing_packages(name)]
-        self._addresses = dict(zip(SERVERS, _free_addresses(port), strict=True))
+        self._names = [name for name in service_names() if name != GATEWAY and not missing_packages(name)]
+        self._addresses = dict(zip((*SERVERS, GATEWAY), _free_addresses([port, 0, http_port or 0]), strict=True))
+        if http_port is not None:
+            require_service(GATEWAY)
+            self._names.append(GATEWAY)
         token, service_key = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
         self.record = StackRecord(
-            self._addresses["orchestrator"], token, service_key, os.getpid(), setup_digest(), automatic
+            self._addresses["orchestrator"],
+            token,
+            service_key,
+            os.getpid(),
+            setup_digest(),
+            automatic,
+            self._addresses[GATEWAY] if GATEWAY in self._names else "",
         )
         self._environment = _environment(home, self.record, self._addresses)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -113,6 +122,8 @@ class Stack:
                 try:
                     workers = connection.call(connection.hardware.ListDevices, ListDevicesRequest(), seconds=1).workers
                     waiting_for, cause = waiting_for - {worker.service for worker in workers}, ""
+                    if GATEWAY in waiting_for and _is_listening(self._processes[GATEWAY].pid):
+                        waiting_for.remove(GATEWAY)
                 except Unavailable as error:
                     cause = str(error)
 
@@ -161,16 +172,26 @@ def _environment(home: Path, record: StackRecord, addresses: Mapping[str, str]) 
         "VOXTUNE_SERVICE_KEY": record.service_key,
         "VOXTUNE_ORCHESTRATOR_ADDRESS": addresses["orchestrator"],
         "VOXTUNE_HARDWARE_ADDRESS": addresses["hardware"],
+        "VOXTUNE_HTTP_LISTEN": addresses[GATEWAY],
         "VOXTUNE_STOP_WITH_PARENT": "1",
     } | {f"VOXTUNE_{name}": "" for name in SINGLE_SERVICE_VARIABLES}
     return defaults | dict(os.environ) | required
 
 
-def _free_addresses(public_port: int) -> list[str]:
-    with socket.socket() as public, socket.socket() as internal:
-        for each in (public, internal):
-            each.bind(("127.0.0.1", 0))
-        return [f"127.0.0.1:{port}" for port in (public_port or public.getsockname()[1], internal.getsockname()[1])]
+def _free_addresses(ports: Sequence[int]) -> list[str]:
+    """With a free port in place of each 0."""
+    with contextlib.ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in ports]
+        return [f"127.0.0.1:{port or each.getsockname()[1]}" for port, each in zip(ports, sockets, strict=True)]
+
+
+def _is_listening(pid: int) -> bool:
+    """Asking its port would not tell it from another program that has taken that."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return any(each.status == psutil.CONN_LISTEN for each in psutil.Process(pid).net_connections("tcp"))
+    return False
 
 
 def _stop(processes: Iterable[subprocess.Popen[bytes]]) -> None:

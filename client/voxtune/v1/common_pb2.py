@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from voxtune.v1 import limits_pb2 as voxtune_dot_v1_dot_limits__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17voxtune/v1/common.proto\x12\nvoxtune.v1\x1a\x17voxtune/v1/limits.proto\"C\n\x07\x46\x61ilure\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.voxtune.v1.ErrorReason\x12\x0f\n\x07message\x18\x02 \x01(\t\"I\n\x04\x46ile\x12\x15\n\x04path\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x08\x12\x16\n\x06sha256\x18\x02 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"Y\n\tFileChunk\x12\x1e\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.File\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x0e\n\x06notice\x18\x04 \x01(\t\"Q\n\x10\x44ownloadPosition\x12\x1e\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.File\x12\x1d\n\x06offset\x18\x02 \x01(\x03\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\"9\n\x08Progress\x12\x10\n\x08\x61\x63tivity\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x03\x12\r\n\x05total\x18\x03 \x01(\x03\"\x9b\x01\n\x04Wait\x12&\n\x06reason\x18\x01 \x01(\x0e\x32\x16.voxtune.v1.WaitReason\x12\x0f\n\x07service\x18\x02 \x01(\t\x12\x0f\n\x07\x64\x65vices\x18\x03 \x03(\t\x12\x14\n\x0cworker_count\x18\x04 \x01(\x05\x12\x0c\n\x04pool\x18\x05 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x06 \x01(\x03\x12\x0f\n\x07refusal\x18\x07 \x01(\t\"g\n\x06Scores\x12.\n\x06values\x18\x01 \x03(\x0b\x32\x1e.voxtune.v1.Scores.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*\xb4\x02\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x45RROR_REASON_INVALID_INPUT\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12\x1c\n\x18\x45RROR_REASON_WRONG_STATE\x10\x03\x12\x1d\n\x19\x45RROR_REASON_DOES_NOT_FIT\x10\x04\x12\x1c\n\x18\x45RROR_REASON_UNAVAILABLE\x10\x05\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\x06\x12\x18\n\x14\x45RROR_REASON_DAMAGED\x10\x07\x12\x19\n\x15\x45RROR_REASON_DIVERGED\x10\x08\x12\x19\n\x15\x45RROR_REASON_INTERNAL\x10\t*\x87\x02\n\nWaitReason\x12\x1b\n\x17WAIT_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15WAIT_REASON_NO_WORKER\x10\x01\x12\"\n\x1eWAIT_REASON_NO_SUITABLE_DEVICE\x10\x02\x12\x1f\n\x1bWAIT_REASON_TOO_FEW_WORKERS\x10\x03\x12\x1d\n\x19WAIT_REASON_POOL_STARTING\x10\x04\x12\x1c\n\x18WAIT_REASON_DEVICES_BUSY\x10\x05\x12 \n\x1cWAIT_REASON_DEVICES_RESERVED\x10\x06\x12\x1d\n\x19WAIT_REASON_MEMORY_IN_USE\x10\x07\x42\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17voxtune/v1/common.proto\x12\nvoxtune.v1\x1a\x17voxtune/v1/limits.proto\"C\n\x07\x46\x61ilure\x12\'\n\x06reason\x18\x01 \x01(\x0e\x32\x17.voxtune.v1.ErrorReason\x12\x0f\n\x07message\x18\x02 \x01(\t\"I\n\x04\x46ile\x12\x15\n\x04path\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \x80\x08\x12\x16\n\x06sha256\x18\x02 \x01(\tB\x06\xc2\x91\x1e\x02 @\x12\x12\n\nsize_bytes\x18\x03 \x01(\x03\"Y\n\tFileChunk\x12\x1e\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.File\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x0e\n\x06notice\x18\x04 \x01(\t\"Q\n\x10\x44ownloadPosition\x12\x1e\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x10.voxtune.v1.File\x12\x1d\n\x06offset\x18\x02 \x01(\x03\x42\r\xc2\x91\x1e\t\t\x00\x00\x00\x00\x00\x00\x00\x00\"9\n\x08Progress\x12\x10\n\x08\x61\x63tivity\x18\x01 \x01(\t\x12\x0c\n\x04\x64one\x18\x02 \x01(\x03\x12\r\n\x05total\x18\x03 \x01(\x03\"\xbf\x01\n\x04Wait\x12&\n\x06reason\x18\x01 \x01(\x0e\x32\x16.voxtune.v1.WaitReason\x12\x0f\n\x07service\x18\x02 \x01(\t\x12\x0f\n\x07\x64\x65vices\x18\x03 \x03(\t\x12\x14\n\x0cworker_count\x18\x04 \x01(\x05\x12\x0c\n\x04pool\x18\x05 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x06 \x01(\x03\x12\x0f\n\x07refusal\x18\x07 \x01(\t\x12\r\n\x05quota\x18\x08 \x01(\t\x12\x13\n\x0bquota_limit\x18\t \x01(\x05\"g\n\x06Scores\x12.\n\x06values\x18\x01 \x03(\x0b\x32\x1e.voxtune.v1.Scores.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*\xf5\x02\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x45RROR_REASON_INVALID_INPUT\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12\x1c\n\x18\x45RROR_REASON_WRONG_STATE\x10\x03\x12\x1d\n\x19\x45RROR_REASON_DOES_NOT_FIT\x10\x04\x12\x1c\n\x18\x45RROR_REASON_UNAVAILABLE\x10\x05\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\x06\x12\x18\n\x14\x45RROR_REASON_DAMAGED\x10\x07\x12\x19\n\x15\x45RROR_REASON_DIVERGED\x10\x08\x12\x19\n\x15\x45RROR_REASON_INTERNAL\x10\t\x12\"\n\x1e\x45RROR_REASON_PERMISSION_DENIED\x10\n\x12\x1b\n\x17\x45RROR_REASON_OVER_QUOTA\x10\x0b*\xa3\x02\n\nWaitReason\x12\x1b\n\x17WAIT_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15WAIT_REASON_NO_WORKER\x10\x01\x12\"\n\x1eWAIT_REASON_NO_SUITABLE_DEVICE\x10\x02\x12\x1f\n\x1bWAIT_REASON_TOO_FEW_WORKERS\x10\x03\x12\x1d\n\x19WAIT_REASON_POOL_STARTING\x10\x04\x12\x1c\n\x18WAIT_REASON_DEVICES_BUSY\x10\x05\x12 \n\x1cWAIT_REASON_DEVICES_RESERVED\x10\x06\x12\x1d\n\x19WAIT_REASON_MEMORY_IN_USE\x10\x07\x12\x1a\n\x16WAIT_REASON_OVER_QUOTA\x10\x08\x42\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,10 +41,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DOWNLOADPOSITION'].fields_by_name['offset']._serialized_options = b'\302\221\036\t\t\000\000\000\000\000\000\000\000'
   _globals['_SCORES_VALUESENTRY']._loaded_options = None
   _globals['_SCORES_VALUESENTRY']._serialized_options = b'8\001'
-  _globals['_ERRORREASON']._serialized_start=705
-  _globals['_ERRORREASON']._serialized_end=1013
-  _globals['_WAITREASON']._serialized_start=1016
-  _globals['_WAITREASON']._serialized_end=1279
+  _globals['_ERRORREASON']._serialized_start=741
+  _globals['_ERRORREASON']._serialized_end=1114
+  _globals['_WAITREASON']._serialized_start=1117
+  _globals['_WAITREASON']._serialized_end=1408
   _globals['_FAILURE']._serialized_start=64
   _globals['_FAILURE']._serialized_end=131
   _globals['_FILE']._serialized_start=133
@@ -56,9 +56,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROGRESS']._serialized_start=382
   _globals['_PROGRESS']._serialized_end=439
   _globals['_WAIT']._serialized_start=442
-  _globals['_WAIT']._serialized_end=597
-  _globals['_SCORES']._serialized_start=599
-  _globals['_SCORES']._serialized_end=702
-  _globals['_SCORES_VALUESENTRY']._serialized_start=657
-  _globals['_SCORES_VALUESENTRY']._serialized_end=702
+  _globals['_WAIT']._serialized_end=633
+  _globals['_SCORES']._serialized_start=635
+  _globals['_SCORES']._serialized_end=738
+  _globals['_SCORES_VALUESENTRY']._serialized_start=693
+  _globals['_SCORES_VALUESENTRY']._serialized_end=738
 # @@protoc_insertion_point(module_scope)

@@ -20,6 +20,8 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_DAMAGED: _ClassVar[ErrorReason]
     ERROR_REASON_DIVERGED: _ClassVar[ErrorReason]
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
+    ERROR_REASON_PERMISSION_DENIED: _ClassVar[ErrorReason]
+    ERROR_REASON_OVER_QUOTA: _ClassVar[ErrorReason]
 
 class WaitReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -31,6 +33,7 @@ class WaitReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     WAIT_REASON_DEVICES_BUSY: _ClassVar[WaitReason]
     WAIT_REASON_DEVICES_RESERVED: _ClassVar[WaitReason]
     WAIT_REASON_MEMORY_IN_USE: _ClassVar[WaitReason]
+    WAIT_REASON_OVER_QUOTA: _ClassVar[WaitReason]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_INVALID_INPUT: ErrorReason
 ERROR_REASON_NOT_FOUND: ErrorReason
@@ -41,6 +44,8 @@ ERROR_REASON_UNAUTHENTICATED: ErrorReason
 ERROR_REASON_DAMAGED: ErrorReason
 ERROR_REASON_DIVERGED: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
+ERROR_REASON_PERMISSION_DENIED: ErrorReason
+ERROR_REASON_OVER_QUOTA: ErrorReason
 WAIT_REASON_UNSPECIFIED: WaitReason
 WAIT_REASON_NO_WORKER: WaitReason
 WAIT_REASON_NO_SUITABLE_DEVICE: WaitReason
@@ -49,6 +54,7 @@ WAIT_REASON_POOL_STARTING: WaitReason
 WAIT_REASON_DEVICES_BUSY: WaitReason
 WAIT_REASON_DEVICES_RESERVED: WaitReason
 WAIT_REASON_MEMORY_IN_USE: WaitReason
+WAIT_REASON_OVER_QUOTA: WaitReason
 
 class Failure(_message.Message):
     __slots__ = ("reason", "message")
@@ -99,7 +105,7 @@ class Progress(_message.Message):
     def __init__(self, activity: _Optional[str] = ..., done: _Optional[int] = ..., total: _Optional[int] = ...) -> None: ...
 
 class Wait(_message.Message):
-    __slots__ = ("reason", "service", "devices", "worker_count", "pool", "memory_bytes", "refusal")
+    __slots__ = ("reason", "service", "devices", "worker_count", "pool", "memory_bytes", "refusal", "quota", "quota_limit")
     REASON_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     DEVICES_FIELD_NUMBER: _ClassVar[int]
@@ -107,6 +113,8 @@ class Wait(_message.Message):
     POOL_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     REFUSAL_FIELD_NUMBER: _ClassVar[int]
+    QUOTA_FIELD_NUMBER: _ClassVar[int]
+    QUOTA_LIMIT_FIELD_NUMBER: _ClassVar[int]
     reason: WaitReason
     service: str
     devices: _containers.RepeatedScalarFieldContainer[str]
@@ -114,7 +122,9 @@ class Wait(_message.Message):
     pool: str
     memory_bytes: int
     refusal: str
-    def __init__(self, reason: _Optional[_Union[WaitReason, str]] = ..., service: _Optional[str] = ..., devices: _Optional[_Iterable[str]] = ..., worker_count: _Optional[int] = ..., pool: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., refusal: _Optional[str] = ...) -> None: ...
+    quota: str
+    quota_limit: int
+    def __init__(self, reason: _Optional[_Union[WaitReason, str]] = ..., service: _Optional[str] = ..., devices: _Optional[_Iterable[str]] = ..., worker_count: _Optional[int] = ..., pool: _Optional[str] = ..., memory_bytes: _Optional[int] = ..., refusal: _Optional[str] = ..., quota: _Optional[str] = ..., quota_limit: _Optional[int] = ...) -> None: ...
 
 class Scores(_message.Message):
     __slots__ = ("values",)

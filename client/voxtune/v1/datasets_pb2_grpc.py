@@ -102,6 +102,11 @@ class DatasetServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_datasets__pb2.ExportDatasetRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
                 _registered_method=True)
+        self.UpdateDataset = channel.unary_unary(
+                '/voxtune.v1.DatasetService/UpdateDataset',
+                request_serializer=voxtune_dot_v1_dot_datasets__pb2.UpdateDatasetRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
+                _registered_method=True)
         self.DeleteDataset = channel.unary_unary(
                 '/voxtune.v1.DatasetService/DeleteDataset',
                 request_serializer=voxtune_dot_v1_dot_datasets__pb2.DeleteDatasetRequest.SerializeToString,
@@ -204,6 +209,13 @@ class DatasetServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateDataset(self, request, context):
+        """Changes a dataset's name or labels.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteDataset(self, request, context):
         """Deletes a dataset, or stops and deletes one that is being prepared. Refused while an unfinished job uses it.
         """
@@ -278,6 +290,11 @@ def add_DatasetServiceServicer_to_server(servicer, server):
                     servicer.ExportDataset,
                     request_deserializer=voxtune_dot_v1_dot_datasets__pb2.ExportDatasetRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_common__pb2.FileChunk.SerializeToString,
+            ),
+            'UpdateDataset': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateDataset,
+                    request_deserializer=voxtune_dot_v1_dot_datasets__pb2.UpdateDatasetRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_datasets__pb2.Dataset.SerializeToString,
             ),
             'DeleteDataset': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteDataset,
@@ -637,6 +654,33 @@ class DatasetService(object):
             '/voxtune.v1.DatasetService/ExportDataset',
             voxtune_dot_v1_dot_datasets__pb2.ExportDatasetRequest.SerializeToString,
             voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateDataset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.DatasetService/UpdateDataset',
+            voxtune_dot_v1_dot_datasets__pb2.UpdateDatasetRequest.SerializeToString,
+            voxtune_dot_v1_dot_datasets__pb2.Dataset.FromString,
             options,
             channel_credentials,
             insecure,

@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from voxtune.v1 import limits_pb2 as voxtune_dot_v1_dot_limits__pb2
+from voxtune.v1 import scopes_pb2 as voxtune_dot_v1_dot_scopes__pb2
 from voxtune.v1 import settings_pb2 as voxtune_dot_v1_dot_settings__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19voxtune/v1/hardware.proto\x12\nvoxtune.v1\x1a\x17voxtune/v1/limits.proto\x1a\x19voxtune/v1/settings.proto\")\n\x08GpuFault\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0e\n\x06remedy\x18\x02 \x01(\t\"\xb0\x02\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04kind\x18\x02 \x01(\x0e\x32\x16.voxtune.v1.DeviceKind\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x04 \x01(\x03\x12\x12\n\nfree_bytes\x18\x05 \x01(\x03\x12\x0e\n\x06holder\x18\x06 \x01(\t\x12\x12\n\ncapability\x18\x07 \x01(\t\x12\r\n\x05index\x18\x08 \x01(\x05\x12\x18\n\x0butilization\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tmig_slice\x18\n \x01(\x08\x12\x16\n\x0eunified_memory\x18\x0b \x01(\x08\x12\x10\n\x08unusable\x18\x0c \x01(\t\x12#\n\x05\x66\x61ult\x18\r \x01(\x0b\x32\x14.voxtune.v1.GpuFaultB\x0e\n\x0c_utilization\"\xb6\x01\n\x04Host\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\x0c\n\x04\x63pus\x18\x03 \x01(\x05\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x03\x12\x19\n\x11\x66ree_memory_bytes\x18\x05 \x01(\x03\x12 \n\x13shared_memory_bytes\x18\x06 \x01(\x03H\x00\x88\x01\x01\x12\x17\n\x0f\x66ree_disk_bytes\x18\x07 \x01(\x03\x42\x16\n\x14_shared_memory_bytes\"\xd3\x02\n\x06Worker\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07service\x18\x02 \x01(\t\x12#\n\x07\x64\x65vices\x18\x03 \x03(\x0b\x32\x12.voxtune.v1.Device\x12\x1e\n\x04host\x18\x04 \x01(\x0b\x32\x10.voxtune.v1.Host\x12\x15\n\rtorch_version\x18\x05 \x01(\t\x12\x16\n\x0e\x64river_version\x18\x06 \x01(\t\x12\x1b\n\x13\x64river_cuda_version\x18\x07 \x01(\t\x12\r\n\x05notes\x18\x08 \x03(\t\x12$\n\x06\x66\x61ults\x18\n \x03(\x0b\x32\x14.voxtune.v1.GpuFault\x12\x34\n\tvariables\x18\t \x03(\x0b\x32!.voxtune.v1.Worker.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x14\n\x12ListDevicesRequest\"_\n\x13ListDevicesResponse\x12#\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x12.voxtune.v1.Device\x12#\n\x07workers\x18\x02 \x03(\x0b\x32\x12.voxtune.v1.Worker\"k\n\x0c\x44\x65scribedGpu\x12\x15\n\x04name\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12(\n\x08vram_gib\x18\x02 \x01(\x01\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00\x00\x11\x00\x00\x00\x00\x00j\xf8@\x12\x1a\n\ncapability\x18\x03 \x01(\tB\x06\xc2\x91\x1e\x02 \n\"\xe1\x01\n\x18RecommendSettingsRequest\x12\x18\n\x07trainer\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x15\n\x04\x62\x61se\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12&\n\x08settings\x18\x03 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12\x1b\n\x0b\x64\x61taset_ids\x18\x04 \x03(\tB\x06\xc2\x91\x1e\x02(@\x12(\n\tplacement\x18\x05 \x01(\x0b\x32\x15.voxtune.v1.Placement\x12%\n\x03gpu\x18\x06 \x01(\x0b\x32\x18.voxtune.v1.DescribedGpu\"\x11\n\x0f\x44iagnoseRequest\"m\n\x05\x43heck\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12$\n\x07verdict\x18\x03 \x01(\x0e\x32\x13.voxtune.v1.Verdict\x12\x0f\n\x07\x66inding\x18\x04 \x01(\t\x12\x0e\n\x06remedy\x18\x05 \x01(\t\"5\n\x10\x44iagnoseResponse\x12!\n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x11.voxtune.v1.Check*i\n\nDeviceKind\x12\x1b\n\x17\x44\x45VICE_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x45VICE_KIND_CPU\x10\x01\x12\x14\n\x10\x44\x45VICE_KIND_CUDA\x10\x02\x12\x13\n\x0f\x44\x45VICE_KIND_MPS\x10\x03*\\\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0e\n\nVERDICT_OK\x10\x01\x12\x13\n\x0fVERDICT_WARNING\x10\x02\x12\x13\n\x0fVERDICT_PROBLEM\x10\x03\x32\xf5\x01\n\x0fHardwareService\x12N\n\x0bListDevices\x12\x1e.voxtune.v1.ListDevicesRequest\x1a\x1f.voxtune.v1.ListDevicesResponse\x12K\n\x11RecommendSettings\x12$.voxtune.v1.RecommendSettingsRequest\x1a\x10.voxtune.v1.Plan\x12\x45\n\x08\x44iagnose\x12\x1b.voxtune.v1.DiagnoseRequest\x1a\x1c.voxtune.v1.DiagnoseResponseB\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19voxtune/v1/hardware.proto\x12\nvoxtune.v1\x1a\x17voxtune/v1/limits.proto\x1a\x17voxtune/v1/scopes.proto\x1a\x19voxtune/v1/settings.proto\")\n\x08GpuFault\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0e\n\x06remedy\x18\x02 \x01(\t\"\xb0\x02\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x04kind\x18\x02 \x01(\x0e\x32\x16.voxtune.v1.DeviceKind\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x04 \x01(\x03\x12\x12\n\nfree_bytes\x18\x05 \x01(\x03\x12\x0e\n\x06holder\x18\x06 \x01(\t\x12\x12\n\ncapability\x18\x07 \x01(\t\x12\r\n\x05index\x18\x08 \x01(\x05\x12\x18\n\x0butilization\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tmig_slice\x18\n \x01(\x08\x12\x16\n\x0eunified_memory\x18\x0b \x01(\x08\x12\x10\n\x08unusable\x18\x0c \x01(\t\x12#\n\x05\x66\x61ult\x18\r \x01(\x0b\x32\x14.voxtune.v1.GpuFaultB\x0e\n\x0c_utilization\"\xb6\x01\n\x04Host\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06system\x18\x02 \x01(\t\x12\x0c\n\x04\x63pus\x18\x03 \x01(\x05\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x03\x12\x19\n\x11\x66ree_memory_bytes\x18\x05 \x01(\x03\x12 \n\x13shared_memory_bytes\x18\x06 \x01(\x03H\x00\x88\x01\x01\x12\x17\n\x0f\x66ree_disk_bytes\x18\x07 \x01(\x03\x42\x16\n\x14_shared_memory_bytes\"\xd3\x02\n\x06Worker\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07service\x18\x02 \x01(\t\x12#\n\x07\x64\x65vices\x18\x03 \x03(\x0b\x32\x12.voxtune.v1.Device\x12\x1e\n\x04host\x18\x04 \x01(\x0b\x32\x10.voxtune.v1.Host\x12\x15\n\rtorch_version\x18\x05 \x01(\t\x12\x16\n\x0e\x64river_version\x18\x06 \x01(\t\x12\x1b\n\x13\x64river_cuda_version\x18\x07 \x01(\t\x12\r\n\x05notes\x18\x08 \x03(\t\x12$\n\x06\x66\x61ults\x18\n \x03(\x0b\x32\x14.voxtune.v1.GpuFault\x12\x34\n\tvariables\x18\t \x03(\x0b\x32!.voxtune.v1.Worker.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x14\n\x12ListDevicesRequest\"_\n\x13ListDevicesResponse\x12#\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x12.voxtune.v1.Device\x12#\n\x07workers\x18\x02 \x03(\x0b\x32\x12.voxtune.v1.Worker\"k\n\x0c\x44\x65scribedGpu\x12\x15\n\x04name\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12(\n\x08vram_gib\x18\x02 \x01(\x01\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00\x00\x11\x00\x00\x00\x00\x00j\xf8@\x12\x1a\n\ncapability\x18\x03 \x01(\tB\x06\xc2\x91\x1e\x02 \n\"\xe1\x01\n\x18RecommendSettingsRequest\x12\x18\n\x07trainer\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x15\n\x04\x62\x61se\x18\x02 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12&\n\x08settings\x18\x03 \x01(\x0b\x32\x14.voxtune.v1.Settings\x12\x1b\n\x0b\x64\x61taset_ids\x18\x04 \x03(\tB\x06\xc2\x91\x1e\x02(@\x12(\n\tplacement\x18\x05 \x01(\x0b\x32\x15.voxtune.v1.Placement\x12%\n\x03gpu\x18\x06 \x01(\x0b\x32\x18.voxtune.v1.DescribedGpu\"\x11\n\x0f\x44iagnoseRequest\"m\n\x05\x43heck\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12$\n\x07verdict\x18\x03 \x01(\x0e\x32\x13.voxtune.v1.Verdict\x12\x0f\n\x07\x66inding\x18\x04 \x01(\t\x12\x0e\n\x06remedy\x18\x05 \x01(\t\"5\n\x10\x44iagnoseResponse\x12!\n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x11.voxtune.v1.Check*i\n\nDeviceKind\x12\x1b\n\x17\x44\x45VICE_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x45VICE_KIND_CPU\x10\x01\x12\x14\n\x10\x44\x45VICE_KIND_CUDA\x10\x02\x12\x13\n\x0f\x44\x45VICE_KIND_MPS\x10\x03*\\\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0e\n\nVERDICT_OK\x10\x01\x12\x13\n\x0fVERDICT_WARNING\x10\x02\x12\x13\n\x0fVERDICT_PROBLEM\x10\x03\x32\x8a\x02\n\x0fHardwareService\x12U\n\x0bListDevices\x12\x1e.voxtune.v1.ListDevicesRequest\x1a\x1f.voxtune.v1.ListDevicesResponse\"\x05\xca\x91\x1e\x01\x01\x12R\n\x11RecommendSettings\x12$.voxtune.v1.RecommendSettingsRequest\x1a\x10.voxtune.v1.Plan\"\x05\xca\x91\x1e\x01\x01\x12L\n\x08\x44iagnose\x12\x1b.voxtune.v1.DiagnoseRequest\x1a\x1c.voxtune.v1.DiagnoseResponse\"\x05\xca\x91\x1e\x01\x01\x42\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,34 +49,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECOMMENDSETTINGSREQUEST'].fields_by_name['base']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_RECOMMENDSETTINGSREQUEST'].fields_by_name['dataset_ids']._loaded_options = None
   _globals['_RECOMMENDSETTINGSREQUEST'].fields_by_name['dataset_ids']._serialized_options = b'\302\221\036\002(@'
-  _globals['_DEVICEKIND']._serialized_start=1611
-  _globals['_DEVICEKIND']._serialized_end=1716
-  _globals['_VERDICT']._serialized_start=1718
-  _globals['_VERDICT']._serialized_end=1810
-  _globals['_GPUFAULT']._serialized_start=93
-  _globals['_GPUFAULT']._serialized_end=134
-  _globals['_DEVICE']._serialized_start=137
-  _globals['_DEVICE']._serialized_end=441
-  _globals['_HOST']._serialized_start=444
-  _globals['_HOST']._serialized_end=626
-  _globals['_WORKER']._serialized_start=629
-  _globals['_WORKER']._serialized_end=968
-  _globals['_WORKER_VARIABLESENTRY']._serialized_start=920
-  _globals['_WORKER_VARIABLESENTRY']._serialized_end=968
-  _globals['_LISTDEVICESREQUEST']._serialized_start=970
-  _globals['_LISTDEVICESREQUEST']._serialized_end=990
-  _globals['_LISTDEVICESRESPONSE']._serialized_start=992
-  _globals['_LISTDEVICESRESPONSE']._serialized_end=1087
-  _globals['_DESCRIBEDGPU']._serialized_start=1089
-  _globals['_DESCRIBEDGPU']._serialized_end=1196
-  _globals['_RECOMMENDSETTINGSREQUEST']._serialized_start=1199
-  _globals['_RECOMMENDSETTINGSREQUEST']._serialized_end=1424
-  _globals['_DIAGNOSEREQUEST']._serialized_start=1426
-  _globals['_DIAGNOSEREQUEST']._serialized_end=1443
-  _globals['_CHECK']._serialized_start=1445
-  _globals['_CHECK']._serialized_end=1554
-  _globals['_DIAGNOSERESPONSE']._serialized_start=1556
-  _globals['_DIAGNOSERESPONSE']._serialized_end=1609
-  _globals['_HARDWARESERVICE']._serialized_start=1813
-  _globals['_HARDWARESERVICE']._serialized_end=2058
+  _globals['_HARDWARESERVICE'].methods_by_name['ListDevices']._loaded_options = None
+  _globals['_HARDWARESERVICE'].methods_by_name['ListDevices']._serialized_options = b'\312\221\036\001\001'
+  _globals['_HARDWARESERVICE'].methods_by_name['RecommendSettings']._loaded_options = None
+  _globals['_HARDWARESERVICE'].methods_by_name['RecommendSettings']._serialized_options = b'\312\221\036\001\001'
+  _globals['_HARDWARESERVICE'].methods_by_name['Diagnose']._loaded_options = None
+  _globals['_HARDWARESERVICE'].methods_by_name['Diagnose']._serialized_options = b'\312\221\036\001\001'
+  _globals['_DEVICEKIND']._serialized_start=1636
+  _globals['_DEVICEKIND']._serialized_end=1741
+  _globals['_VERDICT']._serialized_start=1743
+  _globals['_VERDICT']._serialized_end=1835
+  _globals['_GPUFAULT']._serialized_start=118
+  _globals['_GPUFAULT']._serialized_end=159
+  _globals['_DEVICE']._serialized_start=162
+  _globals['_DEVICE']._serialized_end=466
+  _globals['_HOST']._serialized_start=469
+  _globals['_HOST']._serialized_end=651
+  _globals['_WORKER']._serialized_start=654
+  _globals['_WORKER']._serialized_end=993
+  _globals['_WORKER_VARIABLESENTRY']._serialized_start=945
+  _globals['_WORKER_VARIABLESENTRY']._serialized_end=993
+  _globals['_LISTDEVICESREQUEST']._serialized_start=995
+  _globals['_LISTDEVICESREQUEST']._serialized_end=1015
+  _globals['_LISTDEVICESRESPONSE']._serialized_start=1017
+  _globals['_LISTDEVICESRESPONSE']._serialized_end=1112
+  _globals['_DESCRIBEDGPU']._serialized_start=1114
+  _globals['_DESCRIBEDGPU']._serialized_end=1221
+  _globals['_RECOMMENDSETTINGSREQUEST']._serialized_start=1224
+  _globals['_RECOMMENDSETTINGSREQUEST']._serialized_end=1449
+  _globals['_DIAGNOSEREQUEST']._serialized_start=1451
+  _globals['_DIAGNOSEREQUEST']._serialized_end=1468
+  _globals['_CHECK']._serialized_start=1470
+  _globals['_CHECK']._serialized_end=1579
+  _globals['_DIAGNOSERESPONSE']._serialized_start=1581
+  _globals['_DIAGNOSERESPONSE']._serialized_end=1634
+  _globals['_HARDWARESERVICE']._serialized_start=1838
+  _globals['_HARDWARESERVICE']._serialized_end=2104
 # @@protoc_insertion_point(module_scope)

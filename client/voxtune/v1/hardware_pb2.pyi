@@ -1,4 +1,5 @@
 from voxtune.v1 import limits_pb2 as _limits_pb2
+from voxtune.v1 import scopes_pb2 as _scopes_pb2
 from voxtune.v1 import settings_pb2 as _settings_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper

@@ -5,6 +5,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import limits_pb2 as _limits_pb2
 from voxtune.v1 import models_pb2 as _models_pb2
+from voxtune.v1 import scopes_pb2 as _scopes_pb2
 from voxtune.v1 import settings_pb2 as _settings_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -134,7 +135,7 @@ class StageReport(_message.Message):
     def __init__(self, name: _Optional[str] = ..., step: _Optional[int] = ..., total_steps: _Optional[int] = ..., baseline: _Optional[_Union[Evaluation, _Mapping]] = ..., best: _Optional[_Union[Evaluation, _Mapping]] = ..., deciding_set: _Optional[str] = ..., deciding_score: _Optional[str] = ..., higher_is_better: _Optional[_Iterable[str]] = ..., recordings: _Optional[_Union[Evaluation, _Mapping]] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "update_time", "spec", "plan", "state", "waiting_for", "wait", "failure", "stage", "step", "attempt", "progress", "reports", "baseline", "best", "model_id", "last_sequence", "caveats", "dataset_names")
+    __slots__ = ("id", "name", "labels", "create_time", "update_time", "spec", "plan", "state", "waiting_for", "wait", "failure", "stage", "step", "attempt", "progress", "reports", "baseline", "best", "model_id", "last_sequence", "caveats", "dataset_names", "start_time", "end_time", "device_seconds")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -185,6 +186,9 @@ class Job(_message.Message):
     LAST_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     CAVEATS_FIELD_NUMBER: _ClassVar[int]
     DATASET_NAMES_FIELD_NUMBER: _ClassVar[int]
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     labels: _containers.ScalarMap[str, str]
@@ -207,7 +211,10 @@ class Job(_message.Message):
     last_sequence: int
     caveats: _containers.RepeatedScalarFieldContainer[str]
     dataset_names: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., state: _Optional[_Union[JobState, str]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., reports: _Optional[_Iterable[_Union[StageReport, _Mapping]]] = ..., baseline: _Optional[_Mapping[str, float]] = ..., best: _Optional[_Mapping[str, float]] = ..., model_id: _Optional[str] = ..., last_sequence: _Optional[int] = ..., caveats: _Optional[_Iterable[str]] = ..., dataset_names: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    start_time: _timestamp_pb2.Timestamp
+    end_time: _timestamp_pb2.Timestamp
+    device_seconds: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., spec: _Optional[_Union[JobSpec, _Mapping]] = ..., plan: _Optional[_Union[_settings_pb2.Plan, _Mapping]] = ..., state: _Optional[_Union[JobState, str]] = ..., waiting_for: _Optional[str] = ..., wait: _Optional[_Union[_common_pb2.Wait, _Mapping]] = ..., failure: _Optional[_Union[_common_pb2.Failure, _Mapping]] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., attempt: _Optional[int] = ..., progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., reports: _Optional[_Iterable[_Union[StageReport, _Mapping]]] = ..., baseline: _Optional[_Mapping[str, float]] = ..., best: _Optional[_Mapping[str, float]] = ..., model_id: _Optional[str] = ..., last_sequence: _Optional[int] = ..., caveats: _Optional[_Iterable[str]] = ..., dataset_names: _Optional[_Mapping[str, str]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., device_seconds: _Optional[float] = ...) -> None: ...
 
 class StateChange(_message.Message):
     __slots__ = ("state", "detail", "queue_reason", "wait")
@@ -467,3 +474,22 @@ class DownloadArtifactsRequest(_message.Message):
     path_prefix: str
     resume: _common_pb2.DownloadPosition
     def __init__(self, job_id: _Optional[str] = ..., path_prefix: _Optional[str] = ..., resume: _Optional[_Union[_common_pb2.DownloadPosition, _Mapping]] = ...) -> None: ...
+
+class UpdateJobRequest(_message.Message):
+    __slots__ = ("id", "name", "labels", "remove_labels")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_LABELS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    labels: _containers.ScalarMap[str, str]
+    remove_labels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., remove_labels: _Optional[_Iterable[str]] = ...) -> None: ...

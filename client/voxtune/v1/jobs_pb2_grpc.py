@@ -78,6 +78,11 @@ class JobServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_jobs__pb2.ResumeJobRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_jobs__pb2.Job.FromString,
                 _registered_method=True)
+        self.UpdateJob = channel.unary_unary(
+                '/voxtune.v1.JobService/UpdateJob',
+                request_serializer=voxtune_dot_v1_dot_jobs__pb2.UpdateJobRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_jobs__pb2.Job.FromString,
+                _registered_method=True)
         self.DeleteJob = channel.unary_unary(
                 '/voxtune.v1.JobService/DeleteJob',
                 request_serializer=voxtune_dot_v1_dot_jobs__pb2.DeleteJobRequest.SerializeToString,
@@ -171,6 +176,13 @@ class JobServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateJob(self, request, context):
+        """Changes a job's name or labels.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteJob(self, request, context):
         """Deletes an ended job with its checkpoints and artifacts. Its models stay, with their reports.
         """
@@ -255,6 +267,11 @@ def add_JobServiceServicer_to_server(servicer, server):
             'ResumeJob': grpc.unary_unary_rpc_method_handler(
                     servicer.ResumeJob,
                     request_deserializer=voxtune_dot_v1_dot_jobs__pb2.ResumeJobRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_jobs__pb2.Job.SerializeToString,
+            ),
+            'UpdateJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateJob,
+                    request_deserializer=voxtune_dot_v1_dot_jobs__pb2.UpdateJobRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_jobs__pb2.Job.SerializeToString,
             ),
             'DeleteJob': grpc.unary_unary_rpc_method_handler(
@@ -504,6 +521,33 @@ class JobService(object):
             target,
             '/voxtune.v1.JobService/ResumeJob',
             voxtune_dot_v1_dot_jobs__pb2.ResumeJobRequest.SerializeToString,
+            voxtune_dot_v1_dot_jobs__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.JobService/UpdateJob',
+            voxtune_dot_v1_dot_jobs__pb2.UpdateJobRequest.SerializeToString,
             voxtune_dot_v1_dot_jobs__pb2.Job.FromString,
             options,
             channel_credentials,

@@ -68,6 +68,11 @@ class ModelServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_models__pb2.DownloadModelRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
                 _registered_method=True)
+        self.UpdateModel = channel.unary_unary(
+                '/voxtune.v1.ModelService/UpdateModel',
+                request_serializer=voxtune_dot_v1_dot_models__pb2.UpdateModelRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_models__pb2.Model.FromString,
+                _registered_method=True)
         self.DeleteModel = channel.unary_unary(
                 '/voxtune.v1.ModelService/DeleteModel',
                 request_serializer=voxtune_dot_v1_dot_models__pb2.DeleteModelRequest.SerializeToString,
@@ -142,6 +147,13 @@ class ModelServiceServicer(object):
 
     def DownloadModel(self, request, context):
         """Downloads a model's files. Those of a job's model are followed by its card, "README.md", and "report.html".
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateModel(self, request, context):
+        """Changes a model's name or labels.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,6 +234,11 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     servicer.DownloadModel,
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.DownloadModelRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_common__pb2.FileChunk.SerializeToString,
+            ),
+            'UpdateModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateModel,
+                    request_deserializer=voxtune_dot_v1_dot_models__pb2.UpdateModelRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_models__pb2.Model.SerializeToString,
             ),
             'DeleteModel': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteModel,
@@ -418,6 +435,33 @@ class ModelService(object):
             '/voxtune.v1.ModelService/DownloadModel',
             voxtune_dot_v1_dot_models__pb2.DownloadModelRequest.SerializeToString,
             voxtune_dot_v1_dot_common__pb2.FileChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.ModelService/UpdateModel',
+            voxtune_dot_v1_dot_models__pb2.UpdateModelRequest.SerializeToString,
+            voxtune_dot_v1_dot_models__pb2.Model.FromString,
             options,
             channel_credentials,
             insecure,

@@ -24,9 +24,10 @@ _sym_db = _symbol_database.Default()
 
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 from voxtune.v1 import limits_pb2 as voxtune_dot_v1_dot_limits__pb2
+from voxtune.v1 import scopes_pb2 as voxtune_dot_v1_dot_scopes__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18voxtune/v1/storage.proto\x12\nvoxtune.v1\x1a\x17voxtune/v1/common.proto\x1a\x17voxtune/v1/limits.proto\"v\n\x0bStorageItem\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.voxtune.v1.StorageKind\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\x12\x12\n\nfile_count\x18\x05 \x01(\x03\"R\n\x16GetStorageUsageRequest\x12,\n\x07largest\x18\x01 \x01(\x05\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00\x00\x11\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x42\n\n\x08_largest\"\x9a\x01\n\x0cStorageUsage\x12\'\n\x06totals\x18\x01 \x03(\x0b\x32\x17.voxtune.v1.StorageItem\x12(\n\x07largest\x18\x02 \x03(\x0b\x32\x17.voxtune.v1.StorageItem\x12\x17\n\nfree_bytes\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07notices\x18\x04 \x03(\tB\r\n\x0b_free_bytes\"x\n\x12\x46reeStorageRequest\x12\x0e\n\x06\x63\x61\x63hes\x18\x01 \x01(\x08\x12\x0f\n\x07uploads\x18\x02 \x01(\x08\x12\x17\n\x0fold_checkpoints\x18\x03 \x01(\x08\x12\x17\n\x06job_id\x18\x04 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"B\n\tFreedItem\x12%\n\x04item\x18\x01 \x01(\x0b\x32\x17.voxtune.v1.StorageItem\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"\x97\x01\n\x13\x46reeStorageResponse\x12$\n\x05\x66reed\x18\x01 \x03(\x0b\x32\x15.voxtune.v1.FreedItem\x12#\n\x04kept\x18\x02 \x03(\x0b\x32\x15.voxtune.v1.FreedItem\x12\x13\n\x0b\x66reed_bytes\x18\x03 \x01(\x03\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x0f\n\x07notices\x18\x05 \x03(\t\"2\n\x13\x43heckStorageRequest\x12\x1b\n\ndataset_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"\xbd\x01\n\x06\x44\x61mage\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.voxtune.v1.StorageKind\x12\n\n\x02id\x18\x02 \x01(\t\x12\x15\n\rcheckpoint_id\x18\x03 \x01(\t\x12\x14\n\x0cmissing_keys\x18\x04 \x03(\t\x12\x14\n\x0c\x63hanged_keys\x18\x05 \x03(\t\x12\x0e\n\x06\x63ostly\x18\x06 \x01(\x08\x12\x0f\n\x07\x66inding\x18\x07 \x01(\t\x12\x0c\n\x04\x63ost\x18\x08 \x01(\t\x12\x0e\n\x06remedy\x18\t \x01(\t\"b\n\x0c\x43heckSummary\x12\x12\n\nfile_count\x18\x01 \x01(\x03\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\x14\n\x0c\x64\x61mage_count\x18\x03 \x01(\x03\x12\x14\n\x0c\x63ostly_count\x18\x04 \x01(\x03\"\x9e\x01\n\x14\x43heckStorageResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\"\n\x06\x64\x61mage\x18\x02 \x03(\x0b\x32\x12.voxtune.v1.Damage\x12\x0f\n\x07notices\x18\x03 \x03(\t\x12)\n\x07summary\x18\x04 \x01(\x0b\x32\x18.voxtune.v1.CheckSummary\"/\n\x18ListDependentJobsRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\",\n\x19ListDependentJobsResponse\x12\x0f\n\x07job_ids\x18\x01 \x03(\t*\xb2\x02\n\x0bStorageKind\x12\x1c\n\x18STORAGE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14STORAGE_KIND_UPLOADS\x10\x01\x12\x19\n\x15STORAGE_KIND_DATASETS\x10\x02\x12\x1c\n\x18STORAGE_KIND_CHECKPOINTS\x10\x03\x12\x1a\n\x16STORAGE_KIND_ARTIFACTS\x10\x04\x12\x17\n\x13STORAGE_KIND_MODELS\x10\x05\x12\x18\n\x14STORAGE_KIND_UNKNOWN\x10\x06\x12\x17\n\x13STORAGE_KIND_CACHES\x10\x07\x12\x19\n\x15STORAGE_KIND_DATABASE\x10\x08\x12\x15\n\x11STORAGE_KIND_LOGS\x10\t\x12\x18\n\x14STORAGE_KIND_SCRATCH\x10\n2\xe8\x02\n\x0eStorageService\x12O\n\x0fGetStorageUsage\x12\".voxtune.v1.GetStorageUsageRequest\x1a\x18.voxtune.v1.StorageUsage\x12N\n\x0b\x46reeStorage\x12\x1e.voxtune.v1.FreeStorageRequest\x1a\x1f.voxtune.v1.FreeStorageResponse\x12S\n\x0c\x43heckStorage\x12\x1f.voxtune.v1.CheckStorageRequest\x1a .voxtune.v1.CheckStorageResponse0\x01\x12`\n\x11ListDependentJobs\x12$.voxtune.v1.ListDependentJobsRequest\x1a%.voxtune.v1.ListDependentJobsResponseB\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18voxtune/v1/storage.proto\x12\nvoxtune.v1\x1a\x17voxtune/v1/common.proto\x1a\x17voxtune/v1/limits.proto\x1a\x17voxtune/v1/scopes.proto\"v\n\x0bStorageItem\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.voxtune.v1.StorageKind\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\x12\x12\n\nfile_count\x18\x05 \x01(\x03\"R\n\x16GetStorageUsageRequest\x12,\n\x07largest\x18\x01 \x01(\x05\x42\x16\xc2\x91\x1e\x12\t\x00\x00\x00\x00\x00\x00\x00\x00\x11\x00\x00\x00\x00\x00@\x8f@H\x00\x88\x01\x01\x42\n\n\x08_largest\"\x9a\x01\n\x0cStorageUsage\x12\'\n\x06totals\x18\x01 \x03(\x0b\x32\x17.voxtune.v1.StorageItem\x12(\n\x07largest\x18\x02 \x03(\x0b\x32\x17.voxtune.v1.StorageItem\x12\x17\n\nfree_bytes\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07notices\x18\x04 \x03(\tB\r\n\x0b_free_bytes\"x\n\x12\x46reeStorageRequest\x12\x0e\n\x06\x63\x61\x63hes\x18\x01 \x01(\x08\x12\x0f\n\x07uploads\x18\x02 \x01(\x08\x12\x17\n\x0fold_checkpoints\x18\x03 \x01(\x08\x12\x17\n\x06job_id\x18\x04 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\"B\n\tFreedItem\x12%\n\x04item\x18\x01 \x01(\x0b\x32\x17.voxtune.v1.StorageItem\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"\x97\x01\n\x13\x46reeStorageResponse\x12$\n\x05\x66reed\x18\x01 \x03(\x0b\x32\x15.voxtune.v1.FreedItem\x12#\n\x04kept\x18\x02 \x03(\x0b\x32\x15.voxtune.v1.FreedItem\x12\x13\n\x0b\x66reed_bytes\x18\x03 \x01(\x03\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x0f\n\x07notices\x18\x05 \x03(\t\"2\n\x13\x43heckStorageRequest\x12\x1b\n\ndataset_id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\"\xbd\x01\n\x06\x44\x61mage\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.voxtune.v1.StorageKind\x12\n\n\x02id\x18\x02 \x01(\t\x12\x15\n\rcheckpoint_id\x18\x03 \x01(\t\x12\x14\n\x0cmissing_keys\x18\x04 \x03(\t\x12\x14\n\x0c\x63hanged_keys\x18\x05 \x03(\t\x12\x0e\n\x06\x63ostly\x18\x06 \x01(\x08\x12\x0f\n\x07\x66inding\x18\x07 \x01(\t\x12\x0c\n\x04\x63ost\x18\x08 \x01(\t\x12\x0e\n\x06remedy\x18\t \x01(\t\"b\n\x0c\x43heckSummary\x12\x12\n\nfile_count\x18\x01 \x01(\x03\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\x14\n\x0c\x64\x61mage_count\x18\x03 \x01(\x03\x12\x14\n\x0c\x63ostly_count\x18\x04 \x01(\x03\"\x9e\x01\n\x14\x43heckStorageResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x14.voxtune.v1.Progress\x12\"\n\x06\x64\x61mage\x18\x02 \x03(\x0b\x32\x12.voxtune.v1.Damage\x12\x0f\n\x07notices\x18\x03 \x03(\t\x12)\n\x07summary\x18\x04 \x01(\x0b\x32\x18.voxtune.v1.CheckSummary\"/\n\x18ListDependentJobsRequest\x12\x13\n\x02id\x18\x01 \x01(\tB\x07\xc2\x91\x1e\x03 \xc8\x01\",\n\x19ListDependentJobsResponse\x12\x0f\n\x07job_ids\x18\x01 \x03(\t*\xb2\x02\n\x0bStorageKind\x12\x1c\n\x18STORAGE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14STORAGE_KIND_UPLOADS\x10\x01\x12\x19\n\x15STORAGE_KIND_DATASETS\x10\x02\x12\x1c\n\x18STORAGE_KIND_CHECKPOINTS\x10\x03\x12\x1a\n\x16STORAGE_KIND_ARTIFACTS\x10\x04\x12\x17\n\x13STORAGE_KIND_MODELS\x10\x05\x12\x18\n\x14STORAGE_KIND_UNKNOWN\x10\x06\x12\x17\n\x13STORAGE_KIND_CACHES\x10\x07\x12\x19\n\x15STORAGE_KIND_DATABASE\x10\x08\x12\x15\n\x11STORAGE_KIND_LOGS\x10\t\x12\x18\n\x14STORAGE_KIND_SCRATCH\x10\n2\xfd\x02\n\x0eStorageService\x12V\n\x0fGetStorageUsage\x12\".voxtune.v1.GetStorageUsageRequest\x1a\x18.voxtune.v1.StorageUsage\"\x05\xca\x91\x1e\x01\x01\x12N\n\x0b\x46reeStorage\x12\x1e.voxtune.v1.FreeStorageRequest\x1a\x1f.voxtune.v1.FreeStorageResponse\x12Z\n\x0c\x43heckStorage\x12\x1f.voxtune.v1.CheckStorageRequest\x1a .voxtune.v1.CheckStorageResponse\"\x05\xca\x91\x1e\x01\x01\x30\x01\x12g\n\x11ListDependentJobs\x12$.voxtune.v1.ListDependentJobsRequest\x1a%.voxtune.v1.ListDependentJobsResponse\"\x05\xca\x91\x1e\x01\x01\x42\x16Z\x14voxtune/v1;voxtunev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,32 +43,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKSTORAGEREQUEST'].fields_by_name['dataset_id']._serialized_options = b'\302\221\036\003 \310\001'
   _globals['_LISTDEPENDENTJOBSREQUEST'].fields_by_name['id']._loaded_options = None
   _globals['_LISTDEPENDENTJOBSREQUEST'].fields_by_name['id']._serialized_options = b'\302\221\036\003 \310\001'
-  _globals['_STORAGEKIND']._serialized_start=1396
-  _globals['_STORAGEKIND']._serialized_end=1702
-  _globals['_STORAGEITEM']._serialized_start=90
-  _globals['_STORAGEITEM']._serialized_end=208
-  _globals['_GETSTORAGEUSAGEREQUEST']._serialized_start=210
-  _globals['_GETSTORAGEUSAGEREQUEST']._serialized_end=292
-  _globals['_STORAGEUSAGE']._serialized_start=295
-  _globals['_STORAGEUSAGE']._serialized_end=449
-  _globals['_FREESTORAGEREQUEST']._serialized_start=451
-  _globals['_FREESTORAGEREQUEST']._serialized_end=571
-  _globals['_FREEDITEM']._serialized_start=573
-  _globals['_FREEDITEM']._serialized_end=639
-  _globals['_FREESTORAGERESPONSE']._serialized_start=642
-  _globals['_FREESTORAGERESPONSE']._serialized_end=793
-  _globals['_CHECKSTORAGEREQUEST']._serialized_start=795
-  _globals['_CHECKSTORAGEREQUEST']._serialized_end=845
-  _globals['_DAMAGE']._serialized_start=848
-  _globals['_DAMAGE']._serialized_end=1037
-  _globals['_CHECKSUMMARY']._serialized_start=1039
-  _globals['_CHECKSUMMARY']._serialized_end=1137
-  _globals['_CHECKSTORAGERESPONSE']._serialized_start=1140
-  _globals['_CHECKSTORAGERESPONSE']._serialized_end=1298
-  _globals['_LISTDEPENDENTJOBSREQUEST']._serialized_start=1300
-  _globals['_LISTDEPENDENTJOBSREQUEST']._serialized_end=1347
-  _globals['_LISTDEPENDENTJOBSRESPONSE']._serialized_start=1349
-  _globals['_LISTDEPENDENTJOBSRESPONSE']._serialized_end=1393
-  _globals['_STORAGESERVICE']._serialized_start=1705
-  _globals['_STORAGESERVICE']._serialized_end=2065
+  _globals['_STORAGESERVICE'].methods_by_name['GetStorageUsage']._loaded_options = None
+  _globals['_STORAGESERVICE'].methods_by_name['GetStorageUsage']._serialized_options = b'\312\221\036\001\001'
+  _globals['_STORAGESERVICE'].methods_by_name['CheckStorage']._loaded_options = None
+  _globals['_STORAGESERVICE'].methods_by_name['CheckStorage']._serialized_options = b'\312\221\036\001\001'
+  _globals['_STORAGESERVICE'].methods_by_name['ListDependentJobs']._loaded_options = None
+  _globals['_STORAGESERVICE'].methods_by_name['ListDependentJobs']._serialized_options = b'\312\221\036\001\001'
+  _globals['_STORAGEKIND']._serialized_start=1421
+  _globals['_STORAGEKIND']._serialized_end=1727
+  _globals['_STORAGEITEM']._serialized_start=115
+  _globals['_STORAGEITEM']._serialized_end=233
+  _globals['_GETSTORAGEUSAGEREQUEST']._serialized_start=235
+  _globals['_GETSTORAGEUSAGEREQUEST']._serialized_end=317
+  _globals['_STORAGEUSAGE']._serialized_start=320
+  _globals['_STORAGEUSAGE']._serialized_end=474
+  _globals['_FREESTORAGEREQUEST']._serialized_start=476
+  _globals['_FREESTORAGEREQUEST']._serialized_end=596
+  _globals['_FREEDITEM']._serialized_start=598
+  _globals['_FREEDITEM']._serialized_end=664
+  _globals['_FREESTORAGERESPONSE']._serialized_start=667
+  _globals['_FREESTORAGERESPONSE']._serialized_end=818
+  _globals['_CHECKSTORAGEREQUEST']._serialized_start=820
+  _globals['_CHECKSTORAGEREQUEST']._serialized_end=870
+  _globals['_DAMAGE']._serialized_start=873
+  _globals['_DAMAGE']._serialized_end=1062
+  _globals['_CHECKSUMMARY']._serialized_start=1064
+  _globals['_CHECKSUMMARY']._serialized_end=1162
+  _globals['_CHECKSTORAGERESPONSE']._serialized_start=1165
+  _globals['_CHECKSTORAGERESPONSE']._serialized_end=1323
+  _globals['_LISTDEPENDENTJOBSREQUEST']._serialized_start=1325
+  _globals['_LISTDEPENDENTJOBSREQUEST']._serialized_end=1372
+  _globals['_LISTDEPENDENTJOBSRESPONSE']._serialized_start=1374
+  _globals['_LISTDEPENDENTJOBSRESPONSE']._serialized_end=1418
+  _globals['_STORAGESERVICE']._serialized_start=1730
+  _globals['_STORAGESERVICE']._serialized_end=2111
 # @@protoc_insertion_point(module_scope)

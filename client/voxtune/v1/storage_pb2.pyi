@@ -1,5 +1,6 @@
 from voxtune.v1 import common_pb2 as _common_pb2
 from voxtune.v1 import limits_pb2 as _limits_pb2
+from voxtune.v1 import scopes_pb2 as _scopes_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor

@@ -80,7 +80,7 @@ class Draft:
         if split_anew or len({stored.clip.held_out for stored in [s for s in kept if s.clip.text] or kept}) < 2:
             hold_out(kept)
         used = {stored.shard for stored in self.clips}
-        problems = [*_outstanding(self.problems, kept), *_wrong_texts(self.clips)]
+        problems = [*_outstanding(self.problems, self.clips), *_wrong_texts(self.clips)]
         dataset = write_manifest(
             self.folder,
             self.options,
@@ -114,9 +114,9 @@ def has_flag(clip: Clip, kind: ClipFlagKind) -> bool:
     return any(flag.kind == kind for flag in clip.flags)
 
 
-def _outstanding(problems: Iterable[Problem], kept: list[StoredClip]) -> list[Problem]:
+def _outstanding(problems: Iterable[Problem], every: list[StoredClip]) -> list[Problem]:
     """Without the warnings that the changes have settled."""
-    clips = [stored.clip for stored in kept]
+    clips, sources = [stored.clip for stored in every if not stored.clip.dropped], {each.clip.source for each in every}
     still_in = {
         clips_pb2.PROBLEM_KIND_EMPTY_TEXT: {clip.source for clip in clips if not clip.text},
         clips_pb2.PROBLEM_KIND_CLIP_LENGTH: {clip.source for clip in clips if clip.seconds > LONG_SECONDS},
@@ -125,8 +125,8 @@ def _outstanding(problems: Iterable[Problem], kept: list[StoredClip]) -> list[Pr
     def settled(problem: Problem) -> bool:
         if problem.severity != clips_pb2.PROBLEM_SEVERITY_WARNING or problem.kind not in still_in:
             return problem.kind == clips_pb2.PROBLEM_KIND_WRONG_TEXT
-        # A problem that has a line names its table, and not its recording.
-        return not still_in[problem.kind] if problem.line else problem.file not in still_in[problem.kind]
+        # A problem may name the file of the text, and not the recording.
+        return problem.file not in still_in[problem.kind] if problem.file in sources else not still_in[problem.kind]
 
     return [problem for problem in problems if not settled(problem)]
 

@@ -6,7 +6,7 @@ from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1.cleaning_pb2 import CLEANING_STEP_TRANSCRIBE, STEP_OUTCOME_NOT_NEEDED
 from voxtune.v1.clips_pb2 import PROBLEM_KIND_EMPTY_TEXT, PROBLEM_SEVERITY_WARNING, Clip, Problem
 from voxtune_common.corpus.draft import Draft
-from voxtune_common.corpus.layout import CorpusFolder
+from voxtune_common.corpus.layout import CorpusFolder, with_remedy
 from voxtune_common.corpus.text import clean_text
 from voxtune_common.storage.store import Store
 
@@ -14,8 +14,14 @@ from voxtune_common.storage.store import Store
 Texts = Mapping[str, tuple[str, str]]
 
 
-def with_transcripts(store: Store, dataset: StoredDataset, texts: Texts, prefix: str) -> StoredDataset:
+def with_transcripts(
+    store: Store, dataset: StoredDataset, texts: Texts, prefix: str, share: bool = False
+) -> StoredDataset:
     draft = Draft.of(dataset, CorpusFolder(store, prefix))
+    with with_remedy():
+        for shard in () if share else draft.shards:
+            store.copy(draft.folder.file("shards", shard), draft.folder.key("shards", shard.sha256))
+            shard.ClearField("home")
     add_transcripts(draft, texts)
     return draft.write()
 

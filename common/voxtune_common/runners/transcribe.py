@@ -51,6 +51,6 @@ def _transcribed(transcription: Transcription, recogniser: Recogniser, attempt: 
         language = next((segment.language for segment in segments if segment.language), "")
         texts[clip.id] = (" ".join(segment.text.strip() for segment in segments).strip(), language)
     attempt.progress("transcribing", len(wanted), len(wanted))
-    dataset = with_transcripts(store, transcription.dataset, texts, transcription.prefix)
+    dataset = with_transcripts(store, transcription.dataset, texts, transcription.prefix, transcription.share_audio)
     store.delete(so_far)
     return dataset

@@ -18,7 +18,7 @@ from prometheus_client import Counter, Histogram
 from voxtune import errors
 from voxtune.reserve import FULL_ERRORS
 from voxtune.rpc import ERROR_DOMAIN, HEALTH_WATCH, explained
-from voxtune_common.serving.access import INTERNAL_PREFIX, PUBLIC_PREFIX, Access
+from voxtune_common.serving.access import INTERNAL_PREFIX, PUBLIC_PREFIX, Access, scopes_of
 from voxtune_common.serving.limits import check_limits
 from voxtune_common.serving.streams import HEARTBEAT, Sender, received
 
@@ -30,9 +30,12 @@ CODES = {
     errors.DoesNotFit.reason: grpc.StatusCode.FAILED_PRECONDITION,
     errors.Unavailable.reason: grpc.StatusCode.UNAVAILABLE,
     errors.Unauthenticated.reason: grpc.StatusCode.UNAUTHENTICATED,
+    errors.PermissionDenied.reason: grpc.StatusCode.PERMISSION_DENIED,
+    errors.OverQuota.reason: grpc.StatusCode.RESOURCE_EXHAUSTED,
     errors.Damaged.reason: grpc.StatusCode.DATA_LOSS,
 }
 CALLS = Counter("voxtune_calls", "Calls that have ended.", ["method", "code"])
+PROJECT_CALLS = Counter("voxtune_project_calls", "Public calls with a valid key.", ["project", "method", "code"])
 CALL_SECONDS = Histogram("voxtune_call_seconds", "How long calls took; a watch lasts as long as its job.", ["method"])
 
 log = structlog.get_logger()
@@ -69,6 +72,7 @@ class Interceptor(grpc.aio.ServerInterceptor):
                 raise errors.InvalidInput(message) from None
             if method.startswith(PUBLIC_PREFIX):
                 check_limits(request)
+                _note_subject(request)
             return request
 
         def checked(request: Any) -> Any:
@@ -78,7 +82,10 @@ class Interceptor(grpc.aio.ServerInterceptor):
 
         async def answer(request: Any, context: Context) -> Any:
             async with self._call(method, context):
-                return await behaviour(checked(request), context)
+                response = await behaviour(checked(request), context)
+                if method.startswith(PUBLIC_PREFIX):
+                    _note_subject(response)
+                return response
 
         async def stream(request: Any, context: Context) -> None:
             async with (
@@ -112,13 +119,23 @@ class Interceptor(grpc.aio.ServerInterceptor):
         else:
             code = grpc.StatusCode.OK
             if method.startswith(PUBLIC_PREFIX):
-                log.info("call answered", milliseconds=round(1000 * (time.monotonic() - started)))
+                # A call that no lesser scope opens may change something.
+                event = "call answered" if scopes_of(method) else "change made"
+                log.info(event, milliseconds=round(1000 * (time.monotonic() - started)))
         finally:
             CALLS.labels(name, code.name).inc()
+            if project := structlog.contextvars.get_contextvars().get("project"):
+                PROJECT_CALLS.labels(project, name, code.name).inc()
             CALL_SECONDS.labels(name).observe(time.monotonic() - started)
             if from_user:
                 self._callers.present -= 1
                 self._callers.last_seen = time.monotonic()
+
+
+def _note_subject(message: Any) -> None:
+    """For the log: the resource that a call was about, or made."""
+    if subject := getattr(message, "id", "") or getattr(message, "job_id", ""):
+        structlog.contextvars.bind_contextvars(subject=subject)
 
 
 def _status(error: Exception) -> Status:

@@ -60,7 +60,7 @@ class Server:
                 "Set VOXTUNE_SERVICE_KEY, or VOXTUNE_ALLOW_UNAUTHENTICATED=1."
             )
         credentials = server_credentials(config)
-        with _listening(config.listen, "VOXTUNE_LISTEN"):
+        with listening(config.listen, "VOXTUNE_LISTEN"):
             port = (
                 self._grpc.add_secure_port(config.listen, credentials)
                 if credentials
@@ -71,12 +71,9 @@ class Server:
         if config.probe_listen:
             # Kubernetes' probes speak no TLS, so they get a port that has nothing but health.
             self._servers.append(grpc.aio.server(options=SERVER_OPTIONS))
-            with _listening(config.probe_listen, "VOXTUNE_PROBE_LISTEN"):
+            with listening(config.probe_listen, "VOXTUNE_PROBE_LISTEN"):
                 self._servers[-1].add_insecure_port(config.probe_listen)
-        if config.metrics_listen:
-            with _listening(config.metrics_listen, "VOXTUNE_METRICS_LISTEN"):
-                metrics_host, _, metrics_port = config.metrics_listen.rpartition(":")
-                prometheus_client.start_http_server(int(metrics_port), metrics_host.strip("[]"))
+        serve_metrics(config)
 
     def add(self, servicer: object, register: Callable[[Any, Any], None], service_name: str) -> None:
         """`register` is the generated `add_…Servicer_to_server`, and `service_name` the proto's full name."""
@@ -112,8 +109,15 @@ class Server:
             log.info("stopped")
 
 
+def serve_metrics(config: Config) -> None:
+    if config.metrics_listen:
+        with listening(config.metrics_listen, "VOXTUNE_METRICS_LISTEN"):
+            host, _, port = config.metrics_listen.rpartition(":")
+            prometheus_client.start_http_server(int(port), host.strip("[]"))
+
+
 @contextlib.contextmanager
-def _listening(address: str, variable: str) -> Iterator[None]:
+def listening(address: str, variable: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, OSError, ValueError, OverflowError):

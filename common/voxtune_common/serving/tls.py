@@ -1,6 +1,8 @@
 """A service's TLS credentials, as a server and as a caller of the other services."""
 
 import ssl
+from types import ModuleType
+from typing import Any
 
 import grpc
 
@@ -29,9 +31,17 @@ def server_credentials(config: Config) -> grpc.ServerCredentials | None:
 
 
 def peer_channel(config: Config, address: str) -> grpc.aio.Channel:
+    return _channel(grpc.aio, config, address)
+
+
+def blocking_peer_channel(config: Config, address: str) -> grpc.Channel:
+    return _channel(grpc, config, address)
+
+
+def _channel(api: ModuleType, config: Config, address: str) -> Any:
     if not config.tls_certificate:
-        return grpc.aio.insecure_channel(address, options=DIRECT_OPTIONS)
+        return api.insecure_channel(address, options=DIRECT_OPTIONS)
     # Workers are reached by addresses that no certificate could list.
     name = (("grpc.ssl_target_name_override", config.tls_name),) if config.tls_name else ()
     trusted = grpc.ssl_channel_credentials(read_pem(config.tls_ca) if config.tls_ca else None)
-    return grpc.aio.secure_channel(address, trusted, options=(*DIRECT_OPTIONS, *name))
+    return api.secure_channel(address, trusted, options=(*DIRECT_OPTIONS, *name))

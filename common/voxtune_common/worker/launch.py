@@ -14,6 +14,8 @@ from voxtune_common.hardware.machine import System
 SECRETS = (
     "VOXTUNE_API_KEY",
     "VOXTUNE_API_KEYS",
+    "VOXTUNE_API_KEYS_FILE",
+    "VOXTUNE_WEBHOOKS",
     "VOXTUNE_SERVICE_KEY",
     "VOXTUNE_TLS_KEY",
     "VOXTUNE_DATABASE_URL",

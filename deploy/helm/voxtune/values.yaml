@@ -11,13 +11,19 @@ image:
 
 # The chart makes no Secret. Each of these names one that exists, and a key in it.
 secrets:
-  # JSON: {"PROJECT": ["KEY", ...]}
+  # JSON: {"PROJECT": ["KEY", ...]}. A change needs no restart. docs/teams.md adds scopes and expiry.
   apiKeys: {name: voxtune, key: api-keys}
   serviceKey: {name: voxtune, key: service-key}
   # postgresql://...
   databaseUrl: {name: voxtune, key: database-url}
   # A Hugging Face token for the trainers, if a name is given.
   hubToken: {name: "", key: hub-token}
+  # If a name is given, JSON: {"NAME": {"url": ..., "secret": ..., "projects": [...]}}
+  webhooks: {name: "", key: webhooks}
+
+# Shares and quotas by project. "*" stands for what a project does not set.
+#   "*": {share: 1, maxDevices: 4, maxQueuedJobs: 100, maxStoredGiB: 500, maxInferenceCalls: 8}
+projects: {}
 
 store:
   # Required: s3://BUCKET/PREFIX
@@ -46,7 +52,7 @@ service:
   port: 50051
   annotations: {}
 
-# These three and every pool also take: image, env, podLabels, podAnnotations, nodeSelector, tolerations, affinity,
+# These four and every pool also take: image, env, podLabels, podAnnotations, nodeSelector, tolerations, affinity,
 # topologySpreadConstraints, priorityClassName, runtimeClassName, volumes and volumeMounts.
 orchestrator:
   replicas: 2
@@ -62,6 +68,27 @@ datasets:
   resources:
     requests: {cpu: "2", memory: 1Gi}
     limits: {cpu: "2", memory: 4Gi}
+# The API over HTTP.
+gateway:
+  enabled: false
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 192Mi}
+    limits: {memory: 512Mi}
+  # Those whose pages may call it, such as https://app.example.com.
+  corsOrigins: []
+  # The largest recording in a form or a POST. It waits on the pod's disk.
+  maxFormMiB: 1024
+  service:
+    type: ClusterIP
+    port: 8080
+    annotations: {}
+  # Made if a host is given.
+  ingress:
+    host: ""
+    className: ""
+    tlsSecret: ""
+    annotations: {}
 
 # Trainer workers by pool name; at least one pool is required. A pool is one trainer on one kind of device:
 #   rvc-t4:
@@ -124,7 +151,7 @@ disruptionBudgets:
 
 networkPolicy:
   enabled: true
-  # NetworkPolicy peers that may call the API. Empty means anyone, with a key.
+  # NetworkPolicy peers that may call the API and the gateway. Empty means anyone, with a key.
   clients: []
   # Peers that may read metrics. They must include Prometheus and KEDA.
   monitoring:
@@ -138,6 +165,7 @@ networkPolicy:
     database: []
     store: []
     hub: []
+    webhooks: []
 
 serviceMonitor:
   enabled: false

@@ -40,30 +40,30 @@ class Casting:
         self._options, self._draft, self._has_sample = options, draft, has_sample
         self.similarity = options.speaker_similarity or DEFAULT_SIMILARITY
         self._given = {stored.clip.speaker for stored in draft.kept} - {""}
-        self._finds = bool(options.find_speakers or (is_on(options, "find_speakers") and len(self._given) < 2))
+        self.finds = bool(options.find_speakers or (is_on(options, "find_speakers") and len(self._given) < 2))
         self._cast: Cast | None = None
         self._fault = ""
 
     @property
     def needs_voices(self) -> bool:
-        return self._finds or self._has_sample
+        return self.finds or self._has_sample
 
     def find(self, recordings: Sequence[Recording], fault: str) -> Cast | None:
         """None if the clips keep the speakers that they have. `fault` says why there are no embeddings."""
         self._fault = fault
         if self.needs_voices and not fault:
             spoken = [recording for recording in recordings if recording.is_speech]
-            self._cast = self._found(spoken) if self._finds else _as_named(spoken)
+            self._cast = self._found(spoken) if self.finds else _as_named(spoken)
         if self._has_sample and not self._cast:
             raise InvalidInput(f"The voice cannot be looked for. {self._fault}".strip())
-        return self._cast if self._finds else None
+        return self._cast if self.finds else None
 
     def keep(self, sample: Voices | None) -> None:
         """Once the clips have their speakers."""
         draft, options, seconds = self._draft, self._options, Counter[str]()
         for clip in (stored.clip for stored in draft.kept if stored.clip.speaker):
             seconds[clip.speaker] += clip.seconds  # type: ignore[assignment]
-        found, kept = self._finds and self._cast is not None, ""
+        found, kept = self.finds and self._cast is not None, ""
         if sample is not None:
             kept, why = self._nearest(sample)
         elif not seconds or options.keep == cleaning_pb2.KEPT_SPEAKERS_ALL or not (found or options.keep):
@@ -76,7 +76,10 @@ class Casting:
         for clip in (stored.clip for stored in draft.kept if kept):
             if has_flag(clip, clips_pb2.CLIP_FLAG_KIND_UNCERTAIN_SPEAKER):
                 clip.dropped = True
-            elif clip.speaker not in (kept, ""):
+            elif not clip.speaker:
+                # Such as a song. Without a name, it would count as a second speaker.
+                clip.speaker = kept if found else ""
+            elif clip.speaker != kept:
                 clip.dropped = True
                 clip.flags.add(kind=clips_pb2.CLIP_FLAG_KIND_OTHER_SPEAKER, reason=f"{kept} is the speaker to keep.")
         self._note(seconds, found, bool(kept), why)
@@ -99,8 +102,13 @@ class Casting:
         order = np.argsort(-np.bincount(nearest, [each.seconds for each in sample], len(voices)), kind="stable")
         taken = self._given | {stored.clip.speaker for stored in self._draft.clips if stored.clip.dropped}
         names = [name for n in range(len(voices) + len(taken)) if (name := f"speaker-{n + 1}") not in taken]
-        # One name for a whole dataset is that of its main speaker.
-        return Cast(voices[order], [*(self._given if len(self._given) == 1 else ()), *names][: len(voices)])
+        voices = voices[order]
+        if len(self._given) == 1 and all(stored.clip.speaker for stored in self._draft.kept):
+            # One name for a whole dataset is that of its main speaker.
+            names.insert(0, *self._given)
+        elif len(self._given) == 1 and (named := _as_named(recordings)):
+            names.insert(int((voices @ named.voices[0]).argmax()), *self._given)
+        return Cast(voices, names[: len(voices)])
 
     def _nearest(self, sample: Voices) -> tuple[str, str]:
         assert self._cast
@@ -118,7 +126,7 @@ class Casting:
         listed = ", ".join(f"{name} ({duration(each)})" for name, each in seconds.most_common(SPEAKERS_NAMED))
         listed = f"{count(len(seconds), 'speaker')}: {listed}{', …' * (len(seconds) > SPEAKERS_NAMED)}."
         outcome, message = cleaning_pb2.STEP_OUTCOME_DONE, f"{'Found' if found else 'The dataset names'} {listed} {why}"
-        if self._finds and not found:
+        if self.finds and not found:
             outcome, message = cleaning_pb2.STEP_OUTCOME_NOT_POSSIBLE, self._fault
         elif not (found or chose) and is_on(self._options, "find_speakers"):
             outcome = cleaning_pb2.STEP_OUTCOME_NOT_NEEDED

@@ -12,6 +12,7 @@ from voxtune.internal.v1.cleaning_pb2 import ClipBatch, HearingBatch, SurveyedBa
 from voxtune.internal.v1.manifest_pb2 import StoredClip
 from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1 import cleaning_pb2 as pb
+from voxtune.v1 import clips_pb2
 from voxtune_cleaner.batches import Batches, grouped, seconds_of
 from voxtune_cleaner.casting import Casting
 from voxtune_cleaner.cutting import Cut, Cutter
@@ -66,14 +67,23 @@ class Cleaning:
     def restore_and_cut(self, draft: Draft) -> None:
         options, before = self._options, len(draft.kept)
         draft.sort()
+        casting = Casting(options, draft, self._work.HasField("voice"))
+        # What an earlier cleaning found stands, unless it is looked for again.
+        standing = {
+            clips_pb2.CLIP_FLAG_KIND_UNCERTAIN_SPEAKER: not casting.finds,
+            clips_pb2.CLIP_FLAG_KIND_WRONG_TEXT: not (
+                is_on(options, "check_text") and self._work.HasField("transcriber")
+            ),
+        }
         for clip in (stored.clip for stored in draft.kept):
             clip.language = clip.language or options.language
-            for field in ("flags", "quality", "quality_rank"):
-                clip.ClearField(field)
+            clip.ClearField("quality")
+            clip.ClearField("quality_rank")
+            for flag in [flag for flag in clip.flags if not standing.get(flag.kind)]:
+                clip.flags.remove(flag)
         if self._work.HasField("transcriber") and is_on(options, "align"):
             alignment.set_texts_aside(draft, options)
 
-        casting = Casting(options, draft, self._work.HasField("voice"))
         separator = Lazy(lambda: Separator(self._device))
         encoder = Lazy(lambda: VoiceEncoder(self._attempt.cached, self._device))
         surveyor = Surveyor(options, separator, encoder.get() if casting.needs_voices else None)

@@ -28,6 +28,9 @@ from voxtune_common.corpus.writer import ShardWriter
 PIECE_SECONDS = 30
 # Above this the denoiser harms the voice more than it helps.
 NOISY_DB = 15
+# Up to this, voices are told from a denoised copy. Noise near NOISY_DB would otherwise make two speakers of one:
+# that of the pieces that were denoised, and that of the rest.
+AUDIBLE_NOISE_DB = 25
 LEAST_SPEECH_SHARE = 0.1
 # If the denoiser leaves less than this share of the power that is not noise, it has taken the voice for noise too.
 LEAST_KEPT_POWER = 0.35
@@ -56,7 +59,7 @@ class Surveyor:
                 if piece.separated or piece.denoised
             ]
             with_music = resample(given.samples, rate, RATE) if has_music else None
-            self._place_in_time(piece, clips, resample(audio.samples, rate, RATE), with_music)
+            self._place_in_time(piece, clips, self._for_listening(piece, audio), with_music)
             surveyed.append((piece, restored))
         shards.flush()
         for piece, restored in surveyed:
@@ -81,10 +84,16 @@ class Surveyor:
     def voice_of(self, audio: Audio) -> np.ndarray | None:
         """The mean embedding of a sample. None if it holds no speech."""
         assert self._encoder
-        audio = self.restored(audio)[1]
-        narrow = resample(audio.samples, audio.rate, RATE)
+        narrow = self._for_listening(*self.restored(audio))
         windows = [window for _, window in _parts(activity(narrow)[0], narrow)]
         return np.average(self._encoder.embed(windows), 0, list(map(len, windows))) if windows else None
+
+    def _for_listening(self, piece: SurveyedPiece, audio: Audio) -> Samples:
+        narrow = resample(audio.samples, audio.rate, RATE)
+        near = piece.HasField("snr_db") and NOISY_DB <= piece.snr_db < AUDIBLE_NOISE_DB and not piece.denoised
+        if self._encoder and near and is_on(self._options, "denoise"):
+            audio = _denoised_if_speech(audio, narrow, piece.snr_db) or audio
+        return resample(audio.samples, audio.rate, RATE)
 
     def _vocals(self, model: Separator, audio: Audio) -> Samples:
         """One at a time, with every core, since each takes gigabytes."""

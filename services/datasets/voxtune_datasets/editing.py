@@ -1,6 +1,6 @@
 """Makes a dataset of another and some edits."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from voxtune.errors import InvalidInput, NotFound
@@ -53,6 +53,10 @@ class Editor:
         self._clips = {stored.clip.id: stored for stored in draft.clips}
         # For each clip whose span has changed, the clips as they were that hold its sound.
         self._sounds: dict[str, list[StoredClip]] = {}
+        # For each merged clip, the times between its parts, which a trim may have left sound in.
+        self._gaps: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        # As they were, since one edit may clear the flag that the next one names.
+        self._flags = {name: {flag.kind for flag in stored.clip.flags} for name, stored in self._clips.items()}
         self._done: Counter[str] = Counter()
 
     def apply(self, edit: ClipEdit) -> None:
@@ -70,6 +74,9 @@ class Editor:
         for name, sounds in self._sounds.items():
             clip = self._clips[name].clip
             audio = Timeline(reader, sounds).read(clip.start_seconds, end_of(clip))
+            for gap in self._gaps[name]:
+                start, end = (max(0, round((at - clip.start_seconds) * audio.rate)) for at in gap)
+                audio.samples[start:end] = 0
             self._clips[name] = recut(self._clips[name], clip.start_seconds, audio, shards)
         shards.flush()
         draft.shards += shards.shards
@@ -95,7 +102,7 @@ class Editor:
                     return chosen
                 raise NotFound(f"No clip has the speaker {edit.of_speaker!r}. See `voxtune datasets show`.")
             case "with_flag":
-                if chosen := [stored for stored in clips if has_flag(stored.clip, edit.with_flag)]:
+                if chosen := [stored for stored in clips if edit.with_flag in self._flags[stored.clip.id]]:
                     return chosen
                 raise NotFound("No clip has that flag. See `voxtune datasets show`.")
         raise InvalidInput("It names no clip. Give clip_id, of_speaker or with_flag.")
@@ -111,6 +118,7 @@ class Editor:
                 return "got a new text"
             case "speaker":
                 clip.speaker = clean_text(edit.speaker)
+                _clear_flags(clip, [] if clip.dropped else [clips_pb2.CLIP_FLAG_KIND_UNCERTAIN_SPEAKER])
                 return "got a new speaker"
             case "language":
                 clip.language = language_code(edit.language)
@@ -118,6 +126,9 @@ class Editor:
                     raise InvalidInput(f"{edit.language!r} is not a language of ISO 639. Give a code such as en.")
                 return "got a new language"
             case "dropped":
+                if not edit.dropped and edit.HasField("of_speaker") and any(f.kind in ABOUT_TEXT for f in clip.flags):
+                    _clear_flags(clip, ABOUT_SPEAKER)
+                    return "still flagged for the text"
                 if not edit.dropped:
                     _clear_flags(clip, (*ABOUT_TEXT, *ABOUT_SPEAKER, clips_pb2.CLIP_FLAG_KIND_NO_SPEECH))
                 clip.dropped = edit.dropped
@@ -139,6 +150,7 @@ class Editor:
         second.CopyFrom(stored)
         second.clip.id = f"after-{self._done['split']}"
         self._sounds[second.clip.id], self._clips[second.clip.id] = self._sounds_of(stored), second
+        self._gaps[second.clip.id], self._flags[second.clip.id] = [*self._gaps[clip.id]], {*self._flags[clip.id]}
         whole, machine, length = clip.text, clip.machine_transcribed, clip.seconds
         self._narrow(stored, 0, split.at_seconds)
         self._narrow(second, split.at_seconds, length, clip.id)
@@ -163,11 +175,16 @@ class Editor:
             raise InvalidInput(f"{both} are not two clips of one recording, so they cannot be merged.")
         if (gap := second.start_seconds - end_of(first)) > LONGEST_MERGED_GAP:
             raise InvalidInput(f"{both} lie {gap:.1f} s apart. Merge clips within {LONGEST_MERGED_GAP:g} s.")
+        for each in (each.clip for each in self._clips.values() if not each.clip.dropped):
+            if first.start_seconds < each.start_seconds < second.start_seconds and track_of(each) == track_of(first):
+                raise InvalidInput(f"The clip {each.id} lies between {both}. Merge it too, or drop it first.")
         if end - start > LIMITS.clip_seconds:
             raise InvalidInput(f"Merged, {both} would pass the limit of {LIMITS.clip_seconds:g} s for a clip.")
         if bool(first.text) != bool(second.text):
             raise InvalidInput(f"Only one of {both} has text. Give the other its text first.")
         self._sounds[stored.clip.id] = [*self._sounds_of(stored), *self._sounds_of(other)]
+        self._gaps[stored.clip.id] += [*self._gaps[other.clip.id], (end_of(first), second.start_seconds)]
+        self._flags[stored.clip.id] |= self._flags[other.clip.id]
         del self._clips[other.clip.id], self._sounds[other.clip.id]
         clip = stored.clip
         clip.text, clip.start_seconds, clip.seconds = joined([first.text, second.text]), start, end - start

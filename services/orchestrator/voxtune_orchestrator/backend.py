@@ -9,14 +9,17 @@ from typing import Any, TypeVar
 from sqlalchemy import Row
 from sqlalchemy.exc import IntegrityError
 
+from voxtune.filters import Filter
 from voxtune_common.config import Config
 from voxtune_common.serving.access import current_project
 from voxtune_common.serving.sharing import SharedWork, turns_by_project
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.page_tokens import PageTokens
+from voxtune_orchestrator.quotas import Quotas
 from voxtune_orchestrator.scheduler.reconciler import Reconciler
 from voxtune_orchestrator.state.database import Database
+from voxtune_orchestrator.state.listings import conditions
 from voxtune_orchestrator.state.resources import Kind
 from voxtune_orchestrator.watchers import Watchers
 
@@ -33,6 +36,7 @@ class Backend:
     fleet: Fleet
     reconciler: Reconciler
     watchers: Watchers
+    quotas: Quotas
     shared: SharedWork = field(default_factory=SharedWork)
     download_turns: defaultdict[str, asyncio.Semaphore] = field(
         default_factory=lambda: turns_by_project(DOWNLOADS_AT_ONCE)
@@ -51,10 +55,12 @@ class Backend:
         """As `write`, for work that frees space, and so must get through on a full disk."""
         return await self.database.write_to_free(work, current_project.get(), *args)
 
-    async def page(self, kind: Kind, size: int, token: str) -> tuple[list[Row[Any]], str]:
+    async def page(self, kind: Kind, size: int, token: str, wanted: Filter) -> tuple[list[Row[Any]], str]:
         """Newest first, with the next page's token."""
         tokens = PageTokens(self.config, current_project.get())
-        rows, more = await self.read(kind.page, size, tokens.number_in(token) if token else None)
+        rows, more = await self.read(
+            kind.page, size, tokens.number_in(token) if token else None, *conditions(kind, wanted)
+        )
         return rows, tokens.token_for(rows[-1].number) if more else ""
 
     async def create_once(self, kind: Kind, request_id: str, create: Callable[[], Awaitable[str]]) -> Row[Any]:

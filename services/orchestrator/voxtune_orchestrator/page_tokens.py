@@ -14,7 +14,8 @@ class PageTokens:
 
     def __init__(self, config: Config, project: str) -> None:
         # Every replica has these. Only a server on loopback has API keys and no service key.
-        secrets = [config.service_key] if config.service_key else [k for each in config.api_keys.values() for k in each]
+        keys = [each.key for listed in config.api_keys.values() for each in listed]
+        secrets = [config.service_key] if config.service_key else keys
         self._key = repr([project, *(secret.get_secret_value() for secret in secrets)]).encode()
 
     def token_for(self, number: int) -> str:

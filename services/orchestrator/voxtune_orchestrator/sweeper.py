@@ -12,8 +12,10 @@ from voxtune_common.storage.checkpoint_manifest import folder_of
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.state import tables, uploads
 from voxtune_orchestrator.state.database import Database, now
+from voxtune_orchestrator.state.listings import list_unlisted
 from voxtune_orchestrator.state.resources import EVALUATION, EXPORT
 from voxtune_orchestrator.state.tasks import LEASED, UNFINISHED, find_task, kept_checkpoints
+from voxtune_orchestrator.state.usage import close_abandoned
 
 SWEEP_SECONDS = 1.0
 DEEP_SWEEP_SECONDS = 3600
@@ -33,6 +35,8 @@ class Sweeper:
                 if time.monotonic() >= deep_at:
                     deep_at = time.monotonic() + DEEP_SWEEP_SECONDS
                     await self.forget_old()
+                    await self.list_earlier_resources()
+                    await self._database.write(close_abandoned)
                     await self._database.back_up()
                 await self._database.refill_reserve()
             except VoxtuneError as error:
@@ -51,6 +55,11 @@ class Sweeper:
         while await self._database.read(_old_uploads):
             if not await self._database.write_to_free(self._drop_old_uploads):
                 break
+
+    async def list_earlier_resources(self) -> None:
+        """Also those that a replica of an earlier release makes during an upgrade."""
+        while await self._database.write(list_unlisted):
+            pass
 
     async def forget_old(self) -> None:
         """Evaluations and exports whose caller is long gone, and uploads that were cut a week ago."""

@@ -48,14 +48,16 @@ class PrepareWork(_message.Message):
     def __init__(self, listing: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., source_url: _Optional[str] = ..., options: _Optional[_Union[_clips_pb2.PreparationOptions, _Mapping]] = ..., prefix: _Optional[str] = ...) -> None: ...
 
 class Transcription(_message.Message):
-    __slots__ = ("dataset", "prefix", "language")
+    __slots__ = ("dataset", "prefix", "language", "share_audio")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     PREFIX_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    SHARE_AUDIO_FIELD_NUMBER: _ClassVar[int]
     dataset: _stored_pb2.StoredDataset
     prefix: str
     language: str
-    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., prefix: _Optional[str] = ..., language: _Optional[str] = ...) -> None: ...
+    share_audio: bool
+    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., prefix: _Optional[str] = ..., language: _Optional[str] = ..., share_audio: bool = ...) -> None: ...
 
 class TranscribeWork(_message.Message):
     __slots__ = ("transcriber", "transcriptions")

@@ -12,12 +12,18 @@
 {{- $values := $root.Values }}
 {{- $name := include "voxtune.name" $root -}}
 - {name: VOXTUNE_HOME, value: /var/lib/voxtune}
-- {name: VOXTUNE_LISTEN, value: "0.0.0.0:50051"}
-- {name: VOXTUNE_PROBE_LISTEN, value: "0.0.0.0:50050"}
 - {name: VOXTUNE_METRICS_LISTEN, value: "0.0.0.0:9464"}
 - {name: VOXTUNE_ORCHESTRATOR_ADDRESS, value: "{{ $name }}-orchestrator.{{ $root.Release.Namespace }}.svc:50051"}
+{{- if eq $it.service "gateway" }}
+- {name: VOXTUNE_HTTP_LISTEN, value: "0.0.0.0:8080"}
+- {name: VOXTUNE_HTTP_MAX_FORM_MIB, value: "{{ int $it.maxFormMiB }}"}
+- {name: VOXTUNE_CORS_ORIGINS, value: {{ join "," $it.corsOrigins | quote }}}
+{{- else }}
+- {name: VOXTUNE_LISTEN, value: "0.0.0.0:50051"}
+- {name: VOXTUNE_PROBE_LISTEN, value: "0.0.0.0:50050"}
 - {name: VOXTUNE_HARDWARE_ADDRESS, value: "{{ $name }}-hardware.{{ $root.Release.Namespace }}.svc:50051"}
 {{ include "voxtune.fromSecret" (list "VOXTUNE_SERVICE_KEY" $values.secrets.serviceKey) }}
+{{- end }}
 
 {{- if $values.tls.secretName }}
 - {name: VOXTUNE_TLS_CERTIFICATE, value: /etc/voxtune/tls/tls.crt}
@@ -29,7 +35,7 @@
 {{- if eq $it.service "hardware" }}
 - name: VOXTUNE_POOLS
   value: {{ include "voxtune.declaredPools" $root | quote }}
-{{- else }}
+{{- else if ne $it.service "gateway" }}
 {{- with $values.store }}
 - {name: VOXTUNE_STORE_URL, value: {{ .url | quote }}}
 {{- with .region }}
@@ -48,9 +54,15 @@
 {{- end }}
 
 {{- if eq $it.service "orchestrator" }}
-{{ include "voxtune.fromSecret" (list "VOXTUNE_API_KEYS" $values.secrets.apiKeys) }}
+- {name: VOXTUNE_API_KEYS_FILE, value: /etc/voxtune/keys/api-keys}
+{{- if $values.projects }}
+- {name: VOXTUNE_PROJECTS, value: {{ include "voxtune.projects" $root | quote }}}
+{{- end }}
+{{- if ($values.secrets.webhooks).name }}
+{{ include "voxtune.fromSecret" (list "VOXTUNE_WEBHOOKS" $values.secrets.webhooks) }}
+{{- end }}
 {{ include "voxtune.fromSecret" (list "VOXTUNE_DATABASE_URL" $values.secrets.databaseUrl) }}
-{{- else if ne $it.service "hardware" }}
+{{- else if or $it.trainer (eq $it.service "datasets") }}
 - name: POD_IP
   valueFrom:
     fieldRef: {fieldPath: status.podIP}

@@ -37,6 +37,7 @@ resources:
 {{- $root := first . }}
 {{- $it := last . }}
 {{- $values := $root.Values }}
+{{- $isCalled := has $it.service (list "orchestrator" "gateway") }}
 {{- $annotations := deepCopy ($it.podAnnotations | default dict) }}
 {{- if $it.scaleFromZero }}
   {{- /* Such a worker leaves by itself when it is idle, so one that is still there is not to be moved. */}}
@@ -51,7 +52,7 @@ metadata:
   {{- end }}
 spec:
   {{- include "voxtune.podBasics" . | nindent 2 }}
-  {{- if ne $it.service "hardware" }}
+  {{- if not (has $it.service (list "hardware" "gateway")) }}
   serviceAccountName: {{ include "voxtune.serviceAccount" $root | quote }}
   {{- end }}
   restartPolicy: {{ empty $it.scaleFromZero | ternary "Always" "Never" }}
@@ -61,7 +62,7 @@ spec:
   {{- if hasKey $it "topologySpreadConstraints" }}
   topologySpreadConstraints:
     {{- toYaml $it.topologySpreadConstraints | nindent 4 }}
-  {{- else if eq $it.service "orchestrator" }}
+  {{- else if $isCalled }}
   topologySpreadConstraints:
     - maxSkew: 1
       topologyKey: kubernetes.io/hostname
@@ -76,16 +77,22 @@ spec:
       args: [serve, {{ $it.service }}]
       env:
         {{- include "voxtune.environment" . | nindent 8 }}
+      {{- $probe := "grpc: {port: 50050}" }}
       ports:
+        {{- if eq $it.service "gateway" }}
+        {{- $probe = printf "httpGet: {port: 8080, path: /healthz, scheme: %s}" (empty $values.tls.secretName | ternary "HTTP" "HTTPS") }}
+        - {name: http, containerPort: 8080}
+        {{- else }}
         - {name: grpc, containerPort: 50051}
         # The kubelet speaks no TLS, so health has a plain port to itself.
         - {name: probe, containerPort: 50050}
+        {{- end }}
         - {name: metrics, containerPort: 9464}
-      startupProbe: {grpc: {port: 50050}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 150}
-      readinessProbe: {grpc: {port: 50050}, periodSeconds: 5, timeoutSeconds: 5}
+      startupProbe: { {{- $probe }}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 150}
+      readinessProbe: { {{- $probe }}, periodSeconds: 5, timeoutSeconds: 5}
       # Patient, because a run can keep every core of its pod busy.
-      livenessProbe: {grpc: {port: 50050}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
-      {{- if eq $it.service "orchestrator" }}
+      livenessProbe: { {{- $probe }}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
+      {{- if $isCalled }}
       # It serves on until the Service has stopped sending it new connections.
       lifecycle: {preStop: {sleep: {seconds: 5}}}
       {{- end }}
@@ -94,6 +101,9 @@ spec:
         - {name: tmp, mountPath: /tmp}
         {{- if $values.tls.secretName }}
         - {name: tls, mountPath: /etc/voxtune/tls, readOnly: true}
+        {{- end }}
+        {{- if eq $it.service "orchestrator" }}
+        - {name: api-keys, mountPath: /etc/voxtune/keys, readOnly: true}
         {{- end }}
         {{- if $it.trainer }}
         - {name: shared-memory, mountPath: /dev/shm}
@@ -110,6 +120,11 @@ spec:
     - {name: tmp, emptyDir: {}}
     {{- with $values.tls.secretName }}
     - {name: tls, secret: {secretName: {{ quote . }}, defaultMode: 288}} # 0440
+    {{- end }}
+    {{- if eq $it.service "orchestrator" }}
+    {{- with $values.secrets.apiKeys }}
+    - {name: api-keys, secret: {secretName: {{ quote .name }}, items: [{key: {{ quote .key }}, path: api-keys}], defaultMode: 288}}
+    {{- end }}
     {{- end }}
     {{- if $it.trainer }}
     - {name: shared-memory, emptyDir: {medium: Memory, sizeLimit: {{ $it.sharedMemoryGiB }}Gi}}

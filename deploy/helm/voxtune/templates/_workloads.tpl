@@ -8,6 +8,10 @@ This gives them all as JSON, by name.
   {{- $_ := set $all $name (merge (dict "name" $name "service" $name "torch" "cpu") (get $.Values $name)) }}
 {{- end }}
 {{- $_ := set $all.hardware "replicas" 1 }}
+{{- if (.Values.gateway).enabled }}
+  {{- if hasKey .Values.pools "gateway" }}{{ fail "A pool is named gateway, as the gateway's own pods are. Rename it." }}{{ end }}
+  {{- $_ := set $all "gateway" (merge (dict "name" "gateway" "service" "gateway" "torch" "cpu") .Values.gateway) }}
+{{- end }}
 
 {{- range $name, $given := .Values.pools }}
   {{- $pool := deepCopy $.Values.poolDefaults }}
@@ -30,6 +34,17 @@ This gives them all as JSON, by name.
   {{- $_ := set $all $name $pool }}
 {{- end }}
 {{- toJson $all }}
+{{- end }}
+
+{{/* VOXTUNE_PROJECTS. */}}
+{{- define "voxtune.projects" -}}
+{{- $projects := dict }}
+{{- range $name, $given := .Values.projects }}
+  {{- $limits := dict }}
+  {{- range $key, $value := $given }}{{ $_ := set $limits ($key | replace "GiB" "Gib" | snakecase) $value }}{{ end }}
+  {{- $_ := set $projects $name $limits }}
+{{- end }}
+{{- toJson $projects }}
 {{- end }}
 
 {{/* VOXTUNE_POOLS, from which a job is planned for a pool that has no worker up. */}}

@@ -14,7 +14,8 @@
 {{- $workers := append $trainers "datasets" }}
 {{- $calls := dict "orchestrator" (append $workers "hardware") "hardware" list "migrate" list }}
 {{- range $workers }}{{ $_ := set $calls . (list "orchestrator" "hardware") }}{{ end }}
-{{- $reaches := dict "orchestrator" (list "database" "store") "hardware" (list "hub") "datasets" (list "store") "migrate" (list "database") }}
+{{- if (.Values.gateway).enabled }}{{ $_ := set $calls "gateway" (list "orchestrator") }}{{ end }}
+{{- $reaches := dict "orchestrator" (list "database" "store" "webhooks") "gateway" list "hardware" (list "hub") "datasets" (list "store") "migrate" (list "database") }}
 
 {{- range $service, $called := $calls }}
 {{- $callers := list }}
@@ -30,13 +31,15 @@ spec:
     matchLabels:
       {{- include "voxtune.serviceSelector" (list $ $service) | nindent 6 }}
   policyTypes: [Ingress{{ if $policy.egress.enabled }}, Egress{{ end }}]
-  {{- if $callers }}
+  {{- if ne $service "migrate" }}
   ingress:
+    {{- if $callers }}
     - ports: [{protocol: TCP, port: 50051}]
       from:
         {{- include "voxtune.peer" (list $ $callers) | nindent 8 }}
-    {{- if eq $service "orchestrator" }}
-    - ports: [{protocol: TCP, port: 50051}]
+    {{- end }}
+    {{- with get (dict "orchestrator" 50051 "gateway" 8080) $service }}
+    - ports: [{protocol: TCP, port: {{ . }}}]
       {{- with $policy.clients }}
       from:
         {{- toYaml . | nindent 8 }}
@@ -66,7 +69,7 @@ spec:
       to:
         {{- include "voxtune.peer" (list $ (list $service)) | nindent 8 }}
     {{- end }}
-    {{- range get $reaches $service | default (list "store" "hub") }}
+    {{- range dig $service (list "store" "hub") $reaches }}
     {{- with get $policy.egress . }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

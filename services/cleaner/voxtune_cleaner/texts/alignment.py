@@ -52,7 +52,7 @@ def note_unaligned(draft: Draft, cause: str) -> None:
     draft.problems = [each for each in draft.problems if each.kind != clips_pb2.PROBLEM_KIND_UNALIGNED_TEXT]
     for script in draft.scripts:
         message, remedy = (
-            f"Its text is not in its clips. {cause}",
+            f"Its text is not in its clips, so transcribing or training gives them machine text. {cause}",
             "Clean it again, with another transcriber if need be.",
         )
         draft.problems.append(_warning(clips_pb2.PROBLEM_KIND_UNALIGNED_TEXT, script.source, message, remedy))

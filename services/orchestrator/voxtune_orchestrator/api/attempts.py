@@ -13,7 +13,7 @@ from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.server import Server
 from voxtune_orchestrator.api.attempt_reports import AttemptReports
 from voxtune_orchestrator.backend import Backend
-from voxtune_orchestrator.state.tables import tasks
+from voxtune_orchestrator.state.tables import outbox, tasks
 from voxtune_orchestrator.state.tasks import UNFINISHED
 
 log = structlog.get_logger()
@@ -55,4 +55,6 @@ class Attempts(AttemptServiceServicer):
 
 
 def _any_unfinished(connection: Connection) -> bool:
-    return connection.scalar(select(tasks.c.id).where(tasks.c.state.in_(UNFINISHED)).limit(1)) is not None
+    """A webhook that has failed a few times waits for the next start."""
+    work = select(tasks.c.id).where(tasks.c.state.in_(UNFINISHED)), select(outbox.c.number).where(outbox.c.tries < 3)
+    return any(connection.scalar(each.limit(1)) is not None for each in work)

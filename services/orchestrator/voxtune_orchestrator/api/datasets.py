@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from voxtune.errors import Damaged, InvalidInput, NotFound
 from voxtune.files import check_relative
+from voxtune.filters import dataset_matches
 from voxtune.internal.v1.corpus_pb2 import (
     EditCorpusRequest,
     ExportCorpusRequest,
@@ -34,7 +35,7 @@ from voxtune_common.storage.store import Store
 from voxtune_orchestrator.api import deriving, uploading
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.page_tokens import page_position
-from voxtune_orchestrator.state import catalogue, derived, uploads
+from voxtune_orchestrator.state import catalogue, derived, renaming, uploads
 from voxtune_orchestrator.state.resources import DATASET, page_size, throw_away_later
 from voxtune_orchestrator.state.tasks import find_task
 
@@ -90,11 +91,13 @@ class Datasets(DatasetServiceServicer):
         return await self._backend.read(catalogue.get_dataset, request.id)
 
     async def ListDatasets(self, request: pb.ListDatasetsRequest, context: Context) -> pb.ListDatasetsResponse:
-        rows, token = await self._backend.page(DATASET, request.page_size, request.page_token)
+        rows, token = await self._backend.page(DATASET, request.page_size, request.page_token, request.filter)
         datasets = await self._backend.database.read(
             lambda connection: [catalogue.dataset_message(connection, row) for row in rows]
         )
-        return pb.ListDatasetsResponse(datasets=datasets, next_page_token=token)
+        return pb.ListDatasetsResponse(
+            datasets=[each for each in datasets if dataset_matches(each, request.filter)], next_page_token=token
+        )
 
     async def ListClips(self, request: pb.ListClipsRequest, context: Context) -> pb.ListClipsResponse:
         dataset = await self._backend.read(catalogue.ready_dataset, request.dataset_id)
@@ -131,6 +134,9 @@ class Datasets(DatasetServiceServicer):
             async for chunk in backend.fleet.stream(await self._reader(), CorpusServiceStub, "ExportCorpus", export):
                 yield chunk
 
+    async def UpdateDataset(self, request: pb.UpdateDatasetRequest, context: Context) -> pb.Dataset:
+        return await self._backend.write(renaming.update_dataset, request)
+
     async def DeleteDataset(self, request: pb.DeleteDatasetRequest, context: Context) -> Empty:
         backend, hashes = self._backend, []
         if listing := await backend.read(_listing_if_ready, request.id):
@@ -142,7 +148,11 @@ class Datasets(DatasetServiceServicer):
         return Empty()
 
     async def _made_once(self, request_id: str, make: Callable[[], Awaitable[str]]) -> pb.Dataset:
-        row = await self._backend.create_once(DATASET, request_id, make)
+        async def within_quota() -> str:
+            await self._backend.quotas.require_storage()
+            return await make()
+
+        row = await self._backend.create_once(DATASET, request_id, within_quota)
         return await self._backend.database.read(catalogue.dataset_message, row)
 
     async def _edit(self, request: pb.EditDatasetRequest) -> str:

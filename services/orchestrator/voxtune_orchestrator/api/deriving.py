@@ -121,6 +121,7 @@ async def _plan(
     if transcriber.startswith(MODEL.id_prefix):
         demand.transcriber.CopyFrom((await source_of(backend, await _recogniser_service(backend), transcriber)).model)
     plan: Plan = await backend.fleet.hardware("PlanWork", PlanWorkRequest(demand=demand))
+    backend.quotas.require_devices(plan, 1)
     record.demand.CopyFrom(demand)
     for stage in (stage for stage in plan.stages if kind_of(stage).transcribes):
         record.transcriber.CopyFrom(await source_of(backend, stage.service, stage.settings.common.transcriber))

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from typing import cast
 
 from sqlalchemy.exc import IntegrityError
@@ -22,8 +22,14 @@ from voxtune_orchestrator.state.devices import pool_claim, reserve_for_inference
 POOL_WAIT_SECONDS = 900
 
 
-async def infer(backend: Backend, request: InferRequest) -> AsyncIterator[InferResponse | str]:
+async def infer(backend: Backend, request: InferRequest) -> AsyncGenerator[InferResponse | str, None]:
     """The worker's answers, and notices, such as that a worker must start or a GPU could not be had."""
+    async with backend.quotas.inference_call(), contextlib.aclosing(_infer(backend, request)) as answers:
+        async for answer in answers:
+            yield answer
+
+
+async def _infer(backend: Backend, request: InferRequest) -> AsyncGenerator[InferResponse | str, None]:
     async for notice in wake_pool(backend, request.source.trainer):
         yield notice
     pin = (request.synthesize.device or request.convert.device or request.transcribe.device).strip()

@@ -12,8 +12,8 @@ from sqlalchemy import Connection, Row, select
 from voxtune.cards import PAGE
 from voxtune.errors import InvalidInput
 from voxtune.files import bytes_chunks, describe_bytes
+from voxtune.filters import job_matches
 from voxtune.internal.v1.stored_pb2 import StoredFile
-from voxtune.job_filter import matches
 from voxtune.v1 import jobs_pb2 as pb
 from voxtune.v1.common_pb2 import FileChunk
 from voxtune.v1.jobs_pb2_grpc import JobServiceServicer
@@ -29,7 +29,7 @@ from voxtune_orchestrator.page_tokens import page_position
 from voxtune_orchestrator.report import documents, rendering, tensorboard_files
 from voxtune_orchestrator.report.history import read_history
 from voxtune_orchestrator.report.report_data import read_report_data
-from voxtune_orchestrator.state import exports, jobs, tables
+from voxtune_orchestrator.state import exports, jobs, renaming, tables
 from voxtune_orchestrator.state.catalogue import stored_model
 from voxtune_orchestrator.state.resources import EXPORT, JOB, page_size
 from voxtune_orchestrator.state.tasks import UNFINISHED, kept_checkpoints
@@ -53,8 +53,12 @@ class Jobs(JobServiceServicer):
                 raise InvalidInput("A job needs a dataset to train on. Name one in training_sets.")
             plan, record = await plan_work(self._backend, request.spec)
             job = pb.Job(name=request.name, labels=request.labels, spec=request.spec, plan=plan)
-            project = current_project.get()
-            job = await self._backend.database.write(jobs.queue_work, JOB, project, job, record, request.request_id)
+            project, quotas = current_project.get(), self._backend.quotas
+            await quotas.require_storage()
+            most = quotas.limits.max_queued_jobs
+            job = await self._backend.database.write(
+                jobs.queue_work, JOB, project, job, record, request.request_id, most
+            )
             log.info("job created", job_id=job.id, trainer=plan.trainer)
             return job.id
 
@@ -64,9 +68,11 @@ class Jobs(JobServiceServicer):
         return await self._backend.read(jobs.get_job, request.id)
 
     async def ListJobs(self, request: pb.ListJobsRequest, context: Context) -> pb.ListJobsResponse:
-        rows, token = await self._backend.page(JOB, request.page_size, request.page_token)
+        rows, token = await self._backend.page(JOB, request.page_size, request.page_token, request.filter)
         found = (pb.Job.FromString(row.job) for row in rows)
-        return pb.ListJobsResponse(jobs=(job for job in found if matches(job, request.filter)), next_page_token=token)
+        return pb.ListJobsResponse(
+            jobs=(job for job in found if job_matches(job, request.filter)), next_page_token=token
+        )
 
     async def WatchJob(self, request: pb.WatchJobRequest, context: Context) -> AsyncIterator[pb.JobEvent]:
         await self._backend.read(JOB.find, request.id)
@@ -89,13 +95,17 @@ class Jobs(JobServiceServicer):
         return await self._backend.delete(jobs.cancel_job, request.id)
 
     async def ResumeJob(self, request: pb.ResumeJobRequest, context: Context) -> pb.Job:
-        plan = None
+        plan, quotas = None, self._backend.quotas
+        await quotas.require_storage()
         if request.WhichOneof("budget"):
             plan = await self._backend.fleet.hardware("Replan", await self._backend.read(jobs.to_replan, request))
             await documents.store_documents(self._backend, request.id)
-        job = await self._backend.write(jobs.resume_job, request, plan)
+        job = await self._backend.write(jobs.resume_job, request, plan, quotas.limits.max_queued_jobs)
         self._backend.reconciler.wake()
         return job
+
+    async def UpdateJob(self, request: pb.UpdateJobRequest, context: Context) -> pb.Job:
+        return await self._backend.write(renaming.update_job, request)
 
     async def DeleteJob(self, request: pb.DeleteJobRequest, context: Context) -> Empty:
         await self._backend.read(jobs.require_deletable, request.id)
@@ -112,6 +122,7 @@ class Jobs(JobServiceServicer):
         self, request: pb.ExportCheckpointRequest, context: Context
     ) -> AsyncIterator[pb.ExportCheckpointResponse]:
         backend = self._backend
+        await backend.quotas.require_storage()
         export = await backend.write(exports.queue_export, request)
         try:
             async for news in updates_of(backend, EXPORT, export.id):

@@ -8,6 +8,7 @@ from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Connection, delete, insert
 
 from voxtune.errors import InvalidInput
+from voxtune.filters import model_matches
 from voxtune.internal.v1.inference_pb2 import InferRequest
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
 from voxtune.v1 import models_pb2 as pb
@@ -28,7 +29,7 @@ from voxtune_orchestrator.api.planning import model_named, plan_work
 from voxtune_orchestrator.api.pulling import pull
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.report.documents import fresh_documents, stored_documents
-from voxtune_orchestrator.state import catalogue, tables, uploads
+from voxtune_orchestrator.state import catalogue, renaming, tables, uploads
 from voxtune_orchestrator.state.database import now
 from voxtune_orchestrator.state.jobs import queue_work
 from voxtune_orchestrator.state.resources import EVALUATION, MODEL
@@ -50,9 +51,11 @@ class Models(ModelServiceServicer):
         return (await self._backend.read(catalogue.stored_model, request.id)).model
 
     async def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
-        rows, token = await self._backend.page(MODEL, request.page_size, request.page_token)
+        rows, token = await self._backend.page(MODEL, request.page_size, request.page_token, request.filter)
         models = [ModelSource.FromString(row.source).model for row in rows]
-        return pb.ListModelsResponse(models=models, next_page_token=token)
+        return pb.ListModelsResponse(
+            models=[each for each in models if model_matches(each, request.filter)], next_page_token=token
+        )
 
     async def InspectModel(self, request: pb.InspectModelRequest, context: Context) -> pb.Model:
         files = await self._backend.write(uploads.uploaded_files, request.files)
@@ -64,6 +67,7 @@ class Models(ModelServiceServicer):
         backend = self._backend
 
         async def create() -> str:
+            await backend.quotas.require_storage()
             files = await backend.write(uploads.uploaded_files, request.files)
             model = await inference.inspect(backend, files, request.trainer)
             model.MergeFrom(pb.Model(id=MODEL.new_id(), name=request.name, labels=request.labels))
@@ -84,6 +88,9 @@ class Models(ModelServiceServicer):
                 yield chunk
         for notice in notices:
             yield FileChunk(notice=notice)
+
+    async def UpdateModel(self, request: pb.UpdateModelRequest, context: Context) -> pb.Model:
+        return await self._backend.write(renaming.update_model, request)
 
     async def DeleteModel(self, request: pb.DeleteModelRequest, context: Context) -> Empty:
         backend = self._backend
@@ -130,20 +137,23 @@ class Models(ModelServiceServicer):
         if (options := request.WhichOneof("options")) not in (None, call.source.trainer):
             raise InvalidInput(f"The options are for {options}, but the model is one of {call.source.trainer}.")
         call.synthesize.CopyFrom(request)
-        async for answer in inference.infer(self._backend, call):
-            yield pb.AudioChunk(notice=answer) if isinstance(answer, str) else answer.audio
+        async with contextlib.aclosing(inference.infer(self._backend, call)) as answers:
+            async for answer in answers:
+                yield pb.AudioChunk(notice=answer) if isinstance(answer, str) else answer.audio
 
     async def Convert(self, request: pb.ConvertRequest, context: Context) -> AsyncIterator[pb.AudioChunk]:
         call = await self._call(request.model, request.audio_sha256)
         call.convert.CopyFrom(request)
-        async for answer in inference.infer(self._backend, call):
-            yield pb.AudioChunk(notice=answer) if isinstance(answer, str) else answer.audio
+        async with contextlib.aclosing(inference.infer(self._backend, call)) as answers:
+            async for answer in answers:
+                yield pb.AudioChunk(notice=answer) if isinstance(answer, str) else answer.audio
 
     async def Transcribe(self, request: pb.TranscribeRequest, context: Context) -> AsyncIterator[pb.TranscriptSegment]:
         call = await self._call(request.model, request.audio_sha256)
         call.transcribe.CopyFrom(request)
-        async for answer in inference.infer(self._backend, call):
-            yield pb.TranscriptSegment(notice=answer) if isinstance(answer, str) else answer.segment
+        async with contextlib.aclosing(inference.infer(self._backend, call)) as answers:
+            async for answer in answers:
+                yield pb.TranscriptSegment(notice=answer) if isinstance(answer, str) else answer.segment
 
     async def _call(self, model: str, audio_sha256: str | None) -> InferRequest:
         call = InferRequest(source=await model_named(self._backend, model))

@@ -60,6 +60,7 @@ async def plan_work(
     if (transcriber := spec.settings.common.transcriber).startswith(MODEL.id_prefix):
         demand.transcriber.CopyFrom((await backend.read(stored_model, transcriber)).model)
     plan: Plan = await backend.fleet.hardware("PlanWork", PlanWorkRequest(demand=demand, gpu=gpu))
+    backend.quotas.require_devices(plan, spec.placement.worker_count)
     # A later release may have another default base; this job keeps its own.
     if not demand.base.files:
         demand.base.base = plan.base

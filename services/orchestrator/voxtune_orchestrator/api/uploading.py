@@ -118,10 +118,11 @@ class Receiver:
 
     async def receive(self, requests: AsyncIterator[UploadFileRequest]) -> None:
         project = current_project.get()
-        async with self._turns[project]:
+        async with self._turns[project], contextlib.AsyncExitStack() as held:
             if (first := await anext(requests, None)) is None:
                 raise InvalidInput("The upload had no messages. Send the file's hash, size and data.")
             uploads.check_sha256(first.sha256)
+            await held.enter_async_context(self._backend.quotas.storing(max(0, first.size_bytes - first.offset)))
             with tempfile.SpooledTemporaryFile(MESSAGE_BYTES) as pending:
                 upload = Upload(self._backend.store, project, first.sha256, first.size_bytes, pending)
                 if first.offset:

@@ -25,6 +25,7 @@ from voxtune_orchestrator.scheduler.queue import Queued
 from voxtune_orchestrator.state.attempts import begin_attempt, give_up_start
 from voxtune_orchestrator.state.database import Database, now
 from voxtune_orchestrator.state.devices import Holder, holders_of
+from voxtune_orchestrator.state.quotas import may_take_devices
 from voxtune_orchestrator.state.tasks import Task, editing, unchanged
 
 BACKOFF_SECONDS = 3
@@ -113,6 +114,9 @@ def _begin(
     connection: Connection, seen: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], config: Config
 ) -> Begun | None:
     if (task := unchanged(connection, seen)) is None:
+        return None
+    wanted = 0 if task.stage_kind.in_slot else sum(map(len, gang.values()))
+    if wanted and not may_take_devices(connection, task.project, wanted, config.limits_of(task.project).max_devices):
         return None
     waited = now(connection) - task.due_at
     gpu_ids = [device.id for devices in gang.values() for device in devices if device.kind != DEVICE_KIND_CPU]

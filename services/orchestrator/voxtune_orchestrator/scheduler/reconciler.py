@@ -18,11 +18,13 @@ from voxtune_orchestrator.scheduler import metrics
 from voxtune_orchestrator.scheduler.dispatch import Dispatcher, note_refusal
 from voxtune_orchestrator.scheduler.placement import Candidates, Router
 from voxtune_orchestrator.scheduler.queue import CandidateCache, Queued, read_queue
+from voxtune_orchestrator.scheduler.shares import RECENT_SECONDS, Shares
 from voxtune_orchestrator.state.attempts import expire_leases
 from voxtune_orchestrator.state.database import Database, now
 from voxtune_orchestrator.state.devices import holders, pool_claim
 from voxtune_orchestrator.state.outcomes import leave_out
 from voxtune_orchestrator.state.tasks import Task, editing, find_tasks, save_tasks, unchanged
+from voxtune_orchestrator.state.usage import devices_held, recent_seconds
 
 TICK_SECONDS = 0.5
 PAUSE_SECONDS = 0.1
@@ -44,7 +46,7 @@ class Reconciler:
         self._woken = asyncio.Event()
         self._queue: dict[str, Queued] = {}
         self._candidates, self._dispatcher = CandidateCache(fleet), Dispatcher(database, fleet, config)
-        self._starting: dict[str, Sequence[Seat]] = {}
+        self._starting: dict[str, tuple[Queued, Sequence[Seat]]] = {}
         # On the wall clock, which also runs while a laptop sleeps.
         self._reachable_since = self._last_tick = time.time()
 
@@ -84,13 +86,15 @@ class Reconciler:
         inventory, held = await self._fleet.inventory(), await self._database.read(holders)
         self._candidates.update(inventory, self._queue)
         taken = [device_id for device_id, holder in held.items() if holder.task_id]
-        taken += [device_id for seats in starting.values() for seat in seats for device_id in seat.device_ids]
+        taken += [device_id for _, seats in starting.values() for seat in seats for device_id in seat.device_ids]
         router = Router(taken, inventory, self._dispatcher.backed_off_workers())
         reports = {report.worker.id: report for report in inventory.reports}
 
         waits: list[tuple[Task, Wait]] = []
         deadline = time.monotonic() + ASKING_SECONDS
-        for index, (task_id, queued) in enumerate(self._queue.items()):
+        shares = await self._shares([each for task_id, each in starting.items() if task_id in self._queue])
+        for index, queued in enumerate(shares.in_turn(self._queue.values())):
+            task_id, project = queued.task.id, queued.task.project
             if index % TASKS_BETWEEN_CALLS == 0:
                 await asyncio.sleep(0)
             if task_id in starting:
@@ -98,8 +102,11 @@ class Reconciler:
             known = None if queued.out_of_memory else self._candidates.get(queued)
             if not (found := known or await self._ask(queued)):
                 break
-            if not isinstance(decision := router.decide(found), Wait):
-                self._starting[task_id] = decision
+            allowed = shares.within_quota(queued, found)
+            decision = allowed if isinstance(allowed, Wait) else router.decide(allowed)
+            shares.give(project, _devices_for(queued, found, decision))
+            if not isinstance(decision, Wait):
+                self._starting[task_id] = queued, decision
                 group.create_task(self._start(queued, decision, reports))
             elif queued.has_model and time_now - queued.task.due_at > (
                 BUSY_SCORER_SECONDS if found.candidates else ABSENT_SCORER_SECONDS
@@ -118,6 +125,16 @@ class Reconciler:
             metrics.note_pools({pool: max(count, pool_claim(pool) in claimed) for pool, count in wanted.items()})
         if waits:
             await self._database.write(_note_waits, waits[:NOTES_PER_ROUND])
+
+    async def _shares(self, starting: Sequence[tuple[Queued, Sequence[Seat]]]) -> Shares:
+        held = await self._database.read(devices_held)
+        metrics.note_projects(self._queue.values(), held)
+        for queued, seats in starting:
+            held[queued.task.project] += 0 if queued.in_slot else sum(len(seat.device_ids) for seat in seats)
+        contested = self._config.has_shares and len({queued.task.project for queued in self._queue.values()}) > 1
+        return Shares(
+            self._config, held, await self._database.read(recent_seconds, RECENT_SECONDS) if contested else {}
+        )
 
     async def _ask(self, queued: Queued) -> Candidates | None:
         """None if the task has been changed instead. The round then ends, so that it keeps its place."""
@@ -138,6 +155,16 @@ class Reconciler:
         with _logged("starting an attempt failed"):
             await self._dispatcher.start(queued, seats, reports)
         del self._starting[queued.task.id]
+
+
+def _devices_for(queued: Queued, found: Candidates, decision: Sequence[Seat] | Wait) -> int:
+    """Those that it has been given, or that a pool is starting for it."""
+    if queued.in_slot:
+        return 0
+    if not isinstance(decision, Wait):
+        return sum(len(seat.device_ids) for seat in decision)
+    counts = (each.device_count for each in found.declared if each.pool == decision.pool)
+    return next(counts, 0) * found.gang_size
 
 
 @contextlib.contextmanager

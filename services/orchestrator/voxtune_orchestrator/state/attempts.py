@@ -27,6 +27,7 @@ from voxtune_orchestrator.state.results import publish_model
 from voxtune_orchestrator.state.scores import refresh_headline
 from voxtune_orchestrator.state.stage_work import describe_work
 from voxtune_orchestrator.state.tasks import LEASED, Task, drop_checkpoints, editing, find_task, find_tasks, save_tasks
+from voxtune_orchestrator.state.usage import close_record, open_record
 
 
 def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], lease: float) -> Assignment:
@@ -59,6 +60,10 @@ def begin_attempt(task: Task, plan: Plan, gang: Mapping[str, Sequence[Device]], 
         task.job.step = next((report.step for report in task.job.reports if report.name == task.stage.name), 0)
     where = devices[0].name if len(owners) == 1 else f"{len(owners)} × {devices[0].name}"
     task.move(JOB_STATE_RUNNING, f"on {where}" + f" of {len(gang)} workers" * (len(gang) > 1), lease=lease)
+    if not task.stage_kind.in_slot:
+        close_record(task.connection, task.id)
+        held = {"service": task.stage.service, "device_name": devices[0].name, "name": task.job.name}
+        open_record(task.connection, task.project, task.id, device_count=len(owners), **held)
     assignment = Assignment(
         job_id=task.id,
         project=task.project,

@@ -16,6 +16,8 @@ from voxtune.v1.settings_pb2 import Plan, StagePlan
 from voxtune_common import stage_kinds
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
+from voxtune_orchestrator.state.listings import list_resource
+from voxtune_orchestrator.state.outbox import announce_dataset
 from voxtune_orchestrator.state.resources import DATASET, MODEL, Kind, throw_away, timestamp
 from voxtune_orchestrator.state.shared_audio import lenders_by_dataset, throw_away_dataset
 from voxtune_orchestrator.state.tasks import UNFINISHED, create_task, delete_task, find_task
@@ -28,6 +30,7 @@ def add_dataset(connection: Connection, project: str, dataset: Dataset, request_
     dataset.update_time.CopyFrom(dataset.create_time)
     values = {"id": dataset.id, "project": project, "request_id": request_id or None}
     connection.execute(insert(tables.datasets).values(message=dataset.SerializeToString(), **values))
+    list_resource(connection, DATASET, project, dataset)
 
 
 def begin_dataset(connection: Connection, project: str, dataset: Dataset, work: PrepareWork, request_id: str) -> None:
@@ -47,6 +50,7 @@ def forget_request(connection: Connection, project: str, dataset_id: str, reques
 def complete_dataset(connection: Connection, dataset_id: str, stored: StoredDataset) -> None:
     this = tables.datasets.c.id == dataset_id
     connection.execute(update(tables.datasets).where(this).values(stored=stored.SerializeToString()))
+    announce_dataset(connection, dataset_id)
 
 
 def dataset_message(connection: Connection, row: Row[Any]) -> Dataset:
@@ -97,6 +101,7 @@ def add_model(
     source = ModelSource(trainer=model.trainer, model=model, files=files, provenance=provenance)
     values = {"id": model.id, "project": project, "request_id": request_id or None}
     connection.execute(insert(tables.models).values(source=source.SerializeToString(), **values))
+    list_resource(connection, MODEL, project, model)
     return model
 
 

@@ -57,10 +57,16 @@ def now(connection: Connection) -> float:
     return float(connection.info["now"])
 
 
+def webhook_targets(connection: Connection, project: str) -> list[str]:
+    """The names of those that hear of this project. Work ends in many places, and this spares each the config."""
+    return list(connection.info["webhook_targets"](project))
+
+
 class Database:
     """`read` and `write` run a function of a connection off the event loop, a write in one transaction."""
 
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, webhook_targets: Callable[[str], list[str]] = lambda _: []) -> None:
+        self._webhook_targets = webhook_targets
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self.file = SqliteFile(Path(url.database or "").absolute()) if self._is_sqlite else None
         options: dict[str, Any] = {"pool_size": CONNECTIONS, "hide_parameters": True}
@@ -126,6 +132,7 @@ class Database:
             engine = self.engine if writing else self._reader
             with engine.connect() as connection, connection.execution_options(writing=writing).begin():
                 connection.info.pop("now", None)
+                connection.info["webhook_targets"] = self._webhook_targets
                 yield connection
         except DecodeError as error:
             finding = "a record cannot be read"

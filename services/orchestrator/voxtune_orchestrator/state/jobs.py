@@ -22,8 +22,10 @@ from voxtune_common.stage_kinds import kind_of
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.catalogue import get_dataset, hold, require_unused
 from voxtune_orchestrator.state.outcomes import CANCELLED, leave_out
+from voxtune_orchestrator.state.quotas import require_room_in_queue
 from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL, Kind, throw_away
 from voxtune_orchestrator.state.scores import refresh_headline
+from voxtune_orchestrator.state.shared_audio import lenders_by_dataset
 from voxtune_orchestrator.state.stand_ins import use_stand_ins
 from voxtune_orchestrator.state.tasks import UNFINISHED, Task, create_task, delete_task, editing
 
@@ -32,8 +34,15 @@ ADD_AGAIN = "Add the same recordings with the same options, or import the same m
 
 
 def queue_work(
-    connection: Connection, kind: Kind, project: str, job: Job, record: TaskRecord, request_id: str = ""
+    connection: Connection,
+    kind: Kind,
+    project: str,
+    job: Job,
+    record: TaskRecord,
+    request_id: str = "",
+    most_queued: int | None = None,
 ) -> Job:
+    require_room_in_queue(connection, project, most_queued)
     inputs = _inputs(record)
     hold(connection, project, inputs)
     for use in (*record.training, *record.evaluation):
@@ -60,7 +69,13 @@ def cancel_job(connection: Connection, project: str, job_id: str) -> Job:
     return task.job
 
 
-def resume_job(connection: Connection, project: str, request: ResumeJobRequest, replanned: Plan | None = None) -> Job:
+def resume_job(
+    connection: Connection,
+    project: str,
+    request: ResumeJobRequest,
+    replanned: Plan | None = None,
+    most_queued: int | None = None,
+) -> Job:
     """`replanned` is the plan for a larger budget."""
     with editing(_locked(connection, project, request.id)) as task:
         job, budget = task.job, request.WhichOneof("budget")
@@ -69,6 +84,7 @@ def resume_job(connection: Connection, project: str, request: ResumeJobRequest, 
         require_resumable(job)
         if job.state == JOB_STATE_SUCCEEDED and not budget:
             raise WrongState(f"{job.id} has finished. To train it for longer, resume it with more --steps or --epochs.")
+        require_room_in_queue(connection, project, most_queued)
         _hold_inputs(task)
         if replanned:
             job.plan.CopyFrom(replanned)
@@ -116,8 +132,9 @@ def delete_job(connection: Connection, project: str, job_id: str) -> None:
     delete_task(connection, job_id)
     throw_away(connection, task.folder, twice=True)
     throw_away_unpublished(task)
-    for dataset_id in task.record.transcribed_ids.values():
-        if not connection.scalar(select(tables.datasets.c.id).where(tables.datasets.c.id == dataset_id)):
+    if transcribed := set(task.record.transcribed_ids.values()):
+        lenders = lenders_by_dataset(connection, project)
+        for dataset_id in transcribed.difference(lenders, *lenders.values()):
             throw_away(connection, DATASET.folder(project, dataset_id))
 
 

@@ -1,6 +1,7 @@
 """What jobs, datasets and models have in common: ids, a project, pages, and a folder in the object store."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,11 +45,25 @@ class Kind:
             select(self.table).where(self._of(project), self.table.c.request_id == request_id)
         ).first()
 
-    def page(self, connection: Connection, project: str, size: int, before: int | None) -> tuple[list[Row[Any]], bool]:
-        """Newest first, and whether there are more."""
-        number, size = self.table.c.number, page_size(size)
-        public = [column for column in self.table.c if column.name != "record"]
-        query = select(*public).where(self._of(project)).order_by(number.desc()).limit(size + 1)
+    def page(
+        self,
+        connection: Connection,
+        project: str,
+        size: int,
+        before: int | None,
+        own: Sequence[ColumnElement[bool]] = (),
+        listed: Sequence[ColumnElement[bool]] = (),
+    ) -> tuple[list[Row[Any]], bool]:
+        """Newest first, and whether there are more. The conditions are on this table, and on the listings."""
+        listings, number, size = tables.listings, self.table.c.number, page_size(size)
+        query = select(*(column for column in self.table.c if column.name != "record")).where(*own)
+        if listed:
+            number = listings.c.number
+            query = query.join_from(listings, self.table, listings.c.id == self.table.c.id)
+            query = query.where(listings.c.project == project, listings.c.kind == self.noun, *listed)
+        else:
+            query = query.where(self._of(project))
+        query = query.order_by(number.desc()).limit(size + 1)
         rows = connection.execute(query if before is None else query.where(number < before)).all()
         taken: list[Row[Any]] = []
         total = 0

@@ -13,8 +13,10 @@ UNSHARED = ("manifests", "clips", "problems", "scripts", "batches", "work")
 def lenders_by_dataset(connection: Connection, project: str, *, lock: bool = False) -> dict[str, set[str]]:
     """With `lock`, two deletions cannot each leave the shards for the other."""
     table = tables.datasets.c
-    query = select(table.id, table.stored).where(table.project == project).order_by(table.id)
-    rows = connection.execute(query.with_for_update() if lock else query)
+    if lock:
+        # By itself, since a statement that has waited for a lock does not see the rows that were added meanwhile.
+        connection.execute(select(table.id).where(table.project == project).order_by(table.id).with_for_update()).all()
+    rows = connection.execute(select(table.id, table.stored).where(table.project == project))
     return {row.id: set(StoredDataset.FromString(row.stored or b"").lender_ids) for row in rows}
 
 

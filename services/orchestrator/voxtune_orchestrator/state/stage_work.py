@@ -57,7 +57,12 @@ def _transcribe_work(task: Task) -> TranscribeWork:
     record = task.record
     datasets = {use.id: use.dataset for use in (*record.training, *record.evaluation)}
     transcriptions = [
-        Transcription(dataset=datasets[old], prefix=DATASET.folder(task.project, new), language=record.language)
+        Transcription(
+            dataset=datasets[old],
+            prefix=DATASET.folder(task.project, new),
+            language=record.language,
+            share_audio=new == task.id,
+        )
         for old, new in sorted(record.transcribed_ids.items())
     ]
     return TranscribeWork(transcriber=record.transcriber, transcriptions=transcriptions)

@@ -117,3 +117,41 @@ trash = Table(
     Column("due_at", Double, nullable=False, index=True),
     _task_id(index=True),
 )
+# One row for each attempt that held devices. It outlives its task.
+usage = Table(
+    "usage",
+    metadata,
+    Column("number", Counter, primary_key=True),
+    *(Column(name, String, nullable=False) for name in ("project", "task_id", "name", "service", "device_name")),
+    Column("device_count", Integer, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double, index=True),
+    Index("usage_by_project", "project", "number"),
+)
+# Webhooks that their targets have yet to accept.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("number", Counter, primary_key=True),
+    *(Column(name, String, nullable=False) for name in ("message_id", "target", "payload")),
+    Column("tries", Integer, nullable=False),
+    Column("made_at", Double, nullable=False),
+    Column("due_at", Double, nullable=False, index=True),
+)
+# What lists are filtered by, for each job, dataset and model. The rows are narrow, so a filter reads no messages.
+listings = Table(
+    "listings",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+    *(Column(name, String, nullable=False) for name in ("project", "kind", "name", "tags")),
+    Index("listings_by_project", "project", "kind", "number"),
+)
+# The open calls of projects that have a quota on them.
+inference_calls = Table(
+    "inference_calls",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("project", String, nullable=False),
+    Column("held_until", Double, nullable=False),
+)

@@ -29,7 +29,10 @@ from voxtune_common.storage.checkpoint_manifest import folder_of
 from voxtune_common.waits import waiting_for
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.database import now
-from voxtune_orchestrator.state.resources import throw_away, timestamp
+from voxtune_orchestrator.state.listings import list_resource, unlist_resource
+from voxtune_orchestrator.state.outbox import announce_dataset, announce_job
+from voxtune_orchestrator.state.resources import DATASET, JOB, throw_away, timestamp
+from voxtune_orchestrator.state.usage import close_record
 
 LEASED = (JOB_STATE_RUNNING, JOB_STATE_CANCELLING)
 UNFINISHED = (JOB_STATE_QUEUED, *LEASED)
@@ -131,11 +134,26 @@ class Task:
         if change.state != JOB_STATE_CANCELLING:
             self.due_at = now(self.connection) + due_in
         if change.state not in LEASED:
+            if self.job.state in LEASED:
+                self.job.device_seconds += close_record(self.connection, self.id)
             self.connection.execute(delete(tables.reservations).where(tables.reservations.c.task_id == self.id))
             self.job.ClearField("progress")
         self.job.state, self.job.stage, self.job.waiting_for = change.state, self.stage.name, ""
         self.job.ClearField("wait")
         self.emit(state=change)
+        if change.state == JOB_STATE_RUNNING and self.job.attempt == 1:
+            self.job.start_time.CopyFrom(timestamp(now(self.connection)))
+        if change.state in UNFINISHED:
+            self.job.ClearField("end_time")
+        else:
+            self._end()
+
+    def _end(self) -> None:
+        self.job.end_time.CopyFrom(timestamp(now(self.connection)))
+        if self.kind == JOB.noun:
+            announce_job(self.connection, self.project, self.job)
+        elif self.kind == DATASET.noun and self.job.state == JOB_STATE_FAILED:
+            announce_dataset(self.connection, self.id, self.job.failure.message)
 
 
 def save_tasks(connection: Connection, tasks: Collection[Task]) -> None:
@@ -181,12 +199,16 @@ def create_task(
     row = connection.execute(insert(tables.tasks).values(values).returning(tables.tasks)).one()
     with editing(Task(connection, row)) as task:
         task.queue(jobs_pb2.QUEUE_REASON_CREATED)
+    if kind == JOB.noun:
+        list_resource(connection, JOB, project, job)
     return task
 
 
 def delete_task(connection: Connection, task_id: str) -> None:
     """Its events, logs and reservations go with it, and a worker that still runs it is told to give up."""
     connection.execute(delete(tables.tasks).where(tables.tasks.c.id == task_id))
+    close_record(connection, task_id)
+    unlist_resource(connection, task_id)
 
 
 def kept_checkpoints(connection: Connection, task_id: str) -> list[StoredCheckpoint]:

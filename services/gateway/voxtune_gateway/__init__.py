@@ -1,0 +1,1 @@
+"""The public API over HTTP. It keeps nothing, and makes every call with its caller's key."""
