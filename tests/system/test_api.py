@@ -79,8 +79,9 @@ def test_a_project_sees_nothing_of_another(stack, babble, babble_folder, two_sta
         if field := next(
             (f.name for f in method.input_type.fields if f.name in ("id", "job_id", "model", "dataset_id")), None
         ):
+            edits = {"edits": [{"of_speaker": "", "dropped": True}]} if method.name == "EditDataset" else {}
             with pytest.raises(NotFound):
-                call_with_key(stack, method, "other-key", **{field: ids[method.containing_service.name]})
+                call_with_key(stack, method, "other-key", **{field: ids[method.containing_service.name]}, **edits)
 
     with Client(stack.record.address, "other-key") as other:
         assert [*other.list_jobs(), *other.list_datasets(), *other.list_models()] == []

@@ -121,7 +121,8 @@ def test_a_project_sees_nothing_of_another(stack, http, babble, two_stage_job, d
             service, fields = method.descriptor.containing_service.name, method.descriptor.input_type.fields_by_name
             field = next((each for each in ("id", "job_id", "model", "dataset_id") if each in fields), None)
             if field and service in ids:
-                assert other.post(method.path, json={field: ids[service]}).status_code == 404, method.path
+                edits = {"edits": [{"ofSpeaker": "", "dropped": True}]} if "edits" in fields else {}
+                assert other.post(method.path, json={field: ids[service], **edits}).status_code == 404, method.path
         for path in (*downloads, f"/v1/models/{two_stage_job.model_id}"):
             assert [each.get(path).status_code for each in (http, other, nobody)] == [200, 404, 401], path
         assert two_stage_job.model_id not in other.get("/v1/models").text
@@ -133,8 +134,8 @@ def test_a_cut_upload_goes_on_where_it_ended(http, stack):
     data = random.Random(1).randbytes(20 * 2**20)
     path = f"/files/uploads/{hashlib.sha256(data).hexdigest()}"
     with socket.create_connection((http.base_url.host, http.base_url.port)) as line:
-        head = f"PUT {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {stack.record.token}\r\nContent-Length: {len(data)}"
-        line.sendall(f"{head}\r\n\r\n".encode() + data[: 17 * 2**20])
+        head = f"PUT {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {stack.record.token}"
+        line.sendall(f"{head}\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data[: 17 * 2**20])
         wait_until(lambda: http.get(path).json()["offset"])
     offset = http.get(path).json()["offset"]
     assert http.put(path, params={"offset": offset}, content=data[offset:]).json()["sizeBytes"] == str(len(data))

@@ -42,6 +42,8 @@ def test_refusals_are_openais_errors(stack):
     with pytest.raises(openai.PermissionDeniedError, match="scope read"):
         client_for(stack, "read-key").audio.transcriptions.create(model="any", file=io.BytesIO(b"sound"))
     with pytest.raises(openai.NotFoundError):
+        client_for(stack).models.retrieve("tts-1")
+    with pytest.raises(openai.BadRequestError, match="'tts-1' is not a model"):
         client_for(stack).audio.speech.create(model="tts-1", voice="alloy", input="Hello.")
     with pytest.raises(openai.BadRequestError, match="response_format"):
         client_for(stack).audio.speech.create(model="tts-1", voice="alloy", input="Hello.", response_format="wma")

@@ -8,6 +8,9 @@ import numpy as np
 
 FormatName = Literal["mp3", "wav", "flac", "opus", "aac", "pcm"]
 
+# Ogg would otherwise hold back two pages of a second each.
+MUXING = {"flush_packets": "1", "fflags": "+bitexact", "page_duration": "100000"}
+
 
 @dataclass(frozen=True)
 class Format:
@@ -34,7 +37,7 @@ class Encoder:
     def __init__(self, format_: Format, rate: int) -> None:
         self._rate, self._written = rate, bytearray()
         # It writes to this object, which cannot seek, and so leaves the length open in the header.
-        self._container = av.open(self, "w", format_.container, options={"flush_packets": "1", "fflags": "+bitexact"})
+        self._container = av.open(self, "w", format_.container, options=MUXING)
         self._stream: Any = self._container.add_stream(format_.codec, rate=format_.rate or rate, layout="mono")
         if format_.bit_rate:
             self._stream.bit_rate = format_.bit_rate
