@@ -1,14 +1,18 @@
-"""Loads one real orchestrator and hardware service with stored jobs, a long queue, simulated workers and watchers.
+"""Loads the real servers with stored jobs, a long queue, simulated workers and watchers.
 
-python -m benchmarks.load --stored 10000 [--database sqlite] [--seconds 60]
+python -m benchmarks.load --stored 10000 [--database sqlite] [--seconds 60] [--upload-mib 2048]
 
 A simulated worker has one GPU and speaks the real protocol, but starts no process: it reports a step each second.
 They and the watchers share the machine with the servers. Calls are timed from a process of their own.
+Afterwards one large file is uploaded through the gateway.
 """
 
 import argparse
 import asyncio
 import contextlib
+import hashlib
+import http.client
+import itertools
 import json
 import multiprocessing
 import random
@@ -16,7 +20,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -39,13 +43,16 @@ from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Host, Machi
 from voxtune_common.hardware.messages import machine_message
 from voxtune_common.hardware.probe import cpu_device
 from voxtune_hardware.planning.pipeline import TYPICAL_DATA
+from voxtune_orchestrator.page_tokens import PageTokens
 from voxtune_orchestrator.state import catalogue, tables
 from voxtune_orchestrator.state.database import Database, database_url
+from voxtune_orchestrator.state.listings import list_unlisted
 
 CARDS = (("NVIDIA A10", 24, Version(8, 6)), ("NVIDIA A100-SXM4-80GB", 80, Version(8, 0)))
 PROJECT, DATASET = "default", "ds-typical"
 ENDINGS_PER_SECOND = 1
 CALLS_PER_SECOND = 20
+TEAMS = 50
 
 
 class SimulatedFleet(work_pb2_grpc.WorkerServiceServicer):
@@ -137,32 +144,73 @@ def store_copies(database: Database, job_id: str, count: int) -> list[str]:
     with database.transaction(writing=True) as connection:
         row = connection.execute(select(tables.tasks).where(tables.tasks.c.id == job_id)).one()._asdict()
         job, event = jobs_pb2.Job.FromString(row["job"]), jobs_pb2.JobEvent(notice="news").SerializeToString()
-        job.state = jobs_pb2.JOB_STATE_SUCCEEDED
         del row["number"]
-        row |= {"state": job.state, "job": job.SerializeToString()}
+
+        def copy(number: int) -> dict[str, Any]:
+            job.id, job.name, job.labels["team"] = ids[number], f"voice {number}", str(number % TEAMS)
+            job.spec.trainer = TRAINERS[number % len(TRAINERS)]
+            job.state = jobs_pb2.JOB_STATE_SUCCEEDED if number % 10 else jobs_pb2.JOB_STATE_FAILED
+            return row | {"id": job.id, "state": job.state, "job": job.SerializeToString()}
+
         for start in range(0, count, 2000):
             these = ids[start : start + 2000]
-            connection.execute(insert(tables.tasks), [row | {"id": each} for each in these])
+            connection.execute(insert(tables.tasks), [copy(number) for number in range(start, start + len(these))])
             events = [{"task_id": each, "sequence": n + 1, "message": event} for each in these for n in range(10)]
             connection.execute(insert(tables.events), events)
+        while list_unlisted(connection):
+            pass
         connection.exec_driver_sql("ANALYZE")
     return ids
 
 
-def time_calls(address: str, job_ids: Sequence[str], seconds: float) -> dict[str, list[float]]:
-    api, end = Connection(address, None), time.monotonic() + seconds
-    times: dict[str, list[float]] = {"get": [], "list": []}
+def time_calls(addresses: Mapping[str, str], job_ids: Sequence[str], seconds: float) -> dict[str, list[float]]:
+    api, end = Connection(addresses["orchestrator"], None), time.monotonic() + seconds
+    web, tokens = http.client.HTTPConnection(addresses["gateway"]), PageTokens(Config(), PROJECT)
+
+    def get_as_json() -> None:
+        body = json.dumps({"id": random.choice(job_ids)})
+        web.request("POST", "/voxtune.v1.JobService/GetJob", body, {"content-type": "application/json"})
+        assert "spec" in json.load(web.getresponse())
+
+    def list_jobs(**fields: Any) -> None:
+        assert api.call(api.jobs.ListJobs, jobs_pb2.ListJobsRequest(**fields)).jobs
+
+    def some_filter() -> dict[str, Any]:
+        filters: list[dict[str, Any]] = [
+            {"states": [jobs_pb2.JOB_STATE_FAILED]},
+            {"states": [jobs_pb2.JOB_STATE_SUCCEEDED], "trainer": random.choice(TRAINERS)},
+            {"labels": {"team": str(random.randrange(TEAMS))}},
+            {"name": f"voice {random.randrange(len(job_ids))}"},
+        ]
+        return random.choice(filters)
+
+    calls: dict[str, Callable[[], object]] = {
+        "get": lambda: api.call(api.jobs.GetJob, jobs_pb2.GetJobRequest(id=random.choice(job_ids))),
+        "get_as_json": get_as_json,
+        "list": lambda: list_jobs(
+            page_token=random.choice(["", tokens.token_for(random.randrange(200, len(job_ids)))])
+        ),
+        "filtered_list": lambda: list_jobs(filter=some_filter()),
+    }
+    times: dict[str, list[float]] = {name: [] for name in calls}
     while time.monotonic() < end:
-        token = random.choice(["", str(random.randrange(200, len(job_ids)))])
-        for name, method, request in (
-            ("get", api.jobs.GetJob, jobs_pb2.GetJobRequest(id=random.choice(job_ids))),
-            ("list", api.jobs.ListJobs, jobs_pb2.ListJobsRequest(page_token=token)),
-        ):
+        for name, call in calls.items():
             time.sleep(random.expovariate(CALLS_PER_SECOND))
             began = time.perf_counter()
-            api.call(method, request)
+            call()
             times[name].append(1000 * (time.perf_counter() - began))
     return times
+
+
+def time_upload(address: str, gateway: psutil.Process, mebibytes: int) -> dict[str, int]:
+    block, digest, web = random.randbytes(2**20), hashlib.sha256(), http.client.HTTPConnection(address)
+    for _ in range(mebibytes):
+        digest.update(block)
+    began, length = time.monotonic(), {"content-length": str(mebibytes * 2**20)}
+    web.request("PUT", f"/files/uploads/{digest.hexdigest()}", itertools.repeat(block, mebibytes), length)
+    assert web.getresponse().status == 200
+    peak_kib = Path(f"/proc/{gateway.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    return {"upload_seconds": round(time.monotonic() - began), "gateway_peak_mib": int(peak_kib) // 1024}
 
 
 def spread(values: Sequence[float]) -> dict[str, float]:
@@ -190,7 +238,7 @@ async def measure(
         fleet.refill_seconds.clear()
         events_before, memory, _ = users.events, [], server.cpu_percent()
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as caller:
-            timing = caller.submit(time_calls, addresses["orchestrator"], stored, options.seconds)
+            timing = caller.submit(time_calls, addresses, stored, options.seconds)
             while not timing.done():
                 memory.append(round(server.memory_info().rss / 2**20))
                 await asyncio.sleep(1)
@@ -208,7 +256,11 @@ async def measure(
 
 @contextlib.contextmanager
 def service(name: str, environment: dict[str, str], address: str) -> Iterator[psutil.Process]:
-    environment = environment | {"VOXTUNE_LISTEN": address, "VOXTUNE_STOP_WITH_PARENT": "1"}
+    environment = environment | {
+        "VOXTUNE_LISTEN": address,
+        "VOXTUNE_HTTP_LISTEN": address,
+        "VOXTUNE_STOP_WITH_PARENT": "1",
+    }
     command = [*VOXTUNE, "serve", name]
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         yield psutil.Process(process.pid)
@@ -219,6 +271,7 @@ def main() -> None:
     for name, default in (("stored", 10_000), ("queued", 1000), ("workers", 200), ("watchers", 500), ("seconds", 60)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--database", choices=("postgresql", "sqlite"), default="postgresql")
+    parser.add_argument("--upload-mib", type=int, default=2048)
     options = parser.parse_args()
     random.seed(0)
     with contextlib.ExitStack() as held:
@@ -235,10 +288,12 @@ def main() -> None:
             catalogue.add_dataset(connection, PROJECT, Dataset(id=DATASET))
             catalogue.complete_dataset(connection, DATASET, StoredDataset(summary=TYPICAL_DATA))
 
-        addresses = {name: f"127.0.0.1:{free_port()}" for name in ("hardware", "orchestrator")}
+        addresses = {name: f"127.0.0.1:{free_port()}" for name in ("hardware", "orchestrator", "gateway")}
         environment = environment_for(home, VOXTUNE_DATABASE_URL=url, VOXTUNE_HARDWARE_ADDRESS=addresses["hardware"])
-        *_, server = [held.enter_context(service(name, environment, at)) for name, at in addresses.items()]
-        print(json.dumps(asyncio.run(measure(options, addresses, database, server))))
+        environment["VOXTUNE_ORCHESTRATOR_ADDRESS"] = addresses["orchestrator"]
+        _, server, gateway = [held.enter_context(service(name, environment, at)) for name, at in addresses.items()]
+        figures = asyncio.run(measure(options, addresses, database, server))
+        print(json.dumps(figures | time_upload(addresses["gateway"], gateway, options.upload_mib)))
 
 
 if __name__ == "__main__":

@@ -97,5 +97,6 @@ def test_it_speaks_with_a_model_that_is_named_as_the_model_or_the_voice(stack, b
     before = stack.client.get_model(two_stage_job.model_id)
     stack.client.update_model(before.id, name="our/narrator")
     with pytest.raises(openai.BadRequestError, match="2 models are named"):
-        spoken("wav")
+        client.models.retrieve("our/narrator")
+    assert len(spoken("wav")) == len(wanted)
     stack.client.update_model(before.id, name=before.name)

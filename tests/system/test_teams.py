@@ -76,7 +76,7 @@ def ended(client, job):
 
 
 def running(client, dataset):
-    job = toy_job(client, dataset, "regression", **ENDLESS)
+    job = toy_job(client, dataset, "slow", **ENDLESS)
     wait_until(lambda: client.get_job(job.id).state == JOB_STATE_RUNNING)
     return job
 
@@ -84,10 +84,10 @@ def running(client, dataset):
 def test_each_quota_is_named_when_it_holds_something_back(stack, babble_folder, tmp_path):
     with member(stack, "small") as client:
         dataset = client.dataset_for(babble_folder).id
-        first, second = running(client, dataset), toy_job(client, dataset, "regression", steps=2)
+        first, second = running(client, dataset), toy_job(client, dataset, "regressor", steps=2)
         wait_until(lambda: "max_devices" in client.get_job(second.id).waiting_for)
         with pytest.raises(OverQuota, match="max_queued_jobs"):
-            toy_job(client, dataset, "regression", steps=3)
+            toy_job(client, dataset, "regressor", steps=3)
         client.cancel_job(first.id)
         model_id = ended(client, second).model_id
         with pytest.raises(OverQuota, match="max_inference_calls"):
@@ -123,7 +123,7 @@ def test_no_webhook_is_lost_while_the_receiver_is_down_and_the_orchestrator_is_k
     receiver.is_up = False
     with member(stack, "hooked") as client:
         dataset = client.dataset_for(babble_folder).id
-        job = ended(client, toy_job(client, dataset, "regression", steps=2))
+        job = ended(client, toy_job(client, dataset, "regressor", steps=2))
         wait_until(lambda: len(receiver.refused) == 2)
         stack.services()["orchestrator"].kill()
         receiver.is_up = True
@@ -144,7 +144,7 @@ def answers(client):
 def test_use_is_recorded_beyond_a_jobs_deletion_and_each_change_is_logged(stack, babble_folder):
     client, began = stack.client, datetime.now(UTC)
     dataset = client.dataset_for(babble_folder).id
-    job = ended(client, toy_job(client, dataset, "regression", steps=2))
+    job = ended(client, toy_job(client, dataset, "regressor", steps=2))
     assert 0 < job.device_seconds <= (job.end_time.ToDatetime() - job.start_time.ToDatetime()).total_seconds() + 0.01
     stack.run("jobs", "rename", job.id, "50% Größe")
     client.update_model(job.model_id, labels={"stage": "live"})
@@ -177,8 +177,8 @@ def test_with_a_thousand_jobs_of_one_project_queued_anothers_gets_the_next_devic
         datasets = [each.dataset_for(babble_folder).id for each in (busy, modest)]
         first = running(busy, datasets[0])
         for _ in range(1000):
-            toy_job(busy, datasets[0], "regression", priority=100, **ENDLESS)
-        later, sooner = (toy_job(modest, datasets[1], "regression", priority=n, **ENDLESS) for n in (-2, -1))
+            toy_job(busy, datasets[0], "slow", priority=100, **ENDLESS)
+        later, sooner = (toy_job(modest, datasets[1], "slow", priority=n, **ENDLESS) for n in (-2, -1))
         wait_until(lambda: modest.get_job(sooner.id).waiting_for)
         busy.cancel_job(first.id)
         wait_until(lambda: modest.get_job(sooner.id).state == JOB_STATE_RUNNING)

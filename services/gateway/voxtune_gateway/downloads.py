@@ -23,6 +23,8 @@ from voxtune_gateway.upstream import METHODS, Caller
 
 RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 
+Chunks = AsyncGenerator[FileChunk]
+
 
 @dataclass(frozen=True)
 class Download:
@@ -34,40 +36,46 @@ class Download:
     def can_resume(self) -> bool:
         return hasattr(self.request, "resume")
 
-    def chunks(self, file: File | None = None, offset: int = 0) -> AsyncGenerator[FileChunk]:
+    def chunks(self, file: File | None = None, offset: int = 0) -> Chunks:
         if file and self.can_resume:
             self.request.resume.CopyFrom(DownloadPosition(file=file, offset=offset))
         return self.caller.stream(self.method, self.request)
 
-    async def find(self, path: str | None) -> File:
-        """Without a path, the first file. A large file before it is skipped, and not read."""
-        passed = File()
-        while True:
-            async with contextlib.aclosing(self.chunks(passed, passed.size_bytes)) as chunks:
-                async for chunk in (chunk async for chunk in chunks if chunk.HasField("file")):
-                    if path in (None, chunk.file.path):
-                        return chunk.file
-                    if self.can_resume and chunk.offset + len(chunk.data) < chunk.file.size_bytes:
-                        passed = chunk.file
+    async def file(self, path: str | None, passed: File | None = None, offset: int = 0) -> Chunks:
+        """One file's chunks; without a path, the first's. A large file before it is skipped, and not read."""
+        found = False
+        while not found:
+            async with contextlib.aclosing(self.chunks(passed, offset)) as chunks:
+                async for chunk in chunks:
+                    if chunk.HasField("file"):
+                        if found:
+                            return
+                        found = path in (None, chunk.file.path)
+                    if found:
+                        yield chunk
+                    elif self.can_resume and chunk.offset + len(chunk.data) < chunk.file.size_bytes:
+                        passed, offset = chunk.file, chunk.file.size_bytes
                         break
                 else:
-                    raise NotFound(f"There is no file {path!r} in it.")
+                    if not found:
+                        raise NotFound(f"There is no file {path!r} in it.")
 
-    async def part(self, file: File, start: int, end: int) -> AsyncGenerator[bytes]:
-        at = 0
-        async with contextlib.aclosing(self.chunks(file, start)) as chunks:
-            async for chunk in chunks:
-                if chunk.HasField("file") and chunk.file != file:
-                    break
-                at = chunk.offset if chunk.HasField("file") else at
-                data, at = chunk.data[max(0, start - at) : end - at], at + len(chunk.data)
-                # A whole file is checked against its hash at its end, so its last part waits for that.
-                if at >= end and (start, end) == (0, file.size_bytes):
-                    await anext(chunks, None)
-                yield data
-                if at >= end:
-                    return
-        raise ConnectionLost("The file changed while it was sent. Download it again.")
+    async def part(self, chunk: FileChunk, rest: Chunks, start: int, end: int) -> AsyncGenerator[bytes]:
+        """It goes on with the call that began it where it can, since a report is made anew for each."""
+        file = chunk.file
+        if self.can_resume and start > len(chunk.data):
+            await rest.aclose()
+            if (chunk := await anext(rest := self.file(file.path, file, start))).file != file:
+                raise ConnectionLost("The file changed while it was sent. Download it again.")
+        async with contextlib.aclosing(rest):
+            at = chunk.offset
+            while at + len(chunk.data) < end:
+                yield chunk.data[max(0, start - at) :]
+                at, chunk = at + len(chunk.data), await anext(rest)
+            # The server checks a file against its hash at its end, so the last part waits for that.
+            if end == file.size_bytes:
+                await anext(rest, None)
+            yield chunk.data[max(0, start - at) : end - at]
 
     async def archive(self) -> AsyncGenerator[bytes]:
         padding = b""
@@ -87,7 +95,8 @@ def one_file(method: str, **fields: Any) -> Callable[[Request], Awaitable[Respon
         given = dict(request.path_params)
         path = given.pop("path", given.get("path_prefix"))
         download = Download(await caller_of(request), method, METHODS[method].request(**given, **fields))
-        file = await while_connected(request, download.find(path))
+        first = await while_connected(request, anext(chunks := download.file(path)))
+        file = first.file
         headers = _attachment(posixpath.basename(file.path)) | {"ETag": f'"{file.sha256}"', "Accept-Ranges": "bytes"}
         wanted = _range(request, file)
         start, end = wanted or (0, file.size_bytes)
@@ -96,8 +105,9 @@ def one_file(method: str, **fields: Any) -> Callable[[Request], Awaitable[Respon
             headers["Content-Range"] = f"bytes {start}-{end - 1}/{file.size_bytes}"
         kind, status = mimetypes.guess_type(file.path)[0] or "application/octet-stream", 206 if wanted else 200
         if request.method == "HEAD":
+            await chunks.aclose()
             return Response(None, status, headers, kind)
-        return Streamed(download.part(file, start, end), kind, status, headers)
+        return Streamed(download.part(first, chunks, start, end), kind, status, headers)
 
     return answer
 

@@ -28,16 +28,19 @@ class Sweeper:
         self._database, self._store = database, store
 
     async def run(self) -> None:
-        deep_at = time.monotonic()
+        started = deep_at = catch_up_at = time.monotonic()
         while True:
             try:
                 await self.empty_trash()
                 if time.monotonic() >= deep_at:
                     deep_at = time.monotonic() + DEEP_SWEEP_SECONDS
                     await self.forget_old()
+                    await self._database.back_up()
+                if time.monotonic() >= catch_up_at:
+                    # Often at first, while replicas of an earlier release may still be running.
+                    catch_up_at = time.monotonic() + min(DEEP_SWEEP_SECONDS, 10 + (time.monotonic() - started) / 4)
                     await self.list_earlier_resources()
                     await self._database.write(close_abandoned)
-                    await self._database.back_up()
                 await self._database.refill_reserve()
             except VoxtuneError as error:
                 log.warning("sweeping failed", cause=str(error))

@@ -27,9 +27,14 @@ def checked(kind: type[F], values: bytes | Mapping[str, Any]) -> F:
         raise InvalidInput(f"{first['loc'][0] if first['loc'] else 'The body'} is not valid: {first['msg']}.") from None
 
 
-async def id_of(caller: Caller, name: str) -> str | None:
-    """Of the model that has this name, if one has."""
-    named = [model.id async for model in _models(caller, name) if model.name == name] if name else []
+async def id_of(caller: Caller, name: str, use: models_pb2.ModelUse | None = None) -> str | None:
+    """Of the model that has this name, if one has. Of several that one job has made, that is the newest."""
+    models = [model async for model in _models(caller, name) if model.name == name] if name else []
+    if len(models) > 1 and use:
+        bases = (await caller.call("ListBases", models_pb2.ListBasesRequest())).bases
+        trainers = {base.trainer for base in bases if base.use == use}
+        models = [model for model in models if model.trainer in trainers] or models
+    named = list({model.job_id or model.id: model.id for model in reversed(models)}.values())
     if len(named) > 1:
         listed = ", ".join(named[:IDS_NAMED])
         raise InvalidInput(f"{len(named)} models are named {name!r}: {listed}. Give an id, or rename the others.")

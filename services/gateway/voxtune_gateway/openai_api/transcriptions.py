@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from voxtune import subtitles
 from voxtune.errors import InvalidInput, VoxtuneError
-from voxtune.v1.models_pb2 import TranscribeRequest, TranscriptSegment
+from voxtune.v1.models_pb2 import MODEL_USE_TRANSCRIBE, TranscribeRequest, TranscriptSegment
 from voxtune_common.corpus.text import joined
 from voxtune_gateway.exchange import Streamed, while_connected
 from voxtune_gateway.openai_api.models import checked, id_of
@@ -41,7 +41,8 @@ async def transcribe(request: Request) -> Response:
             raise InvalidInput("The recording is missing. Send it as the field `file` of a multipart form.")
         granularities = [*form.getlist("timestamp_granularities[]"), *form.getlist("timestamp_granularities")]
         fields = checked(Fields, {**form, "timestamp_granularities": granularities})
-        model, sha256 = await id_of(caller, fields.model) or fields.model, await upload(caller, file.file)
+        model = await id_of(caller, fields.model, MODEL_USE_TRANSCRIBE) or fields.model
+        sha256 = await upload(caller, file.file)
     word_times = fields.response_format in ("srt", "vtt") or "word" in fields.timestamp_granularities
     asked = TranscribeRequest(
         model=model, audio_sha256=sha256, language=fields.language, prompt=fields.prompt, word_times=word_times

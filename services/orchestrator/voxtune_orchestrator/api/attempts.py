@@ -47,14 +47,15 @@ class Attempts(AttemptServiceServicer):
 
     async def _idle(self) -> bool:
         try:
-            busy = await self._backend.database.read(_any_unfinished)
+            busy = await self._backend.database.read(_any_unfinished, list(self._backend.config.webhooks))
         except VoxtuneError as error:
             # A damaged database can be replaced only once the stack has let go of it.
             busy = not isinstance(error, Damaged)
         return not busy and not self._server.callers.present
 
 
-def _any_unfinished(connection: Connection) -> bool:
+def _any_unfinished(connection: Connection, targets: list[str]) -> bool:
     """A webhook that has failed a few times waits for the next start."""
-    work = select(tasks.c.id).where(tasks.c.state.in_(UNFINISHED)), select(outbox.c.number).where(outbox.c.tries < 3)
+    unsent = select(outbox.c.number).where(outbox.c.tries < 3, outbox.c.target.in_(targets))
+    work = select(tasks.c.id).where(tasks.c.state.in_(UNFINISHED)), unsent
     return any(connection.scalar(each.limit(1)) is not None for each in work)

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from typing import cast
 
+from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy.exc import IntegrityError
 
 from voxtune.errors import InvalidInput, Unavailable
@@ -18,6 +19,7 @@ from voxtune_orchestrator.api.inference_placement import cpu_of, least_busy_firs
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.catalogue import DATASETS_SERVICE
 from voxtune_orchestrator.state.devices import pool_claim, reserve_for_inference
+from voxtune_orchestrator.state.uploads import release_uploads
 
 POOL_WAIT_SECONDS = 900
 
@@ -27,6 +29,10 @@ async def infer(backend: Backend, request: InferRequest) -> AsyncGenerator[Infer
     async with backend.quotas.inference_call(), contextlib.aclosing(_infer(backend, request)) as answers:
         async for answer in answers:
             yield answer
+    recording = request.transcribe.audio_sha256 or request.convert.audio_sha256
+    if recording and backend.quotas.limits.max_stored_gib is not None:
+        # A week of an application's recordings would fill the quota.
+        await backend.write(release_uploads, [recording], Timestamp())
 
 
 async def _infer(backend: Backend, request: InferRequest) -> AsyncGenerator[InferResponse | str, None]:

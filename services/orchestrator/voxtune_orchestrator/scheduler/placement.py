@@ -92,7 +92,7 @@ class Router:
         # Devices are only ever taken in a round, so what could not be had stays so.
         self._unschedulable: dict[tuple[tuple[Shape, ...], int], UnschedulableReason] = {}
 
-    def decide(self, job: Candidates) -> list[Seat] | Wait:
+    def decide(self, job: Candidates, may_hold_back: bool = True) -> list[Seat] | Wait:
         """Its seats, or what it waits for. That names no job, as it may be another project's."""
         key = job.shapes, job.gang_size
         if key not in self._unschedulable:
@@ -103,7 +103,7 @@ class Router:
                     self._unavailable.update(seat.device_ids)
                     self._count_as_busy(seat.worker_id)
                 return seats
-            self._unschedulable[key] = self._hold_back(job, workers)
+            self._unschedulable[key] = self._hold_back(job, workers, may_hold_back)
         if (unschedulable := self._unschedulable[key]) not in job.waits:
             job.waits[unschedulable] = _wait(job, unschedulable)
         return self._await_pool(job) or job.waits[unschedulable]
@@ -136,7 +136,9 @@ class Router:
             for worker_id, ids in alike
         ]
 
-    def _hold_back(self, job: Candidates, workers: Sequence[Sequence[WorkerCandidate]]) -> UnschedulableReason:
+    def _hold_back(
+        self, job: Candidates, workers: Sequence[Sequence[WorkerCandidate]], may: bool
+    ) -> UnschedulableReason:
         """Without this, a stream of one-GPU jobs would starve a job that needs several at once.
 
         Jobs end. Another program's memory may never come back, so nothing is kept idle for it.
@@ -148,7 +150,10 @@ class Router:
         ]
         if _machines(in_reach) < job.gang_size:
             return UnschedulableReason(kept_for_another, (), _machines(workers) < job.gang_size)
-        self._unavailable.update(device_id for each in in_reach for worker in each for device_id in worker.ready_ids)
+        if may:
+            self._unavailable.update(
+                device_id for each in in_reach for worker in each for device_id in worker.ready_ids
+            )
         return UnschedulableReason(kept_for_another, tuple(index for index, each in enumerate(in_reach) if each), False)
 
     def _only_jobs_are_in_the_way(self, worker: WorkerCandidate, count: int) -> bool:

@@ -103,8 +103,8 @@ class Reconciler:
             if not (found := known or await self._ask(queued)):
                 break
             allowed = shares.within_quota(queued, found)
-            decision = allowed if isinstance(allowed, Wait) else router.decide(allowed)
-            shares.give(project, _devices_for(queued, found, decision))
+            decision = allowed if isinstance(allowed, Wait) else router.decide(allowed, shares.may_hold_back(project))
+            shares.note(queued, found, decision)
             if not isinstance(decision, Wait):
                 self._starting[task_id] = queued, decision
                 group.create_task(self._start(queued, decision, reports))
@@ -155,16 +155,6 @@ class Reconciler:
         with _logged("starting an attempt failed"):
             await self._dispatcher.start(queued, seats, reports)
         del self._starting[queued.task.id]
-
-
-def _devices_for(queued: Queued, found: Candidates, decision: Sequence[Seat] | Wait) -> int:
-    """Those that it has been given, or that a pool is starting for it."""
-    if queued.in_slot:
-        return 0
-    if not isinstance(decision, Wait):
-        return sum(len(seat.device_ids) for seat in decision)
-    counts = (each.device_count for each in found.declared if each.pool == decision.pool)
-    return next(counts, 0) * found.gang_size
 
 
 @contextlib.contextmanager

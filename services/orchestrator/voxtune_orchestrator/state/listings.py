@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import Any
 
+from google.protobuf.message import DecodeError
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -37,7 +38,7 @@ def list_unlisted(connection: Connection) -> bool:
         ids = select(kind.table.c.id).where(~listed, kind.table.c.id.startswith(kind.id_prefix)).limit(ROWS_AT_ONCE)
         rows = connection.execute(select(kind.table).where(kind.table.c.id.in_(list(connection.scalars(ids))))).all()
         if rows:
-            values = [_listing(kind, row.project, row.number, resource_in(kind, row)) | {"id": row.id} for row in rows]
+            values = [_listing(kind, row.project, row.number, _if_readable(kind, row)) | {"id": row.id} for row in rows]
             connection.execute(adding(listings).on_conflict_do_nothing(), values)
         more |= len(rows) == ROWS_AT_ONCE
     return more
@@ -47,6 +48,14 @@ def resource_in(kind: Kind, row: Row[Any]) -> Resource:
     if kind is MODEL:
         return ModelSource.FromString(row.source).model
     return Job.FromString(row.job) if kind is JOB else Dataset.FromString(row.message)
+
+
+def _if_readable(kind: Kind, row: Row[Any]) -> Resource:
+    """One damaged row must not keep the server from starting."""
+    try:
+        return resource_in(kind, row)
+    except DecodeError:
+        return Dataset()
 
 
 def conditions(kind: Kind, wanted: Filter) -> tuple[list[ColumnElement[bool]], list[ColumnElement[bool]]]:

@@ -131,11 +131,11 @@ class Task:
         return rows
 
     def _change(self, change: StateChange, due_in: float) -> None:
+        if self.job.state in LEASED and change.state not in LEASED:
+            self.job.device_seconds += close_record(self.connection, self.id, self.due_at)
         if change.state != JOB_STATE_CANCELLING:
             self.due_at = now(self.connection) + due_in
         if change.state not in LEASED:
-            if self.job.state in LEASED:
-                self.job.device_seconds += close_record(self.connection, self.id)
             self.connection.execute(delete(tables.reservations).where(tables.reservations.c.task_id == self.id))
             self.job.ClearField("progress")
         self.job.state, self.job.stage, self.job.waiting_for = change.state, self.stage.name, ""

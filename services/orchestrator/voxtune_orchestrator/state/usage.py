@@ -1,5 +1,6 @@
 """Who has held which devices, and for how long."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -18,13 +19,12 @@ def open_record(connection: Connection, project: str, task_id: str, **facts: str
     connection.execute(insert(usage).values(project=project, task_id=task_id, started_at=now(connection), **facts))
 
 
-def close_record(connection: Connection, task_id: str) -> float:
-    """Returns its device-seconds."""
-    closing = (
-        update(usage).where(usage.c.ended_at.is_(None), usage.c.task_id == task_id).values(ended_at=now(connection))
-    )
+def close_record(connection: Connection, task_id: str, lease_end: float = math.inf) -> float:
+    """Returns its device-seconds. The time for which a machine was off, after the lease had ended, is not counted."""
+    ended_at = min(now(connection), lease_end)
+    closing = update(usage).where(usage.c.ended_at.is_(None), usage.c.task_id == task_id).values(ended_at=ended_at)
     rows = connection.execute(closing.returning(usage.c.started_at, usage.c.device_count))
-    return sum((now(connection) - row.started_at) * row.device_count for row in rows)
+    return sum((ended_at - row.started_at) * row.device_count for row in rows)
 
 
 def close_abandoned(connection: Connection) -> None:
