@@ -140,13 +140,21 @@ def test_channels_that_cancel_are_not_mixed_into_silence(tmp_path):
     [
         (Limits(file_bytes=20_000), "big.wav"),
         (Limits(recording_seconds=2), "big.wav"),
-        (Limits(clip_seconds=2), "big.txt"),
     ],
 )
 def test_a_file_past_a_limit_is_refused_alone(tmp_path, limits, place):
     result = prepared(tmp_path, {"a.wav": wav("a"), "big.wav": wav("big", 3), "big.txt": "Some words"}, limits)
     assert [clip.source for clip in result.clips] == ["a.wav"]
     assert result.brief[0] == ("OVER_LIMIT", place, 0)
+
+
+def test_a_text_that_is_too_long_for_a_clip_is_kept_to_be_aligned(tmp_path):
+    result = prepared(tmp_path, {"big.wav": wav("big", 3), "big.txt": "Some words"}, Limits(clip_seconds=2))
+    assert ([script.text for script in result.corpus.scripts()], result.summary.transcribed_count) == (
+        ["Some words"],
+        0,
+    )
+    assert "UNALIGNED_TEXT" in str(result.brief)
 
 
 def test_too_many_files_are_refused(tmp_path):

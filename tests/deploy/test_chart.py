@@ -20,9 +20,10 @@ from tests.deploy.chart import (
     helm,
     selects,
 )
+from voxtune_common.config import Config
 
 T4 = {"name": "Tesla T4", "vramGiB": 15, "capability": "7.5"}
-TRAINER_PODS = {"funasr-cpu", "rvc-t4", "sovits-v100", "f5-a100"}
+TRAINER_PODS = {"funasr-cpu", "cleaner-cpu", "rvc-t4", "sovits-v100", "f5-a100"}
 WORKER_PODS = TRAINER_PODS | {"datasets"}
 
 
@@ -76,9 +77,12 @@ def test_a_pod_gets_only_the_secrets_that_it_uses(everything):
         for variable in everything.container(name)["env"]:
             if "secretKeyRef" in variable.get("valueFrom", {}):
                 holders.setdefault(variable["name"], set()).add(name.removeprefix("voxtune-"))
+        for volume in everything.pods[name]["spec"].get("volumes", ()):
+            for item in volume.get("secret", {}).get("items", ()):
+                holders.setdefault(item["key"], set()).add(name.removeprefix("voxtune-"))
 
     assert holders == {
-        "VOXTUNE_API_KEYS": {"orchestrator"},
+        "api-keys": {"orchestrator"},
         "VOXTUNE_DATABASE_URL": {"orchestrator", "migrate"},
         "VOXTUNE_SERVICE_KEY": WORKER_PODS | {"orchestrator", "hardware"},
         "AWS_ACCESS_KEY_ID": WORKER_PODS | {"orchestrator"},
@@ -86,6 +90,25 @@ def test_a_pod_gets_only_the_secrets_that_it_uses(everything):
         "HF_TOKEN": TRAINER_PODS,
     }
     assert not everything.all("Secret")
+
+
+def test_the_examples_shares_are_those_that_the_orchestrator_reads(everything):
+    config = Config(projects=json.loads(everything.variables("voxtune-orchestrator")["VOXTUNE_PROJECTS"]))
+
+    assert [(each.share, each.max_stored_gib) for each in map(config.limits_of, ("research", "any"))] == [
+        (2, 500),
+        (1, 500),
+    ]
+
+
+def test_the_ingress_leads_to_a_port_of_the_gateway_which_is_off_by_default(everything):
+    (rule,) = everything.all("Ingress")["voxtune-gateway"]["spec"]["rules"]
+    backend = rule["http"]["paths"][0]["backend"]["service"]
+
+    assert [port["name"] for port in everything.all("Service")[backend["name"]]["spec"]["ports"]] == [
+        backend["port"]["name"]
+    ]
+    assert "voxtune-gateway" not in Rendered(LEAST).pods
 
 
 def test_the_way_to_the_hub_is_given_to_the_pods_that_call_it():
@@ -204,8 +227,9 @@ class Network:
 def test_the_network_allows_the_calls_that_are_made_and_no_others(everything):
     network = Network(everything)
     ends = [*network.pods, "callers", "monitoring", "strangers", DATABASE, STORE, HUB]
-    ports = (443, 9464, 29500, 50050, 50051)
+    ports = (443, 8080, 9464, 29500, 50050, 50051)
     needed = {("callers", "orchestrator", 50051), ("orchestrator", "hardware", 50051)}
+    needed |= {("callers", "gateway", 8080), ("gateway", "orchestrator", 50051)}
     needed |= {("orchestrator", worker, 50051) for worker in WORKER_PODS}
     needed |= {(worker, core, 50051) for worker in WORKER_PODS for core in ("orchestrator", "hardware")}
     needed |= {(trainer, trainer, port) for trainer in TRAINER_PODS for port in ports}

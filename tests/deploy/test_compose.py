@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 
+import httpx
 import pytest
 
 from tests.deploy.chart import CHECKOUT
@@ -18,7 +19,7 @@ from voxtune.fields import TRAINERS
 from voxtune.v1.clips_pb2 import CUTTER_VOICE_ACTIVITY, PreparationOptions
 
 KEYS = {"VOXTUNE_API_KEY": "the-api-key", "VOXTUNE_SERVICE_KEY": "the-service-key"}
-CORE = {"orchestrator", "hardware", "datasets"}
+CORE = {"orchestrator", "hardware", "datasets", "gateway"}
 
 
 def config(profile, **variables):
@@ -48,7 +49,7 @@ def test_a_profile_runs_every_service_from_its_own_image(profile, suffix):
     for name, service in found.items():
         assert service["command"] == ["serve", name.removesuffix("-gpu")]
         assert service["build"]["args"]["SERVICE"] == name.removesuffix("-gpu")
-        if name not in ("orchestrator", "hardware"):
+        if name not in ("orchestrator", "hardware", "gateway"):
             assert service["environment"]["VOXTUNE_ADVERTISE_ADDRESS"] == f"{name}:50051"
 
 
@@ -106,5 +107,7 @@ def test_its_services_find_each_other_and_share_a_store(images, tmp_path):
 
             assert dataset.clip_count > 0
             assert client.export_dataset(dataset.id, tmp_path / "exported")
+            url = f"http://{containers.address_of('gateway')}:8080/files/datasets/{dataset.id}.tar"
+            assert httpx.get(url, headers={"authorization": "Bearer the-api-key"}, trust_env=False).is_success
             # The two workers share a CPU.
             assert len(client.list_devices().devices) == 1

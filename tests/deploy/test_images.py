@@ -48,7 +48,7 @@ def test_an_unknown_service_is_refused_with_the_list(tmp_path):
 
     assert (
         done.stderr
-        == "SERVICE is 'vad'. Use orchestrator, hardware, datasets, cleaner, f5, rvc, funasr, sovits or all.\n"
+        == "SERVICE is 'vad'. Use orchestrator, hardware, datasets, cleaner, gateway, f5, rvc, funasr, sovits or all.\n"
     )
 
 

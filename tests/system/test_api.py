@@ -46,13 +46,15 @@ def test_every_service_is_its_own_process_with_health_and_reflection_on_loopback
     for name, process in services.items():
         (listening,) = [each.laddr for each in process.net_connections() if each.status == psutil.CONN_LISTEN]
         assert listening.ip.removeprefix("::ffff:") == "127.0.0.1"
+        assert not any("libtorch" in each.path for each in process.memory_maps())
+        if name == "gateway":
+            continue
         with grpc.insecure_channel(f"127.0.0.1:{listening.port}") as channel:
             answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
             assert answer.status == health_pb2.HealthCheckResponse.SERVING
             offered = ProtoReflectionDescriptorDatabase(channel).get_services()
             assert any(each.startswith("voxtune.") for each in offered)
             assert ("voxtune.v1.JobService" in offered) == (name == "orchestrator")
-        assert not any("libtorch" in each.path for each in process.memory_maps())
 
 
 def test_only_its_owner_can_read_the_token(stack):

@@ -52,12 +52,13 @@ def test_reading_starts_at_any_offset(tmp_path, offset):
     assert [problem.line for problem in corpus.problems(offset)] == list(range(offset, 2500))
 
 
-def test_a_transcribed_copy_marks_its_text_and_shares_the_audio(result):
+def test_a_transcribed_copy_marks_its_text_and_has_its_own_audio_unless_it_is_to_share(result):
     a, b, c, d = (clip.id for clip in result.clips)
     texts = {a: ("ignored", "fr"), b: (" Heard\nthis ", "en"), c: ("", ""), d: ("那个", "zh")}
-    dataset = with_transcripts(result.store, result.dataset, texts, "datasets/copy")
-    assert (dataset.lender_ids, list(result.store.entries("datasets/copy/shards"))) == (["0"], [])
-    copy = Prepared(result.store, dataset)
+    sharing = with_transcripts(result.store, result.dataset, texts, "datasets/sharing", share=True)
+    assert (sharing.lender_ids, list(result.store.entries("datasets/sharing/shards"))) == (["0"], [])
+    copy = Prepared(result.store, with_transcripts(result.store, result.dataset, texts, "datasets/copy"))
+    assert (copy.dataset.lender_ids, copy.corpus.manifest.version) == ([], 1)
     assert [(clip.text, clip.language, clip.machine_transcribed) for clip in copy.clips] == [
         ("Typed", "", False),
         ("Heard this", "en", True),

@@ -20,6 +20,7 @@ from voxtune_common.worker.run import OOM_COUNTERS, Run, out_of_memory_kills
 from voxtune_orchestrator.api.attempts import Attempts
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.fleet import Fleet
+from voxtune_orchestrator.quotas import Quotas
 from voxtune_orchestrator.scheduler.reconciler import Reconciler
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.tasks import editing, find_task
@@ -44,7 +45,15 @@ def attempt(job, counters, meanwhile):
         address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
         config, database = rig.config.model_copy(update={"orchestrator_address": address}), rig.database
         fleet = Fleet(config)
-        backend = Backend(config, database, rig.store, fleet, Reconciler(database, fleet, config), Watchers(database))
+        backend = Backend(
+            config,
+            database,
+            rig.store,
+            fleet,
+            Reconciler(database, fleet, config),
+            Watchers(database),
+            Quotas(config, database, rig.store),
+        )
         add_AttemptServiceServicer_to_server(attempts := Attempts(backend, None), server)
         await server.start()
         taking = asyncio.create_task(attempts.reports.run())
