@@ -91,7 +91,7 @@ services:
       VOXTUNE_METRICS_LISTEN: 0.0.0.0:9464
       VOXTUNE_ORCHESTRATOR_ADDRESS: orchestrator:50051
       VOXTUNE_CORS_ORIGINS:
-    volumes: [/tmp]
+    volumes: [/tmp, /var/lib/voxtune]
     ports: ["127.0.0.1:${VOXTUNE_HTTP_PORT:-8080}:8080"]
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8080), 3)"]
