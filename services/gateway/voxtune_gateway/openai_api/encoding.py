@@ -1,7 +1,7 @@
 """Encodes speech as it is made, so that a player can begin before the last sentence exists."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, cast
 
 import av
 import numpy as np
@@ -38,7 +38,8 @@ class Encoder:
         self._rate, self._written = rate, bytearray()
         # It writes to this object, which cannot seek, and so leaves the length open in the header.
         self._container = av.open(self, "w", format_.container, options=MUXING)
-        self._stream: Any = self._container.add_stream(format_.codec, rate=format_.rate or rate, layout="mono")
+        stream = self._container.add_stream(format_.codec, rate=format_.rate or rate, layout="mono")
+        self._stream = cast(av.AudioStream, stream)
         if format_.bit_rate:
             self._stream.bit_rate = format_.bit_rate
 
