@@ -70,9 +70,9 @@ def test_an_image_holds_only_its_services_dependencies(images):
     assert holders == {
         "torch": set(),
         "sqlalchemy": {"orchestrator"},
-        "soundfile": {"datasets"},
+        "soundfile": {"datasets", "gateway"},
         "onnxruntime": {"datasets"},
-        "grpcio": {"orchestrator", "hardware", "datasets"},
+        "grpcio": {"orchestrator", "hardware", "datasets", "gateway"},
     }
 
 
