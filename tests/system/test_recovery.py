@@ -167,7 +167,8 @@ def test_a_larger_budget_is_planned_anew(stack, babble):
 def test_a_stack_whose_home_was_deleted_stops_and_takes_no_more_work(tmp_path, babble_folder):
     with RealStack(tmp_path / "home", VOXTUNE_EXIT_WHEN_IDLE_SECONDS="") as stack:
         stack.client.add_dataset(babble_folder / "0.wav")
-        shutil.rmtree(stack.home)
+        # Moved first, or the stack may write its reserve again while the folder is being emptied.
+        shutil.rmtree(stack.home.rename(tmp_path / "deleted"))
         stack.environment["VOXTUNE_EXIT_WHEN_IDLE_SECONDS"] = "3"
         assert "There are no datasets" in stack.run("datasets", "list").stdout
         assert stack.process.wait(120) == 1
