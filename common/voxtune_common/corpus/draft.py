@@ -1,7 +1,7 @@
 """A dataset that is being made of another, whose audio it shares."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -112,6 +112,11 @@ def recut(like: StoredClip, start: float, audio: Audio, shards: ShardWriter, exa
 
 def has_flag(clip: Clip, kind: ClipFlagKind) -> bool:
     return any(flag.kind == kind for flag in clip.flags)
+
+
+def clear_flags(clip: Clip, kinds: Container[ClipFlagKind]) -> None:
+    for flag in [flag for flag in clip.flags if flag.kind in kinds]:
+        clip.flags.remove(flag)
 
 
 def _outstanding(problems: Iterable[Problem], every: list[StoredClip]) -> list[Problem]:

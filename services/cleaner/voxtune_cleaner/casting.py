@@ -85,7 +85,7 @@ class Casting:
         self._note(seconds, found, bool(kept), why)
 
     def _found(self, recordings: Sequence[Recording]) -> Cast | None:
-        sample, telling, spoken, draw = list[speakers.Utterance](), 0.0, 0.0, random.Random(0)
+        sample, telling, draw = list[speakers.Utterance](), 0.0, random.Random(0)
         found = (each for recording in recordings for each in speakers.utterances(recording.parts, recording.voices))
         for number, utterance in enumerate(found):
             telling += utterance.seconds

@@ -29,7 +29,7 @@ from voxtune_cleaner.texts import alignment
 from voxtune_cleaner.texts.checking import check_texts
 from voxtune_common.audio import Audio, BadAudio, from_first_sound, open_mono
 from voxtune_common.corpus.cleaning import Switch, is_on
-from voxtune_common.corpus.draft import Draft, recut
+from voxtune_common.corpus.draft import Draft, clear_flags, recut
 from voxtune_common.corpus.layout import WORK, CorpusFolder
 from voxtune_common.corpus.shards import Timeline
 from voxtune_common.corpus.tracks import Track, track_of
@@ -79,8 +79,7 @@ class Cleaning:
             clip.language = clip.language or options.language
             clip.ClearField("quality")
             clip.ClearField("quality_rank")
-            for flag in [flag for flag in clip.flags if not standing.get(flag.kind)]:
-                clip.flags.remove(flag)
+            clear_flags(clip, [flag.kind for flag in clip.flags if not standing.get(flag.kind)])
         if self._work.HasField("transcriber") and is_on(options, "align"):
             alignment.set_texts_aside(draft, options)
 

@@ -91,9 +91,9 @@ class Surveyor:
     def _for_listening(self, piece: SurveyedPiece, audio: Audio) -> Samples:
         narrow = resample(audio.samples, audio.rate, RATE)
         near = piece.HasField("snr_db") and NOISY_DB <= piece.snr_db < AUDIBLE_NOISE_DB and not piece.denoised
-        if self._encoder and near and is_on(self._options, "denoise"):
-            audio = _denoised_if_speech(audio, narrow, piece.snr_db) or audio
-        return resample(audio.samples, audio.rate, RATE)
+        wanted = self._encoder and near and is_on(self._options, "denoise")
+        clean = _denoised_if_speech(audio, narrow, piece.snr_db) if wanted else None
+        return resample(clean.samples, clean.rate, RATE) if clean else narrow
 
     def _vocals(self, model: Separator, audio: Audio) -> Samples:
         """One at a time, with every core, since each takes gigabytes."""

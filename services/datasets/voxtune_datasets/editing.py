@@ -1,7 +1,6 @@
 """Makes a dataset of another and some edits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 from voxtune.errors import InvalidInput, NotFound
 from voxtune.internal.v1.corpus_pb2 import EditCorpusRequest
@@ -9,8 +8,8 @@ from voxtune.internal.v1.manifest_pb2 import StoredClip
 from voxtune.internal.v1.stored_pb2 import StoredDataset
 from voxtune.v1 import clips_pb2
 from voxtune.v1.cleaning_pb2 import CLEANING_STEP_EDIT, ClipEdit, ClipSplit
-from voxtune.v1.clips_pb2 import Clip, ClipFlagKind
-from voxtune_common.corpus.draft import Draft, has_flag, recut
+from voxtune.v1.clips_pb2 import Clip
+from voxtune_common.corpus.draft import Draft, clear_flags, has_flag, recut
 from voxtune_common.corpus.languages import is_known_language, language_code
 from voxtune_common.corpus.layout import CorpusFolder
 from voxtune_common.corpus.reader import clip_named
@@ -118,7 +117,7 @@ class Editor:
                 return "got a new text"
             case "speaker":
                 clip.speaker = clean_text(edit.speaker)
-                _clear_flags(clip, [] if clip.dropped else [clips_pb2.CLIP_FLAG_KIND_UNCERTAIN_SPEAKER])
+                clear_flags(clip, [] if clip.dropped else [clips_pb2.CLIP_FLAG_KIND_UNCERTAIN_SPEAKER])
                 return "got a new speaker"
             case "language":
                 clip.language = language_code(edit.language)
@@ -127,10 +126,10 @@ class Editor:
                 return "got a new language"
             case "dropped":
                 if not edit.dropped and edit.HasField("of_speaker") and any(f.kind in ABOUT_TEXT for f in clip.flags):
-                    _clear_flags(clip, ABOUT_SPEAKER)
+                    clear_flags(clip, ABOUT_SPEAKER)
                     return "still flagged for the text"
                 if not edit.dropped:
-                    _clear_flags(clip, (*ABOUT_TEXT, *ABOUT_SPEAKER, clips_pb2.CLIP_FLAG_KIND_NO_SPEECH))
+                    clear_flags(clip, (*ABOUT_TEXT, *ABOUT_SPEAKER, clips_pb2.CLIP_FLAG_KIND_NO_SPEECH))
                 clip.dropped = edit.dropped
                 return "dropped" if edit.dropped else "restored"
             case "split":
@@ -201,9 +200,4 @@ class Editor:
 
 def _set_text(clip: Clip, text: str) -> None:
     clip.text, clip.machine_transcribed = clean_text(text), False
-    _clear_flags(clip, ABOUT_TEXT)
-
-
-def _clear_flags(clip: Clip, kinds: Sequence[ClipFlagKind]) -> None:
-    for flag in [flag for flag in clip.flags if flag.kind in kinds]:
-        clip.flags.remove(flag)
+    clear_flags(clip, ABOUT_TEXT)
