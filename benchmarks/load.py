@@ -30,6 +30,7 @@ import psutil
 from grpc_health.v1 import health, health_pb2_grpc
 from sqlalchemy import insert, select
 
+from benchmarks.stacks import peak_bytes
 from harness.programs import VOXTUNE, environment_for, find_program
 from harness.servers import Postgres, free_port
 from voxtune.connection import Connection
@@ -209,8 +210,7 @@ def time_upload(address: str, gateway: psutil.Process, mebibytes: int) -> dict[s
     began, length = time.monotonic(), {"content-length": str(mebibytes * 2**20)}
     web.request("PUT", f"/files/uploads/{digest.hexdigest()}", itertools.repeat(block, mebibytes), length)
     assert web.getresponse().status == 200
-    peak_kib = Path(f"/proc/{gateway.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-    return {"upload_seconds": round(time.monotonic() - began), "gateway_peak_mib": int(peak_kib) // 1024}
+    return {"upload_seconds": round(time.monotonic() - began), "gateway_peak_mib": peak_bytes(gateway.pid) // 2**20}
 
 
 def spread(values: Sequence[float]) -> dict[str, float]:

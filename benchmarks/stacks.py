@@ -30,5 +30,9 @@ def peaks_mib(folder: Path) -> list[float]:
     peaks = []
     for process in psutil.Process(RunFolder(folder / "home").read().pid).children(recursive=True):
         with contextlib.suppress(OSError, IndexError):
-            peaks.append(int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024)
+            peaks.append(peak_bytes(process.pid) / 2**20)
     return peaks
+
+
+def peak_bytes(pid: int) -> int:
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])

@@ -20,6 +20,7 @@ from pathlib import Path
 import grpc
 import psutil
 
+from benchmarks.stacks import peak_bytes
 from harness.programs import find_program
 from harness.servers import S3
 from harness.slow_link import SlowLink
@@ -129,8 +130,7 @@ def stalled(bench: Bench) -> str:
 
 
 def _peak_mb(bench: Bench) -> float:
-    status = Path(f"/proc/{bench.orchestrator.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return peak_bytes(bench.orchestrator.pid) / 1e6
 
 
 @contextlib.contextmanager
