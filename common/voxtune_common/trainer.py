@@ -11,7 +11,7 @@ from voxtune.errors import InvalidInput
 from voxtune.fields import enum_word
 from voxtune.plan_notes import sentence
 from voxtune.v1.clips_pb2 import DatasetSummary
-from voxtune.v1.models_pb2 import MODEL_USE_UNSPECIFIED, Model, ModelUse
+from voxtune.v1.models_pb2 import MODEL_USE_CONVERT, MODEL_USE_SYNTHESIZE, MODEL_USE_UNSPECIFIED, Model, ModelUse
 from voxtune.v1.settings_pb2 import CommonSettings, Optimizer, Plan, PlanNote, Precision, Settings
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
@@ -19,6 +19,8 @@ from voxtune_common.traits import Traits
 
 # The name of a base that is small and random and needs no download. A trainer's further ones are "smoke-FAMILY".
 SMOKE = "smoke"
+# A held-out score is clearly worse than another if it is worse by this share of it.
+CLEARLY_WORSE = 0.2
 
 
 def is_smoke(base: str, traits: Traits | None = None) -> bool:
@@ -205,6 +207,15 @@ class Trainer:
                 return base
         known = ", ".join(base.name for base in self.bases)
         raise InvalidInput(f"{self.name} has no base named {name!r}. Use a model id, or one of: {known}.")
+
+    def prefers_last(self, common: CommonSettings) -> bool:
+        """Whether a stage's last weights rank first unless they score clearly worse than the best.
+
+        A voice goes on improving to the ear after the loss of a few clips has stopped falling. A user who sets
+        `patience` or `average_best` has asked for the score to decide.
+        """
+        speaks = self.use in (MODEL_USE_SYNTHESIZE, MODEL_USE_CONVERT)
+        return speaks and not (common.patience or common.average_best)
 
 
 def trainer_names() -> list[str]:

@@ -103,9 +103,14 @@ def test_a_content_model_that_the_base_never_heard_is_noted():
     assert not any("adapt to" in note for note in plan(base="scratch", content_model="spin").notes)
 
 
-def test_patience_can_run_out_well_before_the_last_step():
-    common = plan().stages[-1].settings.common
-    assert 0 < common.patience * common.evaluate_every_steps < common.steps / 3
+def test_a_run_goes_to_its_end_and_exports_that_unless_the_user_lets_the_score_decide():
+    def exports_last(planned):
+        return any("The last weights are exported" in note for note in planned.notes)
+
+    assert plan().stages[-1].settings.common.patience == 0
+    assert exports_last(plan())
+    assert not exports_last(plan(common={"patience": 10}))
+    assert not exports_last(plan(common={"average_best": 1}))
 
 
 def test_a_small_card_splits_the_batch_and_a_tiny_one_is_refused_with_numbers():

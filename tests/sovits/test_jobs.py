@@ -148,3 +148,25 @@ def test_the_command_line_trains_inspects_and_speaks(stack, babble_folder, tmp_p
     assert rate == 32_000
     assert len(samples) > 0.4 * rate
     assert samples.any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "worse", "notice"),
+    [
+        ({"learning_rate": 0.3, "steps": 7}, (1.01, 1.2), "The last weights are exported"),
+        ({"learning_rate": 0.3, "steps": 7, "average_best": 1}, (1.01, 1.2), ""),
+        ({"learning_rate": 1, "steps": 8}, (1.2, 10), "score over 20% worse"),
+    ],
+    ids=["a little worse", "the user asks for the best", "clearly worse"],
+)
+def test_the_last_weights_are_exported_unless_they_score_clearly_worse(rig, data, settings, worse, notice):
+    done = rig.train("sovits", data, stages="SOVITS_STAGES_GPT", evaluate_every_steps=1, **settings)
+    scored = (event.evaluation for event in done.events if event.evaluation.step)
+    losses = {each.step: each.sets["held-out"].values["loss"] for each in scored}
+    last, best = settings["steps"], min(losses, key=losses.get)
+    assert worse[0] < losses[last] / losses[best] < worse[1]
+
+    exported = last if notice.startswith("The last") else best
+    assert done.model_source.model.steps == {"gpt": exported}
+    assert done.job.best["loss"] == losses[exported]
+    assert [notice in each for each in done.notices] == [True] * bool(notice)

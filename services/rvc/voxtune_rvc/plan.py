@@ -20,7 +20,6 @@ FEWEST_STEPS, MOST_STEPS = 2_000, 50_000
 SCRATCH_STEPS = 400_000
 SMOKE_STEPS = 100
 SCORINGS = 40
-PATIENCE = 10
 WINDOWS_NOTE = "Conversion windows"
 
 
@@ -137,8 +136,8 @@ def _choose_training(job: PlanInput, choices: Choices, smoke: bool) -> int:
     choices.choose("multiscale_mel", False)
     if not smoke:
         interval = max(math.ceil(expected / SCORINGS), min(expected, 50))
-        choices.choose("evaluate_every_steps", interval, "often enough to catch the best point of a GAN's noisy curve")
-    choices.choose("patience", PATIENCE, "training stops once the held-out mel loss no longer improves")
+        choices.choose("evaluate_every_steps", interval, "often enough to follow a GAN's noisy curve")
+    choices.choose("patience", 0, "a GAN's sound goes on improving after its held-out mel loss has stopped falling")
     return expected
 
 

@@ -121,7 +121,7 @@ def choose_steps(request: PlanInput, choices: Choices, epochs: int, usual_batch:
     by_clips = request.training_clips / common.batch_size
     by_seconds = request.training_seconds / common.batch_seconds if common.batch_seconds else 0
     steps = math.ceil(epochs * max(request.training_clips, SMALLEST_EPOCH) / max(usual_batch, common.batch_size))
-    why = f"about as many updates as GPT-SoVITS makes in its usual {epochs} epochs; the best one is kept"
+    why = f"about as many updates as GPT-SoVITS makes in its usual {epochs} epochs"
     return choices.choose_length(steps, why, updates_per_epoch=max(by_clips, by_seconds))
 
 

@@ -15,6 +15,7 @@ from voxtune.errors import Damaged, Diverged
 from voxtune.internal.v1.stored_pb2 import StoredCheckpoint
 from voxtune.internal.v1.work_pb2 import Scored, Update
 from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST, CHECKPOINT_KIND_SPACED, CheckpointKind, Evaluation
+from voxtune_common.trainer import CLEARLY_WORSE, load_trainer
 from voxtune_common.training.checkpoint.async_writer import AsyncWriter
 from voxtune_common.training.checkpoint.store import WEIGHTS_FILE, Checkpoints, PendingCheckpoint
 from voxtune_common.training.evaluation.samples import SampleWriter
@@ -45,7 +46,9 @@ class Evaluator:
         self._weights = saved_tensors(phases)
         self._folder = attempt.scratch / "best"
         self._baseline = attempt.assignment.train.baseline
-        self.checkpoints = Checkpoints(attempt, self.cost)
+        trainer = load_trainer(attempt.assignment.train.base.trainer)
+        self._prefers_last = trainer.prefers_last(attempt.assignment.stage.settings.common)
+        self.checkpoints = Checkpoints(attempt, self._ranked_cost)
 
     def cost(self, evaluation: Evaluation) -> float:
         """The deciding score, negated if higher is better, so that all that ranks by it looks for the lowest."""
@@ -73,6 +76,8 @@ class Evaluator:
                 f"The held-out {name} was {evaluation.sets[self._deciding_set].values[name]} at step {step}. "
                 "The earlier checkpoints are intact. Train again with a lower learning_rate."
             )
+        if self._prefers_last and step == self.total_steps:
+            self._explain_choice(evaluation)
         kinds = [CHECKPOINT_KIND_BEST] * self.checkpoints.among_best(evaluation)
         kinds += [CHECKPOINT_KIND_SPACED] * self.checkpoints.begins_part(step, self.total_steps)
         if kinds:
@@ -94,6 +99,26 @@ class Evaluator:
         for phase in self._phases:
             phase.module.eval()
         return chosen.step
+
+    def _ranked_cost(self, evaluation: Evaluation) -> float:
+        cost = self.cost(evaluation)
+        if self._prefers_last and evaluation.step == self.total_steps:
+            return cost / (1 + CLEARLY_WORSE) if cost > 0 else cost / (1 - CLEARLY_WORSE)
+        return cost
+
+    def _explain_choice(self, last: Evaluation) -> None:
+        """Say which weights are exported, if the last ones did not score best."""
+        best = next((each.checkpoint.evaluation for each in self.checkpoints.best()), last)
+        if self.cost(best) >= self.cost(last):
+            return
+        name = self.recipe.deciding_score
+        ours, theirs = (each.sets[self._deciding_set].values[name] for each in (last, best))
+        figures = f"held-out {name} {ours:.4g} against {theirs:.4g}"
+        self._attempt.notice(
+            f"The last weights are exported: they score within {CLEARLY_WORSE:.0%} of step {best.step} ({figures})."
+            if self.checkpoints.among_best(last)
+            else f"Step {best.step} is exported: the last weights score over {CLEARLY_WORSE:.0%} worse ({figures})."
+        )
 
     def _store(self, kinds: Sequence[CheckpointKind], scores: Evaluation, weights: Weights) -> list[StoredCheckpoint]:
         self._folder.mkdir(exist_ok=True)

@@ -24,7 +24,7 @@ from voxtune_common.hardware.machine import DeviceKind, size_text
 from voxtune_common.hardware.messages import setting_variables
 from voxtune_common.hardware.precision import Choice, choose_precision, precision_fault, precision_name
 from voxtune_common.speedups import SPEEDUPS
-from voxtune_common.trainer import Choices, StageDraft
+from voxtune_common.trainer import CLEARLY_WORSE, Choices, StageDraft
 from voxtune_hardware.planning import rules
 from voxtune_hardware.planning.measured import basis_of_estimate, with_measured_peak
 from voxtune_hardware.planning.memory_fit import SearchSpace, Split, Workload, fit, least_bytes, peak_bytes
@@ -88,6 +88,11 @@ def plan_stage(stage: Stage, target: Target, fixed: StagePlan | None = None) -> 
     _record_split(choices, workload, split, target)
     _record_loader_workers(choices, stage, target)
     record_intervals(choices, draft)
+    if stage.trains and stage.trainer.prefers_last(common):
+        choices.notes.append(
+            f"The last weights are exported unless their held-out score is over {CLEARLY_WORSE:.0%} worse than the "
+            "best, since a loss says little about how a voice sounds. With average_best 1 the best are exported."
+        )
     peak = peak_bytes(workload, split, target.count)
     if stage.trains:
         peak += choose_speedups(choices, stage, draft, workload, split, target, budget - peak)
@@ -256,7 +261,7 @@ def record_intervals(choices: Choices, draft: StageDraft) -> None:
     choices.choose("seed", SEED, "a fixed seed makes the run repeatable")
     interval = max(min(draft.expected_steps, SCORINGS), math.ceil(draft.expected_steps / SCORINGS), 1)
     scorings = math.ceil(draft.expected_steps / interval)
-    choices.choose("evaluate_every_steps", interval, f"the best weights are picked from {scorings} along the way")
+    choices.choose("evaluate_every_steps", interval, f"the weights are scored {scorings} times along the way")
     choices.choose("checkpoint_every_steps", interval, "that is the most that a crash can cost")
     choices.choose("keep_checkpoints", 2, "a damaged one leaves another to resume from")
 
