@@ -63,6 +63,26 @@ def test_nano_keeps_its_encoder_frozen_unless_told_otherwise():
     assert usual.memory.key != whole.memory.key
 
 
+@pytest.mark.parametrize(
+    ("hours", "settings", "encoder", "frozen"),
+    [
+        (999, {}, False, ["llm"]),
+        (1000, {}, True, ["llm"]),
+        (10_000, {}, True, []),
+        (1, {"lora_rank": 8}, False, []),
+        (1, {"freeze": ["audio_adaptor"]}, False, ["audio_adaptor"]),
+        # Also what a job that was begun with the whole language model holds when it is planned again.
+        (1, {"train_encoder": False}, False, []),
+    ],
+)
+def test_nano_follows_funasrs_guide_unless_the_user_names_its_parts(hours, settings, encoder, frozen):
+    stage = drafted("fun-asr-nano", clips=720 * hours, funasr=settings)
+    chosen = stage.choices.settings.funasr
+    assert (chosen.train_encoder, chosen.freeze) == (encoder, frozen)
+    again = drafted("fun-asr-nano", clips=720 * hours, funasr=chosen)
+    assert (again.choices.settings, again.memory) == (stage.choices.settings, stage.memory)
+
+
 def test_a_users_model_is_planned_like_the_base_of_its_architecture_and_size():
     for parameters, base in (("220084533", "paraformer-zh"), ("900000", "smoke-paraformer")):
         assert drafted(Model(version="Paraformer", details={"parameters": parameters})).memory == drafted(base).memory

@@ -22,11 +22,17 @@ def lone_rank(monkeypatch):
     dist.destroy_process_group()
 
 
-@pytest.mark.parametrize("lora", [False, True], ids=["whole", "lora"])
-@pytest.mark.parametrize("base", SMOKE_BASES)
-def test_sharded_and_recomputed_blocks_give_the_same_gradients(lone_rank, base, lora):
-    # All of SenseVoice's adapters are in its encoder.
-    settings = {"lora_rank": 2, "train_encoder": base == "smoke-sensevoice"} if lora else {"dropout": 0.1}
+@pytest.mark.parametrize(
+    ("base", "settings"),
+    [
+        *((base, {"dropout": 0.1}) for base in SMOKE_BASES),
+        # All of SenseVoice's adapters are in its encoder.
+        *((base, {"lora_rank": 2, "train_encoder": base == "smoke-sensevoice"}) for base in SMOKE_BASES),
+        ("smoke-nano", {"freeze": ["llm"], "train_encoder": False}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else next(iter(value)),
+)
+def test_sharded_and_recomputed_blocks_give_the_same_gradients(lone_rank, base, settings):
     gradients = []
     for sharded in (False, True):
         torch.manual_seed(0)

@@ -14,6 +14,7 @@ from tests.funasr.toolkit.models import (
     official,
     spoken,
 )
+from tests.funasr.toolkit.test_plan import drafted
 from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.training.batches import collate, enclosing, shapes_of
 from voxtune_common.training.recipe import Context, Source
@@ -231,3 +232,16 @@ def test_the_sizes_for_measuring_are_the_published_ones(base, published):
     assert count == (published if isinstance(published, int) else pytest.approx(published, rel=0.005))
     per_rank, others = LORA_PARAMETERS[architecture]
     assert parameters(lora_rank=4)[1] == 4 * per_rank + others
+
+
+@pytest.mark.parametrize(("hours", "parts"), [(1, {"audio_adaptor"}), (2000, {"audio_adaptor", "audio_encoder"})])
+def test_nanos_plan_counts_the_weights_that_then_train(hours, parts):
+    stage = drafted("fun-asr-nano", clips=720 * hours)
+    source, meta = Source("fun-asr-nano"), torch.device("meta")
+    ours = recipe.create(Context("train", stage.choices.settings, source, meta, random_weights=True))
+    assert ours.family.config["model"] == Architecture.NANO
+    with meta:
+        ours.build()
+    trained = {name: each.numel() for name, each in ours.network.named_parameters() if each.requires_grad}
+    assert {name.partition(".")[0] for name in trained} == parts
+    assert sum(trained.values()) == stage.memory.figures().trainable_parameters

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from voxtune.errors import InvalidInput
+from voxtune.v1.funasr_pb2 import FunasrSettings
 from voxtune.v1.settings_pb2 import PRECISION_FP16, PRECISION_FP32, Precision
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
@@ -30,6 +32,9 @@ LORA_PARAMETERS = {
     Architecture.PARAFORMER: (210_992, 787_457),
     Architecture.NANO: (143_360, 0),
 }
+# FunASR's guide tunes Fun-ASR-Nano's adaptor, and from these many hours on its encoder and its language model too.
+NANO_ENCODER_HOURS, NANO_LLM_HOURS = 1_000, 10_000
+NANO_LLM, NANO_LLM_PARAMETERS = "llm", 596_049_920
 
 
 def may_own(paths: Sequence[str]) -> bool:
@@ -58,7 +63,7 @@ def draft(given: PlanInput) -> StageDraft:
     steps = _choose_length(given, choices, smoke)
     _choose_rate(choices, steps, smoke, scheduler)
     if architecture is Architecture.NANO and not smoke:
-        choices.choose("train_encoder", False, "Fun-ASR-Nano's own recipe freezes it, so each clip is encoded once")
+        _choose_nano_parts(choices, given.training_seconds / 3600)
     trains_encoder = choices.choose("train_encoder", True)
     if not smoke:
         if trains_encoder:
@@ -79,6 +84,31 @@ def draft(given: PlanInput) -> StageDraft:
         compiles_well=True,
         export_formats=export_formats(choices.settings.funasr, whisper=False),
     )
+
+
+def _choose_nano_parts(choices: Choices, hours: float) -> None:
+    """A user who names any part, or asks for LoRA, decides about the language model too."""
+    settings = choices.settings.funasr
+    if choices.is_set("train_encoder") or settings.freeze or settings.lora_rank:
+        choices.choose("train_encoder", False, "Fun-ASR-Nano's own recipe freezes it, so each clip is encoded once")
+        if not settings.lora_rank and not _freezes_llm(settings) and hours < NANO_LLM_HOURS:
+            choices.notes.append(
+                f"The language model is trained, which FunASR's guide advises only from {NANO_LLM_HOURS:,} hours on. "
+                f"To leave it as it is, add {NANO_LLM} to freeze."
+            )
+        return
+    why = f"FunASR's guide tunes the encoder from {NANO_ENCODER_HOURS:,} hours on, and below that only the adaptor"
+    choices.choose("train_encoder", hours >= NANO_ENCODER_HOURS, why)
+    if hours < NANO_LLM_HOURS:
+        settings.freeze.append(NANO_LLM)
+        choices.notes.append(
+            f"The language model is frozen, since FunASR's guide tunes it only from {NANO_LLM_HOURS:,} hours on. "
+            "To tune it, set lora_rank, or set train_encoder either way."
+        )
+
+
+def _freezes_llm(settings: FunasrSettings) -> bool:
+    return any(name.strip(" .") == NANO_LLM for entry in settings.freeze for name in entry.split(","))
 
 
 def _choose_length(given: PlanInput, choices: Choices, smoke: bool) -> int:
@@ -127,7 +157,10 @@ def _memory(architecture: Architecture, smoke: bool, choices: Choices) -> Memory
     if architecture is Architecture.NANO and not settings.train_encoder:
         name += "/decoder"
     if not settings.lora_rank:
-        return MemoryModel("voxtune_funasr", name)
+        whole = MemoryModel("voxtune_funasr", name)
+        if architecture is Architecture.NANO and _freezes_llm(settings) and (figures := whole.figures()):
+            return replace(whole, trainable_parameters=figures.trainable_parameters - NANO_LLM_PARAMETERS)
+        return whole
     # Adapters on every linear layer are under four times as many as on the usual ones.
     per_rank, others = LORA_PARAMETERS[architecture]
     trainable = per_rank * settings.lora_rank * (4 if settings.lora_targets else 1) + others
