@@ -73,6 +73,10 @@ class RealStack:
     def services(self):
         return {child.cmdline()[-1]: child for child in psutil.Process(self.process.pid).children()}
 
+    def logged(self, event):
+        entries = (json.loads(line) for line in self.log.read_text().splitlines() if line.startswith("{"))
+        return [entry for entry in entries if entry["event"] == event]
+
     def run(self, *arguments, check=True, folder=None):
         return run_voxtune(arguments, self.environment, check, folder)
 

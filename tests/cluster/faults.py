@@ -43,7 +43,8 @@ class Strike:
         if self.job.state == JOB_STATE_RUNNING and self.job.attempt in runs:
             pid, self.replica = runs[self.job.attempt]
             self.worker = cluster.process(self.pool, self.replica)
-            self.run = next((each for each in psutil.Process(self.worker.pid).children() if each.pid == pid), None)
+            descendants = psutil.Process(self.worker.pid).children(recursive=True)
+            self.run = next((each for each in descendants if each.pid == pid), None)
 
     def kill_the_run(self):
         self.run.kill()

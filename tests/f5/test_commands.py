@@ -2,12 +2,11 @@
 
 import json
 
-import psutil
 import pytest
 import soundfile
 import torch
 
-from tests.real_stack import RealStack, wait_until
+from tests.real_stack import RealStack, has_ended, wait_until
 
 
 def test_a_smoke_job_exports_a_voice_that_speaks(stack, babble_folder, tmp_path):
@@ -34,8 +33,7 @@ def test_an_official_checkpoint_is_imported_tuned_and_spoken_with_offline(babble
     with RealStack(home, VOXTUNE_INFERENCE_IDLE_SECONDS="15", **offline) as stack:
 
         def warm():
-            children = psutil.Process(stack.process.pid).children(recursive=True)
-            return [each.pid for each in children if each.status() != "zombie" and "inference" in str(each.cmdline())]
+            return [each["pid"] for each in stack.logged("inference process started") if not has_ended(each["pid"])]
 
         imported = stack.json("models", "import", checkpoint, "--trainer", "f5")
         assert (imported["trainer"], imported["sample_rate"]) == ("f5", 24000)

@@ -1,9 +1,9 @@
 """Cleaning, transcribing and editing through the real services and the command line."""
 
+import os
 import re
 import signal
 
-import psutil
 import pytest
 import soundfile
 
@@ -62,7 +62,9 @@ def test_a_killed_cleaning_resumes_and_a_job_trains_on_it(stack, speech, tmp_pat
     with pytest.raises(WrongState, match="is using"):
         client.delete_dataset(client.get_dataset(dataset_id).parent_id)
     wait_until(lambda: client.get_dataset(dataset_id).progress.done)
-    psutil.Process(stack.services()["cleaner"].children()[0].pid).send_signal(signal.SIGKILL)
+    os.kill(
+        [each["pid"] for each in stack.logged("attempt started") if each["service"] == "cleaner"][-1], signal.SIGKILL
+    )
 
     shown = stack.run("datasets", "clean", path, "--set", "transcriber=whisper-tiny").stdout
     assert re.search(rf"(?s){dataset_id}.*Denoise: done.*Found 2 speakers.*Transcribe: done.*other_speaker", shown)

@@ -80,9 +80,11 @@ def test_a_job_outlives_its_worker_its_orchestrator_and_its_whole_stack(tmp_path
         seen = [next(watcher)]
         wait_for_checkpoint(client, job.id)
         pid, services = run_pid(client, job.id), stack.services()
+        descendants = [each.pid for each in services["toy"].children(recursive=True)]
+        assert pid in descendants
         for name in ("toy", "orchestrator", "hardware"):
             services[name].kill()
-        wait_until(lambda: has_ended(pid))
+        wait_until(lambda: all(map(has_ended, descendants)))
         while not (seen[-1].attempt == 2 and seen[-1].HasField("step")):
             seen.append(next(watcher))
         assert [event.sequence for event in seen] == list(range(1, len(seen) + 1))

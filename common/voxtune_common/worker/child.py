@@ -6,6 +6,7 @@ import signal
 from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 
+from voxtune_common.worker.forked_process import ForkedProcess
 from voxtune_common.worker.pipes import MAX_LINE_BYTES
 
 MAX_LOG_LINE_BYTES = 4000
@@ -13,7 +14,7 @@ EXIT_SECONDS = 5
 
 
 class Child:
-    def __init__(self, process: asyncio.subprocess.Process, on_log: Callable[[str], None]) -> None:
+    def __init__(self, process: asyncio.subprocess.Process | ForkedProcess, on_log: Callable[[str], None]) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.pid = process.pid
         self._process, self._input, self._output = process, process.stdin, process.stdout
@@ -73,6 +74,8 @@ class Child:
         return f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
 
     async def _release_ranks(self) -> None:
+        if isinstance(self._process, ForkedProcess):
+            await self._process.wait()
         # torchrun's ranks outlive it and hold the pipes, and `wait` would wait for those to close.
         while self.alive:  # noqa: ASYNC110
             await asyncio.sleep(0.05)

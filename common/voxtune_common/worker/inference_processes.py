@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
 import structlog
@@ -13,10 +13,10 @@ from voxtune.errors import WrongState
 from voxtune.v1.hardware_pb2 import DEVICE_KIND_CPU, Device
 from voxtune_common.config import Config
 from voxtune_common.worker.child import Child
-from voxtune_common.worker.launch import child_command, child_environment
+from voxtune_common.worker.launch import child_environment
 from voxtune_common.worker.service import WorkerServer
 
-# A new process takes about this long to start, so a call first waits for one that may soon be free.
+# A new process takes about this long to start and load a model, so a call first waits for one that may soon be free.
 PATIENCE_SECONDS = 5
 
 log = structlog.get_logger()
@@ -29,6 +29,7 @@ class Call:
     device_is_named: bool
     # On the database's clock. 0 if the device needs no reservation.
     reserved_at: float
+    imports: Sequence[str]
     waiting_since: float = field(default_factory=time.monotonic)
 
 
@@ -76,7 +77,7 @@ class InferenceProcesses:
             for spare in self._idle()[: max(0, len(self._all) - self._most)]:
                 await self.end(spare)
             if not (process.child and process.child.alive):
-                process.child = await self._start(process.device)
+                process.child = await self._start(process.device, call.imports)
             if process.released:
                 await process.child.end()
             yield process
@@ -150,11 +151,13 @@ class InferenceProcesses:
         self._worker.inference_devices = {each.device.id for each in self._all}
         self._worker.inferring = len(self._idle()) < len(self._all)
 
-    async def _start(self, device: Device) -> Child:
+    async def _start(self, device: Device, imports: Sequence[str]) -> Child:
         host = self._worker.machine.host
-        child = await Child.start(
-            child_command("voxtune_common.runners.inference", self._worker.scratch, 1, host.system),
+        child = await self._worker.launcher.start(
+            "voxtune_common.runners.inference",
+            self._worker.scratch,
             child_environment(os.environ, [device], host.cpus, 1),
+            imports,
             lambda line: log.info("inference output", line=line),
         )
         log.info("inference process started", pid=child.pid, device=device.name)

@@ -16,6 +16,7 @@ from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.trainer import Trainer
 from voxtune_common.worker import pipes
+from voxtune_common.worker.imports import inference_imports
 from voxtune_common.worker.inference_processes import Call, InferenceProcesses
 from voxtune_common.worker.relay import Relay
 from voxtune_common.worker.spool import Spool
@@ -85,7 +86,8 @@ class Inference(InferenceServiceServicer):
         relay.say(f"{cause}, so {'the rest' if request.resume_from else 'this'} runs on the CPU. {detail}".strip())
 
     async def _try(self, request: InferRequest, relay: Relay) -> None:
-        call = Call(request.project, request.device, request.device_is_named, request.reserved_at)
+        imports = inference_imports(self._trainer, request)
+        call = Call(request.project, request.device, request.device_is_named, request.reserved_at, imports)
         async with self._processes.borrow(call) as process:
             child, is_sound = process.child, False
             assert child

@@ -21,6 +21,7 @@ from voxtune.internal.v1.work_pb2 import (
     Update,
 )
 from voxtune.internal.v1.work_pb2_grpc import AttemptServiceStub
+from voxtune.v1.hardware_pb2 import DEVICE_KIND_CUDA
 from voxtune_common.config import Config
 from voxtune_common.hardware.machine import Host
 from voxtune_common.serving.peers import Peers
@@ -28,6 +29,7 @@ from voxtune_common.worker import pipes
 from voxtune_common.worker.attempt import ASSIGNMENT_FILE, outcome_of_error
 from voxtune_common.worker.child import Child
 from voxtune_common.worker.launch import child_command, child_environment
+from voxtune_common.worker.launcher import Launcher
 from voxtune_common.worker.metrics import StepMeter
 
 REPORT_SECONDS = 0.25
@@ -49,6 +51,8 @@ class Run:
         host: Host,
         config: Config,
         peers: Peers,
+        launcher: Launcher,
+        imports: Sequence[str],
         *,
         environment: Mapping[str, str] = os.environ,
         oom_counters: Sequence[Path] = OOM_COUNTERS,
@@ -58,7 +62,7 @@ class Run:
         self.devices, self.gang = assignment.devices, assignment.team if assignment.HasField("team") else None
         self._follower = worker_id if assignment.team.place else ""
         self._steps = StepMeter(assignment.stage.service, assignment.job_id)
-        self._config, self._peers = config, peers
+        self._config, self._peers, self._launcher, self._imports = config, peers, launcher, imports
         self._log = log.bind(job_id=assignment.job_id, attempt=assignment.attempt)
         self._child: Child | None = None
         self._unsent: list[Update] = []
@@ -87,6 +91,8 @@ class Run:
             outcome = await self._run_child(scratch)
         except Exception as error:
             outcome = outcome_of_error(error)
+        if outcome.fallback == FALLBACK_PLAIN and any(each.kind == DEVICE_KIND_CUDA for each in self.devices):
+            self._launcher.stop_forking_for_gpus()
         self._log.info("attempt ended", outcome=outcome.WhichOneof("how"))
         self._unsent.append(Update(outcome=outcome))
 
@@ -94,12 +100,7 @@ class Run:
         assignment, host = self._assignment, self._host
         await asyncio.to_thread(scratch.mkdir, parents=True)
         (scratch / ASSIGNMENT_FILE).write_bytes(assignment.SerializeToString())
-        ranks = assignment.stage.device_count // max(1, assignment.team.size)
-        self._child = await Child.start(
-            child_command(self._module, scratch, ranks, host.system, self.gang),
-            child_environment(self._environment, assignment.devices, host.cpus, ranks, self.gang),
-            self._on_log,
-        )
+        self._child = await self._start_child(scratch)
         self._log.info("attempt started", stage=assignment.stage.name, pid=self._child.pid)
         self._on_log(f"Process {self._child.pid} on {host.name} runs the stage {assignment.stage.name}.")
         if self._stopping:
@@ -118,6 +119,15 @@ class Run:
         if outcome is None and out_of_memory_kills(self._oom_counters) > kills_before:
             return Outcome(out_of_memory=True)
         return outcome or Outcome(died=ending, fallback=FALLBACK_PLAIN if self._child.crashed else None)
+
+    async def _start_child(self, scratch: Path) -> Child:
+        assignment, host = self._assignment, self._host
+        ranks = assignment.stage.device_count // max(1, assignment.team.size)
+        environment = child_environment(self._environment, assignment.devices, host.cpus, ranks, self.gang)
+        if ranks <= 1 and not self.gang:
+            return await self._launcher.start(self._module, scratch, environment, self._imports, self._on_log)
+        command = child_command(self._module, scratch, ranks, host.system, self.gang)
+        return await Child.start(command, environment, self._on_log)
 
     async def _pass_on_updates(self, child: Child) -> Outcome | None:
         clock = asyncio.get_running_loop().time

@@ -6,7 +6,7 @@ import shutil
 import socket
 import time
 import uuid
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from voxtune.errors import Unavailable
 from voxtune.internal.v1.caches_pb2_grpc import add_CacheServiceServicer_to_server
 from voxtune.internal.v1.fleet_pb2 import ReportWorkerRequest, WorkerReport
 from voxtune.internal.v1.fleet_pb2_grpc import FleetServiceStub
-from voxtune.internal.v1.work_pb2 import StartAttemptRequest, StartAttemptResponse
+from voxtune.internal.v1.work_pb2 import Assignment, StartAttemptRequest, StartAttemptResponse
 from voxtune.internal.v1.work_pb2_grpc import WorkerServiceServicer, add_WorkerServiceServicer_to_server
 from voxtune.v1.hardware_pb2 import Device
 from voxtune_common.hardware.check_report import measured_peaks
@@ -29,6 +29,7 @@ from voxtune_common.serving.peers import Peers
 from voxtune_common.serving.server import Server
 from voxtune_common.storage.cache import SCRATCH
 from voxtune_common.worker.caches import Caches
+from voxtune_common.worker.launcher import Launcher
 from voxtune_common.worker.metrics import note_devices
 from voxtune_common.worker.run import Run
 
@@ -39,14 +40,21 @@ log = structlog.get_logger()
 
 
 class WorkerServer(WorkerServiceServicer):
-    """`child_module` is what `python -m` runs for an attempt."""
+    """`child_module` is what `python -m` runs for an attempt, and `imports` names what can be imported before it."""
 
-    def __init__(self, server: Server, service: str, child_module: str) -> None:
-        self._server, self._service, self._module = server, service, child_module
+    def __init__(
+        self,
+        server: Server,
+        service: str,
+        child_module: str,
+        imports: Callable[[Assignment], Sequence[str]] = lambda _: (),
+    ) -> None:
+        self._server, self._service, self._module, self._imports = server, service, child_module, imports
         self._peers = Peers(server.config)
         self._runs: dict[tuple[str, int], tuple[Run, asyncio.Task[None]]] = {}
         self.id = f"{service}-{uuid.uuid4().hex[:12]}"
         self.machine = probe()
+        self.launcher = Launcher(self.machine.host.system, server.config.inference_idle_seconds)
         self.inference_devices: set[str] = set()
         self.inferring, self.inferred_at = False, 0.0
         self.scratch = server.config.cache / SCRATCH / self.id
@@ -66,7 +74,8 @@ class WorkerServer(WorkerServiceServicer):
         if key not in self._runs:
             if assignment.team.size and not assignment.team.rendezvous:
                 assignment.team.rendezvous = f"{self._server.address.rpartition(':')[0]}:{_free_port()}"
-            run = Run(assignment, self._module, self.id, self.machine.host, self._server.config, self._peers)
+            host, config, imports = self.machine.host, self._server.config, self._imports(assignment)
+            run = Run(assignment, self._module, self.id, host, config, self._peers, self.launcher, imports)
             task = asyncio.create_task(run.complete(self.scratch / f"{assignment.job_id}-{assignment.attempt}"))
             task.add_done_callback(lambda _: self._runs.pop(key))
             self._runs[key] = (run, task)

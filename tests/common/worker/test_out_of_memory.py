@@ -16,6 +16,9 @@ from voxtune.internal.v1.work_pb2_grpc import add_AttemptServiceServicer_to_serv
 from voxtune.v1.jobs_pb2 import JOB_STATE_QUEUED, JOB_STATE_SUCCEEDED
 from voxtune_common.hardware.probe import probe
 from voxtune_common.serving.peers import Peers
+from voxtune_common.trainer import load_trainer
+from voxtune_common.worker.imports import RUNNERS, attempt_imports
+from voxtune_common.worker.launcher import Launcher
 from voxtune_common.worker.run import OOM_COUNTERS, Run, out_of_memory_kills
 from voxtune_orchestrator.api.attempts import Attempts
 from voxtune_orchestrator.backend import Backend
@@ -29,6 +32,7 @@ from voxtune_orchestrator.watchers import Watchers
 # As Linux writes them. Of each, only `oom_kill` counts processes that were killed.
 MEMORY_EVENTS = "low 0\nhigh 0\nmax 1482\noom 9\noom_kill {}\noom_group_kill 0\n"
 VMSTAT = "nr_free_pages 5211046\npgfault 91733004\ndrop_slab 0\noom_kill {}\nnuma_pte_updates 0\n"
+LAUNCHER = Launcher(probe().host.system, idle_seconds=10)
 FORMATS = pytest.mark.parametrize("text", [MEMORY_EVENTS, VMSTAT], ids=["memory.events", "vmstat"])
 
 
@@ -58,7 +62,8 @@ def attempt(job, counters, meanwhile):
         await server.start()
         taking = asyncio.create_task(attempts.reports.run())
         given = {"environment": environment_for(rig.home, PYTHONPATH=str(TOY_TRAINER)), "oom_counters": [counters]}
-        run = Run(assignment, "voxtune_common.runners", "worker", probe().host, config, Peers(config), **given)
+        imports = attempt_imports(load_trainer("toy"), assignment)
+        run = Run(assignment, RUNNERS, "worker", probe().host, config, Peers(config), LAUNCHER, imports, **given)
         try:
             acting = asyncio.to_thread(lambda: meanwhile(int(wait_until(started)[1])))
             await asyncio.gather(run.complete(counters.with_name("scratch")), acting)
