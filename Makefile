@@ -17,7 +17,7 @@ generate = $(PROTOC) -Iproto --python_out=$(1) --pyi_out=$(1) --grpc_python_out=
 # The tests' networks are so small that two processes of one thread beat one of two.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=2 --dist=loadgroup
 
-.PHONY: setup demo test test-slow lint protos baseline constraints always
+.PHONY: setup demo studio test test-slow lint protos baseline constraints always
 
 setup: $(INSTALLED)
 
@@ -33,13 +33,23 @@ $(INSTALLED): pyproject.toml constraints.txt $(if $(TORCH),always)
 demo: setup
 	$(BIN)/voxtune train funasr examples/pharmacy/train --eval examples/pharmacy/test --base whisper-tiny --out demo-model
 
+studio: setup
+	$(BIN)/voxtune studio
+
 test: setup
 	$(PYTEST) -m 'not slow'
 
 test-slow: setup
 	$(PYTEST) -m slow --no-loadscope-reorder --durations=10
 
-lint: setup
+# Only for the checks: the Studio itself needs no Node.
+node_modules: package.json
+	npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts
+	touch $@
+
+lint: setup node_modules
+	npx biome check --error-on-warnings
+	npx tsc
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy

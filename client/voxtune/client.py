@@ -11,11 +11,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from voxtune import transfer
+from voxtune import narration, sharing, transfer
+from voxtune.audio_files import Written, format_for, write_audio
 from voxtune.cards import PAGE
-from voxtune.collecting import collect_model, collect_recordings, existing, name_of, usable
+from voxtune.collecting import MAX_NAME_CHARACTERS, collect_model, collect_recordings, existing, name_of, usable
 from voxtune.connection import Connection
-from voxtune.errors import Damaged, InvalidInput, NotOffered, error_for
+from voxtune.errors import Damaged, InvalidInput, NotFound, NotOffered, error_for
 from voxtune.fields import conversion_field, set_field, settings_from
 from voxtune.files import describe_bytes
 from voxtune.filters import dataset_matches, job_matches, model_matches
@@ -24,7 +25,7 @@ from voxtune.outputs import write_output
 from voxtune.transfer.staging import is_empty
 from voxtune.v1 import datasets_pb2, hardware_pb2, jobs_pb2, models_pb2, storage_pb2, usage_pb2
 from voxtune.v1.cleaning_pb2 import STEP_OUTCOME_NOT_POSSIBLE, CleaningOptions, ClipEdit
-from voxtune.v1.clips_pb2 import Clip, PreparationOptions, Problem
+from voxtune.v1.clips_pb2 import Clip, ClipFilter, PreparationOptions, Problem
 from voxtune.v1.common_pb2 import ErrorReason, Failure, File, FileChunk, Progress
 from voxtune.v1.datasets_pb2 import Dataset
 from voxtune.v1.jobs_pb2 import Job, JobEvent, JobSpec
@@ -144,10 +145,22 @@ class Client:
         return upload.used_once_by(lambda: self._prepare(first, upload.files, wait, check=reuse))
 
     def dataset_for(self, data: AnyPath, *, options: PreparationOptions | None = None) -> Dataset:
-        """The ready dataset that an id or a path stands for. A path that has not changed is prepared only once."""
-        if is_id(data, "ds-"):
-            return self.wait_for_dataset(os.fspath(data))
+        """The ready dataset that an id, a name or a path stands for. A path that has not changed is prepared once."""
+        if dataset_id := self.dataset_named(data):
+            return self.wait_for_dataset(dataset_id)
         return self.add_dataset(data, name=name_of(Path(data)), options=options, reuse=True)
+
+    def dataset_named(self, data: AnyPath) -> str:
+        """The id that this is, or whose name it is. Empty for a path or a source, which win over a name."""
+        if is_id(data, "ds-"):
+            return os.fspath(data)
+        if os.fspath(data).startswith(SOURCE_PREFIX):
+            return ""
+        if isinstance(data, str) and len(data) <= MAX_NAME_CHARACTERS and not Path(data).expanduser().exists():
+            with contextlib.suppress(NotFound):
+                return self.get_dataset(data).id
+        existing(Path(data))
+        return ""
 
     def clean_dataset(
         self,
@@ -244,9 +257,10 @@ class Client:
         )
         return self._api.call(self._api.datasets.UpdateDataset, request)
 
-    def list_clips(self, dataset_id: str, *, dropped: bool = False) -> Iterator[Clip]:
-        request = datasets_pb2.ListClipsRequest(dataset_id=dataset_id, dropped=dropped)
-        return (clip for clip in self._pages(self._api.datasets.ListClips, request, "clips") if clip.dropped == dropped)
+    def list_clips(self, dataset_id: str, *, dropped: bool = False, wanted: ClipFilter | None = None) -> Iterator[Clip]:
+        request = datasets_pb2.ListClipsRequest(dataset_id=dataset_id, dropped=dropped, filter=wanted)
+        clips = self._pages(self._api.datasets.ListClips, request, "clips")
+        return (clip for clip in clips if clip.dropped == dropped or request.filter.with_dropped)
 
     def list_problems(self, dataset_id: str) -> Iterator[Problem]:
         request = datasets_pb2.ListProblemsRequest(dataset_id=dataset_id)
@@ -261,6 +275,7 @@ class Client:
         return self._downloads.dataset(dataset_id, target)
 
     def delete_dataset(self, dataset_id: str) -> None:
+        dataset_id = dataset_id if is_id(dataset_id, "ds-") else self.get_dataset(dataset_id).id
         self._api.call(self._api.datasets.DeleteDataset, datasets_pb2.DeleteDatasetRequest(id=dataset_id))
         self._warn_of_dependents(dataset_id, "add the same recordings with the same options")
 
@@ -290,6 +305,9 @@ class Client:
         for event in self._api.stream_through_restart(self._api.jobs.WatchJob, request):
             request.after_sequence = event.sequence
             yield event
+
+    def job_history(self, job_id: str) -> jobs_pb2.JobHistory:
+        return self._api.call(self._api.jobs.GetJobHistory, jobs_pb2.GetJobHistoryRequest(id=job_id))
 
     def job_logs(self, job_id: str, *, follow: bool = False) -> Iterator[jobs_pb2.LogLine]:
         """Each line once. It rides out a restart of the server."""
@@ -403,7 +421,42 @@ class Client:
     def download_model(self, model_id: str, folder: AnyPath) -> list[Path]:
         return self._downloads.model(model_id, Path(folder).expanduser())
 
+    def download_model_zip(self, model_id: str, path: AnyPath, *, with_report: bool = False) -> Path:
+        """The report holds recordings from the training data, so it is left out unless it is asked for."""
+        target = Path(path).expanduser()
+        with self._downloads.model_to_share(model_id, target.parent, with_report) as folder:
+            sharing.write_zip(folder, target, self._on_notice)
+        return target
+
+    def push_model(self, model_id: str, repository: str, *, public: bool = False, with_report: bool = False) -> str:
+        """Upload a model to the Hugging Face hub, with this machine's token. Returns the repository's address."""
+        sharing.require_hub(repository)
+        model = self.get_model(model_id)
+        with self._downloads.model_to_share(model.id, default_home(), with_report) as folder:
+            return sharing.push(folder, model, self.list_bases(model.trainer), repository, public, self._on_notice)
+
+    def blend_models(
+        self, first: str, second: str, *, ratio: float = 0.5, name: str = "", labels: Mapping[str, str] | None = None
+    ) -> Model:
+        """`ratio` is the first one's share."""
+        request = models_pb2.BlendModelsRequest(
+            request_id=uuid.uuid4().hex, first_model=first, second_model=second, ratio=ratio, name=name, labels=labels
+        )
+        blended = self._api.call_through_restart(self._api.models.BlendModels, request, 0)
+        for notice in blended.notices:
+            self._on_notice(notice)
+        return blended.model
+
+    def set_style(self, model: str, name: str, recording: AnyPath, text: str) -> Model:
+        audio = self._upload_audio(recording)
+        request = models_pb2.SetStyleRequest(model=model, name=name, audio_sha256=audio.files[0].sha256, text=text)
+        return audio.used_once_by(lambda: self._api.call(self._api.models.SetStyle, request))
+
+    def delete_style(self, model: str, name: str) -> Model:
+        return self._api.call(self._api.models.DeleteStyle, models_pb2.DeleteStyleRequest(model=model, name=name))
+
     def delete_model(self, model_id: str) -> None:
+        model_id = model_id if is_id(model_id, "model-") else self.get_model(model_id).id
         self._api.call(self._api.models.DeleteModel, models_pb2.DeleteModelRequest(id=model_id))
         self._warn_of_dependents(model_id, "import the same model")
 
@@ -420,12 +473,18 @@ class Client:
         return list(self._last(self._api.stream(self._api.models.PullModel, request)).files)
 
     def trainer_of(self, model: str) -> str:
-        """Of a model id or a base's name. Empty if no trainer or several have such a base."""
-        if is_id(model, "model-"):
+        """Of a model's id or name, or a base's name. Empty if no trainer or several have such a base."""
+        if is_id(model := self.model_named(model), "model-"):
             return self.get_model(model).trainer
-        trainer, _, name = model.rpartition("/")
-        owners = [base.trainer for base in self.list_bases(trainer) if base.name.lower() == name.lower()]
-        return owners[0] if len(owners) == 1 else ""
+        owners = self._bases_named(model)
+        return owners[0].trainer if len(owners) == 1 else ""
+
+    def model_named(self, name: str) -> str:
+        """The id of the model that has this name. A base's name, and what names nothing, stay as they are."""
+        if not is_id(name, "model-") and not self._bases_named(name):
+            with contextlib.suppress(NotFound):
+                return self.get_model(name).id
+        return name
 
     def evaluate(self, model: str, data: AnyPath, *, settings: Settable = None, device: str = "") -> dict[str, float]:
         return dict(self._evaluate(model, data, settings, device, details=False).scores)
@@ -465,9 +524,53 @@ class Client:
         request.voice_sha256 = audio.files[0].sha256 if voice else ""
         return (each for each in self._infer(self._api.models.Synthesize, request, audio) if each.pcm)
 
-    def convert(self, model: str, recording: AnyPath, *, device: str = "", **options: Any) -> Iterator[AudioChunk]:
+    def narrate(
+        self,
+        model: str,
+        script: str,
+        out: AnyPath,
+        *,
+        subtitles: AnyPath | None = None,
+        plain: bool = False,
+        check: bool = False,
+        transcriber: str = "",
+        voice: AnyPath | None = None,
+        **fields: Any,
+    ) -> Written:
+        """Speak a book or a script into a file. If that is stopped, the same call goes on where it was.
+
+        `subtitles` is an .srt or .vtt file to write too, and `fields` are as in `synthesize`.
+        """
+        target, audio = Path(out).expanduser(), self._upload_audio(voice or None)
+        format_for(target)
+        speech = models_pb2.SynthesizeRequest(model=self.model_named(model), **fields)
+        speech.voice_sha256 = audio.files[0].sha256 if voice else ""
+        request = models_pb2.NarrateRequest(
+            script=script, speech=speech, plain=plain, check=check, transcriber=transcriber
+        )
+
+        def rest() -> Generator[models_pb2.NarratedPiece, None, None]:
+            request.skip_pieces = len(spool.pieces)
+            yield from spool.kept(self._infer(self._api.models.Narrate, request, audio))
+
+        with narration.spool_beside(target, narration.fingerprint(request)) as spool:
+            if spool.pieces:
+                self._on_notice(f"Going on after piece {len(spool.pieces):,} of {spool.pieces[-1].piece_count:,}.")
+                request.speech.sample_rate = next(spool.audio()).sample_rate
+            for piece in self._api.reconnecting(rest):
+                self._on_progress(Progress(activity="speaking", done=piece.number + 1, total=piece.piece_count))
+            if redone := sum(piece.takes > 1 for piece in spool.pieces):
+                self._on_notice(f"{redone:,} of {len(spool.pieces):,} pieces were made again.")
+            written = write_audio(spool.audio(), target)
+            if subtitles:
+                narration.write_subtitles(spool.pieces, Path(subtitles).expanduser(), self._on_notice)
+        return written
+
+    def convert(
+        self, model: str, recording: AnyPath, *, device: str = "", song: bool = False, **options: Any
+    ) -> Iterator[AudioChunk]:
         """`options` are the fields of the trainer's message in a ConvertRequest, such as `pitch_shift`."""
-        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options}
+        fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options, "song": song}
         audio = self._upload_audio(recording)
         request = models_pb2.ConvertRequest(model=model, audio_sha256=audio.files[0].sha256, device=device, **fields)
         return (each for each in self._infer(self._api.models.Convert, request, audio) if each.pcm)
@@ -524,6 +627,9 @@ class Client:
         return self._merged(
             self._api.stream(self._api.storage.CheckStorage, request), storage_pb2.CheckStorageResponse()
         )
+
+    def _bases_named(self, name: str) -> list[models_pb2.Base]:
+        return [b for b in self.list_bases() if name.lower() in (b.name.lower(), f"{b.trainer}/{b.name}".lower())]
 
     def _evaluate(
         self, model: str, data: AnyPath, settings: Settable, device: str, details: bool

@@ -16,6 +16,51 @@ MANIFEST_NAME = "metadata.parquet"
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv", ".lrc")
 SIDECAR_SUFFIXES = (*SUBTITLE_SUFFIXES, ".txt", ".lab", ".TextGrid", ".json", ".csv", ".tsv", ".xlsx")
 MAX_NAME_CHARACTERS = 200
+AUDIO_SUFFIXES = frozenset(
+    [
+        ".wav",
+        ".wave",
+        ".w64",
+        ".rf64",
+        ".flac",
+        ".aif",
+        ".aiff",
+        ".aifc",
+        ".au",
+        ".caf",
+        ".sph",
+        ".wv",
+        ".mp3",
+        ".mp2",
+        ".m4a",
+        ".m4b",
+        ".aac",
+        ".alac",
+        ".ac3",
+        ".amr",
+        ".wma",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".weba",
+        ".mka",
+        ".webm",
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".mkv",
+        ".avi",
+        ".flv",
+        ".wmv",
+        ".3gp",
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".ogv",
+    ]
+)
 
 
 @dataclass
@@ -57,6 +102,25 @@ def collect_model(paths: Sequence[Path]) -> dict[str, Path]:
     if not files:
         raise InvalidInput(f"{paths[0]} is empty. Name the model's files, or the folder that has them.")
     return files
+
+
+def collect_audio(paths: Sequence[Path], without: Path) -> dict[str, Path]:
+    """Each file that is named, and a folder's recordings, but for those in a folder `without` that lies within it."""
+    roots: dict[Path, list[Path]] = {}
+    for given in paths:
+        path = Path(os.path.abspath(given.expanduser()))  # noqa: PTH100
+        found = [path]
+        if path.is_dir():
+            skipped = [without.resolve()] if path.resolve() in without.resolve().parents else []
+            recordings = (file for file in _walk(path) if file.suffix.lower() in AUDIO_SUFFIXES)
+            if not (found := [file for file in recordings if set(skipped).isdisjoint(file.resolve().parents)]):
+                raise InvalidInput(f"{given} has no recordings. Name the folder that has them.")
+        roots.setdefault(path if path.is_dir() else path.parent, []).extend(found)
+    return {
+        prefix + file.relative_to(root).as_posix(): file
+        for (root, files), prefix in zip(roots.items(), _prefixes(list(roots)), strict=True)
+        for file in files
+    }
 
 
 def usable(files: Mapping[str, Path], notify: Callable[[str], None]) -> dict[str, Path]:

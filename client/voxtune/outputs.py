@@ -5,7 +5,6 @@ To know which those are, it notes the hash of each file that it writes in a ledg
 
 import contextlib
 import filecmp
-import hashlib
 import itertools
 import os
 import sqlite3
@@ -30,12 +29,19 @@ Notify = Callable[[str], None]
 
 def write_output(target: Path, content: bytes, notify: Notify, *, replace: bool = False) -> None:
     """With `replace`, the user has asked for what is there to go."""
+    with new_output(target, notify, replace=replace) as staged:
+        staged.write_bytes(content)
+
+
+@contextlib.contextmanager
+def new_output(target: Path, notify: Notify, *, replace: bool = False) -> Iterator[Path]:
+    """A path to make a file at. If the block ends well, it is moved in as `target`."""
     durable.make_folder(target.parent)
     staged = durable.partial_beside(target)
     try:
-        staged.write_bytes(content)
+        yield staged
         durable.sync(staged)
-        hashes = {target.name: hashlib.sha256(content).hexdigest()}
+        hashes = {target.name: sha256_of(staged)}
         move_in(target.parent, {target.name: staged}, hashes, notify, replace=[target.name] * replace)
     finally:
         staged.unlink(missing_ok=True)

@@ -81,7 +81,7 @@ def _words(segment: TranscriptSegment) -> Iterator[_Word]:
 
 
 def _within_a_line(word: _Word) -> Iterator[_Word]:
-    if _width(word.text.lstrip()) <= LINE_WIDTH:
+    if display_width(word.text.lstrip()) <= LINE_WIDTH:
         yield word
         return
     size, step = LINE_WIDTH // 2, (word.end - word.start) / len(word.text)
@@ -108,7 +108,7 @@ def _cut_cost(words: Sequence[_Word], place: int) -> int:
 
 def _cheapest_cuts(words: Sequence[_Word], costs: Sequence[int], longest_seconds: float) -> list[tuple[int, int]]:
     """Each cue's first word, and the word after its last."""
-    widths = [(_width(word.text), _width(word.text.lstrip())) for word in words]
+    widths = [(display_width(word.text), display_width(word.text.lstrip())) for word in words]
     best = [(0.0, 0)] + [(float("inf"), 0)] * len(words)
     for first, opening in enumerate(words):
         lines, width, within = 1, 0, 0
@@ -139,14 +139,14 @@ def _lines(words: Sequence[_Word], costs: Sequence[int]) -> list[str]:
     def text(some: Sequence[_Word]) -> str:
         return "".join(word.text for word in some).strip()
 
-    if _width(text(words)) <= LINE_WIDTH:
+    if display_width(text(words)) <= LINE_WIDTH:
         return [text(words)]
     choices = ((costs[at], [text(words[:at]), text(words[at:])]) for at in range(1, len(words)))
-    measured = ((cost, _width(lines[0]), _width(lines[1]), lines) for cost, lines in choices)
+    measured = ((cost, display_width(lines[0]), display_width(lines[1]), lines) for cost, lines in choices)
     return min((max(a, b) > LINE_WIDTH, cost + abs(a - b) / 5, lines) for cost, a, b, lines in measured)[2]
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)
 
 

@@ -123,6 +123,7 @@ class Config(BaseSettings):
     webhooks: dict[str, WebhookTarget] = {}
 
     http_listen: str = "127.0.0.1:8080"
+    http_hosts: Annotated[list[str], NoDecode, BeforeValidator(_with_commas)] = []
     http_max_form_mib: int = Field(default=1024, ge=1)
     cors_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_with_commas)] = []
 

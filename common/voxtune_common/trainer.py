@@ -37,6 +37,8 @@ class Base:
     license: str
     version: str
     sample_rate: int
+    # On the Hugging Face hub.
+    repository: str = ""
 
 
 @dataclass(frozen=True)

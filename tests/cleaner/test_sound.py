@@ -67,7 +67,7 @@ def test_music_is_separated_or_else_flagged_with_the_cause(speech, tmp_path, mon
 def test_the_separators_chunks_add_up_to_the_whole(tmp_path, seconds):
     class Transparent(separator.Separator):
         def __init__(self):
-            self._network, self._device, self._rate, self._chunk = torch.nn.Identity(), CPU, 8000, 64_000
+            self._network, self._device, self.rate, self._chunk = torch.nn.Identity(), CPU, 8000, 64_000
 
     samples = babble(seconds)
     np.testing.assert_allclose(Transparent().vocals(Audio(samples, 8000)), samples, atol=1e-6)

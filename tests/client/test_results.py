@@ -1,6 +1,7 @@
 import pytest
 
-from voxtune.cli.results import joined, write_wav
+from voxtune.audio_files import write_audio
+from voxtune.cli.results import joined
 from voxtune.cli.text import printable
 from voxtune.errors import Unavailable
 from voxtune.v1.models_pb2 import AudioChunk, TranscriptSegment
@@ -18,7 +19,7 @@ def test_a_stream_that_breaks_leaves_the_earlier_file(tmp_path):
 
     (target := tmp_path / "out.wav").write_bytes(b"earlier")
     with pytest.raises(Unavailable):
-        write_wav(breaking(), target)
+        write_audio(breaking(), target)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
 
 

@@ -7,9 +7,9 @@ import openai
 import pytest
 
 from tests.training_rig import settings_for
+from voxtune.encoding import FORMATS, Encoder
 from voxtune.v1.jobs_pb2 import JobSpec
 from voxtune_common.audio import decode, resample
-from voxtune_gateway.openai_api.encoding import FORMATS, Encoder
 
 
 def client_for(stack, key=None):

@@ -5,7 +5,22 @@ from typing import Annotated
 
 import typer
 
-from voxtune.cli import datasets, evaluation, inference, jobs, machine, models, smoke, storage, training, usage
+from voxtune.cli import (
+    converting,
+    datasets,
+    evaluation,
+    jobs,
+    machine,
+    models,
+    smoke,
+    speaking,
+    storage,
+    studio,
+    styles,
+    training,
+    transcribing,
+    usage,
+)
 
 
 def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
@@ -25,12 +40,13 @@ def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
 app = _group(
     "Turn a folder of recordings into a fine-tuned voice model.",
     {
+        "studio": studio.studio,
         "train": training.train,
         "plan": training.plan,
         "evaluate": evaluation.evaluate,
-        "say": inference.say,
-        "convert": inference.convert,
-        "transcribe": inference.transcribe,
+        "say": speaking.say,
+        "convert": converting.convert,
+        "transcribe": transcribing.transcribe,
         "usage": usage.usage,
         "devices": machine.devices,
         "doctor": machine.doctor,
@@ -42,7 +58,9 @@ app = _group(
 )
 app.add_typer(_group("Add, clean, edit and export datasets.", datasets.COMMANDS), name="datasets")
 app.add_typer(_group("Follow, stop and resume jobs.", jobs.COMMANDS), name="jobs")
-app.add_typer(_group("List, import and download models.", models.COMMANDS), name="models")
+_models = _group("List, import, blend and share models.", models.COMMANDS)
+_models.add_typer(_group("The reference clips that a voice keeps.", styles.COMMANDS), name="styles")
+app.add_typer(_models, name="models")
 _storage = _group("Show what takes the space, and free some.", {"free": storage.free})
 app.add_typer(_storage, name="storage", callback=storage.usage, invoke_without_command=True, no_args_is_help=False)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from voxtune.v1.cleaning_pb2 import CleaningOptions, ClipEdit
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A folder, file or archive of recordings, or a dataset's id.")
+    str, typer.Argument(metavar="DATA", help="A folder, file or archive of recordings, or a dataset's id or name.")
 ]
 Voice = Annotated[Path | None, typer.Option(metavar="WAV", help="Keep the speaker of this sample, not the main one.")]
 
@@ -106,6 +106,9 @@ def edit(
     languages: Annotated[list[str] | None, _repeated("--language", "CLIPS=CODE", "State the language.")] = None,
     drops: Annotated[list[str] | None, _repeated("--drop", "CLIPS", "Leave clips out.")] = None,
     restores: Annotated[list[str] | None, _repeated("--restore", "CLIPS", "Take dropped clips back.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--edits", metavar="FILE", help="Edits as the Studio saves them. They come first.")
+    ] = None,
     name: options.Name = "",
     labels: options.Labels = None,
     as_json: options.Json = False,
@@ -121,6 +124,7 @@ def edit(
     given = {"restore": restores, "drop": drops, "text": texts, "trim": trims, "merge": merges, "split": splits}
     given |= {"speaker": speakers, "language": languages}
     edits = [made for option, values in given.items() for value in values or [] for made in _edits(option, value)]
+    edits[:0] = _saved_edits(file) if file else []
     if not edits:
         raise InvalidInput("There is nothing to change. See `voxtune datasets edit --help`.")
     label_values = pairs(labels or [])
@@ -147,6 +151,17 @@ def audio(
             target := (out or Path(f"{clip}{'-before' * before}.flac")).expanduser(), flac, session.display.notice
         )
         session.result({"path": str(target)}, [f"Wrote {target}."])
+
+
+def _saved_edits(path: Path) -> list[ClipEdit]:
+    from google.protobuf import json_format
+
+    from voxtune.v1.datasets_pb2 import EditDatasetRequest
+
+    try:
+        return list(json_format.Parse(options.text_in(path), EditDatasetRequest()).edits)
+    except json_format.ParseError as error:
+        raise InvalidInput(f'{path} must be JSON like {{"edits": […]}}. {str(error)[:300]}') from None
 
 
 def _edits(option: str, typed: str) -> Iterator[ClipEdit]:

@@ -96,14 +96,20 @@ def clips(
     dataset_id: options.Id,
     dropped: Annotated[bool, typer.Option("--dropped", help="List the dropped clips instead.")] = False,
     flagged: Annotated[bool, typer.Option("--flagged", help="List the clips with flags, kept or dropped.")] = False,
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Only those with this in their text or path.")] = "",
     as_json: options.Json = False,
 ) -> None:
     """List a dataset's clips."""
+    from voxtune.v1.clips_pb2 import ClipFilter
     from voxtune.v1.datasets_pb2 import ListClipsResponse
 
     with options.session(as_json) as session:
         sides = (False, True) if flagged and not dropped else (dropped,)
-        listed = (clip for side in sides for clip in session.client.list_clips(dataset_id, dropped=side))
+        listed = (
+            clip
+            for side in sides
+            for clip in session.client.list_clips(dataset_id, dropped=side, wanted=ClipFilter(search=search))
+        )
         found = [clip for clip in listed if clip.flags or not flagged]
         rows = [_row(clip) for clip in ([] if as_json else found)]
         headers = [header for header in (rows[0] if rows else ()) if any(row[header] for row in rows)]

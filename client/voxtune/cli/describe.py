@@ -112,5 +112,6 @@ def model(model: Model) -> Iterator[str]:
     yield f"{title}: {model.trainer} {model.version}{rate}"
     facts = {**dict(sorted(model.details.items())), "licence": model.license, "job": model.job_id}
     facts["steps"] = ", ".join(f"{stage} {step}" for stage, step in sorted(model.steps.items()))
+    facts["styles"] = ", ".join(style.name for style in model.styles)
     yield from (f"  {name}: {value}" for name, value in facts.items() if value)
     yield from (f"  file: {file.path}, {text.size(file.size_bytes)}" for file in model.files)

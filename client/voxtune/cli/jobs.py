@@ -33,7 +33,7 @@ def list_jobs(
     as_json: options.Json = False,
 ) -> None:
     """List jobs, newest first, with the score that picked each one's checkpoint."""
-    from voxtune.cli.comparing import headline
+    from voxtune.comparing import headline
     from voxtune.fields import check_trainer, pairs
     from voxtune.v1.jobs_pb2 import JobFilter, JobState, ListJobsResponse
 
@@ -42,6 +42,7 @@ def list_jobs(
     wanted = JobFilter(trainer=trainer, base=base, dataset=dataset, name=name, labels=pairs(labels or []))
     wanted.states.extend(cast(JobState, JobState.Value(f"JOB_STATE_{state.name}")) for state in states or [])
     with options.session(as_json) as session:
+        wanted.base = base and session.client.model_named(base)
         jobs = list(islice(session.client.list_jobs(wanted), limit))
         rows = [
             (

@@ -8,8 +8,13 @@ import typer
 
 from voxtune.cli import naming, options, text
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="One model's files, or their folder.")]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="One model's files, their folder, or a zip file of them.")
+]
 OfTrainer = Annotated[str, typer.Option(metavar="NAME", help="Whose model it is. Without it, every trainer is asked.")]
+WithReport = Annotated[
+    bool, typer.Option("--with-report", help="Share report.html too, with the training recordings that it holds.")
+]
 
 
 def bases(
@@ -96,11 +101,54 @@ def import_model(
         session.result(model, describe.model(model))
 
 
-def download(model_id: options.Id, folder: options.Folder, as_json: options.Json = False) -> None:
-    """Write a model's files to a folder."""
+def download(
+    model_id: options.Id,
+    target: Annotated[str, typer.Argument(metavar="DIR|FILE.zip")],
+    with_report: WithReport = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a model's files to a folder, or to a zip file to share."""
     with options.session(as_json) as session:
-        files = session.client.download_model(model_id, folder)
-        session.result(session.client.get_model(model_id), map(str, files))
+        model = session.client.get_model(model_id)
+        if target.lower().endswith(".zip") and not Path(target).is_dir():
+            files = [session.client.download_model_zip(model.id, target, with_report=with_report)]
+        else:
+            files = session.client.download_model(model.id, target)
+        session.result(model, map(str, files))
+
+
+def push(
+    model_id: options.Id,
+    repository: Annotated[str, typer.Argument(metavar="OWNER/NAME")],
+    public: Annotated[bool, typer.Option("--public", help="Let anyone see it. Default: private.")] = False,
+    with_report: WithReport = False,
+    as_json: options.Json = False,
+) -> None:
+    """Upload a model to the Hugging Face hub, with the token of `hf auth login` or HF_TOKEN."""
+    with options.session(as_json) as session:
+        url = session.client.push_model(model_id, repository, public=public, with_report=with_report)
+        session.result({"url": url}, [url])
+
+
+def blend(
+    first: Annotated[str, typer.Argument(metavar="A", help="A model's id or name, or its file or folder.")],
+    second: Annotated[str, typer.Argument(metavar="B")],
+    ratio: Annotated[float, typer.Option(min=0, max=1, metavar="X", help="A's share.")] = 0.5,
+    name: options.Name = "",
+    labels: options.Labels = None,
+    out: options.OutFolder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make a voice that lies between two voice conversion models."""
+    from voxtune.cli.following import check_writable, delivered
+    from voxtune.fields import pairs
+
+    check_writable(out)
+    label_values = pairs(labels or [])
+    with options.session(as_json) as session:
+        both = session.model(first), session.model(second)
+        model = session.client.blend_models(*both, ratio=ratio, name=name, labels=label_values)
+        session.result(model, delivered(session, model.id, out))
 
 
 def pull(
@@ -142,6 +190,6 @@ def delete(model_id: options.Id, as_json: options.Json = False) -> None:
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_models,
     "import": import_model,
-    **{command.__name__: command for command in (bases, show, inspect, pull, download, delete)},
+    **{command.__name__: command for command in (bases, show, inspect, pull, download, push, blend, delete)},
     **naming.commands("model"),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,16 +20,33 @@ if TYPE_CHECKING:
 INT32 = 2**31 - 1
 TRAINER_NAMES = ", ".join(built_in_trainers())
 
+
+class FileFormat(enum.StrEnum):
+    WAV = enum.auto()
+    FLAC = enum.auto()
+    MP3 = enum.auto()
+    OPUS = enum.auto()
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, alone on standard output.")]
-Id = Annotated[str, typer.Argument(metavar="ID")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="An id or a name.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR")]
 Trainer = Annotated[str, typer.Argument(help=f"One of {TRAINER_NAMES}.")]
-Model = Annotated[str, typer.Argument(help="A model's id, a base's name, or a model's file or folder.")]
+Model = Annotated[str, typer.Argument(help="A model's id or name, a base's name, or a model's file or folder.")]
 Base = Annotated[str, typer.Option(metavar="NAME|PATH|ID", help="What to start from; see `voxtune models bases`.")]
 Steps = Annotated[int | None, typer.Option(min=1, max=INT32, metavar="N", help="How many updates to train for.")]
 Epochs = Annotated[int | None, typer.Option(min=1, max=INT32, metavar="N", help="How many passes over the data.")]
 Seed = Annotated[int | None, typer.Option(min=0, max=INT32, metavar="N", help="Decides every random draw.")]
 Device = Annotated[str, typer.Option(metavar="D", help="cpu, cuda, mps, a device's id, or cards such as 1 or 0,2.")]
+InferenceDevice = Annotated[
+    str,
+    typer.Option(
+        metavar="D", help="cpu, cuda, mps, a device's id, or a card such as 1. Default: a free GPU or the CPU."
+    ),
+]
+AudioFormat = Annotated[
+    FileFormat | None, typer.Option("--format", case_sensitive=False, help="Default: as --out says, or else wav.")
+]
 Gpus = Annotated[int, typer.Option(min=0, max=64, metavar="N", help="How many devices to use.", show_default=False)]
 Workers = Annotated[
     int, typer.Option(min=0, max=64, metavar="N", help="Machines to use, each with --gpus devices.", show_default=False)
@@ -79,11 +97,23 @@ def word_list(given: str) -> list[str]:
     entries = given.split(",")
     # Path.is_file would raise for a list that is too long to be a name.
     if os.path.isfile(given) or given.lower().endswith((".txt", ".csv")):  # noqa: PTH113
-        try:
-            entries = Path(given).expanduser().read_text(encoding="utf-8-sig").splitlines()
-        except UnicodeDecodeError:
-            raise InvalidInput(f"{given} is not UTF-8 text. Save it as UTF-8.") from None
+        entries = text_in(Path(given).expanduser()).splitlines()
     return [" ".join(entry.split()) for entry in entries if entry.strip()]
+
+
+def text_in(path: Path) -> str:
+    return decoded(path.read_bytes(), str(path))
+
+
+def decoded(content: bytes, name: str) -> str:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    # UTF-16 without its mark is valid UTF-8, with a NUL in every other place.
+    if "\0" in text:
+        raise InvalidInput(f"{name} is not UTF-8 text. Save it as UTF-8.")
+    return text
 
 
 def _read(config: Path | None) -> dict[str, Any]:
@@ -93,9 +123,7 @@ def _read(config: Path | None) -> dict[str, Any]:
 
     try:
         # Every value stays text, so that `language: no` is Norwegian; the setting's type decides how it is read.
-        values = yaml.load(config.read_text(encoding="utf-8-sig").expandtabs(2), yaml.BaseLoader) or {}
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{config} is not UTF-8 text. Save it as UTF-8.") from None
+        values = yaml.load(text_in(config).expandtabs(2), yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise InvalidInput(f"{config} is not valid YAML or JSON: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):

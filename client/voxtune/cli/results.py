@@ -1,28 +1,25 @@
-"""Writes what models make: WAV files and text."""
+"""Tells of what models make: sound files and text."""
 
-import wave
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from voxtune import durable
-from voxtune.errors import InvalidInput
+from voxtune.audio_files import Written
+from voxtune.cli.session import Session
 from voxtune.subtitles import UNSPACED_LANGUAGES
-from voxtune.v1.models_pb2 import AudioChunk, TranscriptSegment
+from voxtune.v1.models_pb2 import TranscriptSegment
 
 
-def write_wav(chunks: Iterable[AudioChunk], target: Path) -> tuple[float, int]:
-    """Returns its seconds and rate. An earlier file stays as it is unless the new one is complete."""
-    stream = iter(chunks)
-    if (first := next(stream, None)) is None:
-        raise InvalidInput("The model made no audio. Check that the input has something to say or convert.")
-    durable.make_folder(target.parent)
-    with durable.writing(target) as file, wave.open(file, "wb") as output:
-        output.setparams((1, 2, first.sample_rate, 0, "NONE", ""))
-        output.writeframes(first.pcm)
-        for chunk in stream:
-            output.writeframes(chunk.pcm)
-        seconds = output.getnframes() / first.sample_rate
-    return seconds, first.sample_rate
+def audio_facts(path: Path, written: Written) -> dict[str, Any]:
+    return {"file": str(path), **written._asdict()}
+
+
+def audio_line(path: Path, written: Written) -> str:
+    return f"Wrote {path}: {written.seconds:.1f} s at {written.sample_rate / 1000:g} kHz."
+
+
+def report_audio(session: Session, path: Path, written: Written) -> None:
+    session.result(audio_facts(path, written), [audio_line(path, written)])
 
 
 def joined(segments: Sequence[TranscriptSegment]) -> str:

@@ -1,5 +1,6 @@
 """What one command has at hand: a client, a place for progress, and a place for its result."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -15,7 +16,7 @@ from voxtune.cli.display import Display, plain_console
 from voxtune.cli.text import printable
 from voxtune.client import Client, is_id
 from voxtune.collecting import name_of
-from voxtune.errors import InvalidInput
+from voxtune.errors import InvalidInput, NotFound
 from voxtune.local.services import require_service
 
 
@@ -73,7 +74,7 @@ class Session:
         return name and self.model(name, self.transcribing_service)
 
     def model(self, name: str, trainer: str = "") -> str:
-        """An id or a base's name as it is; a path is imported first."""
+        """An id or a base's name as it is; a path is imported first; and anything else is a model's name."""
         if not name or is_id(name, "model-"):
             return name
         bases = self.client.list_bases(trainer)
@@ -81,9 +82,11 @@ class Session:
             return name.rpartition("/")[2] if trainer else name
         if (path := Path(name).expanduser()).exists():
             return self.client.import_model(path, trainer=trainer, name=name_of(path), reuse=True).id
+        with contextlib.suppress(NotFound):
+            return self.client.get_model(name).id
         known = f"Use one of: {', '.join(base.name for base in bases)}" if trainer else "See `voxtune models bases`"
         raise InvalidInput(
-            f"{name!r} is not a base{f' of {trainer}' if trainer else ''}, a model id or a path. {known}."
+            f"{name!r} is not a base{f' of {trainer}' if trainer else ''}, a model's id or name, or a path. {known}."
         )
 
 

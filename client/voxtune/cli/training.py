@@ -1,14 +1,16 @@
 """`voxtune train` and `voxtune plan`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from voxtune.cli import cleaning, options
 from voxtune.errors import InvalidInput
 
-DATA_HELP = "A folder, file or archive of recordings, or a dataset's id."
+if TYPE_CHECKING:
+    from voxtune.cli.session import Session
+
+DATA_HELP = "A folder, file or archive of recordings, or a dataset's id or name."
 PROBLEMS_SHOWN = 5
 CLEAN = "clean."
 
@@ -86,9 +88,9 @@ def train(
         )
     label_values = pairs(labels or [])
     check_writable(out)
-    _check_paths([*data, *(evaluation or [])])
 
     with options.session(as_json) as session:
+        _check_data(session, [*data, *(evaluation or [])])
         session.require_trainer(trainer)
         for variant, own in tried:
             own.base = session.model(variant.get("base", base), trainer)
@@ -154,19 +156,15 @@ def plan(
         placement=Placement(device=device, device_count=gpus, worker_count=workers),
         gpu=DescribedGpu(name=gpu, vram_gib=vram, capability=capability) if gpu or vram or capability else None,
     )
-    _check_paths(data or [])
     with options.session(as_json) as session:
+        _check_data(session, data or [])
         request.base = session.model(base, trainer)
         request.dataset_ids.extend(session.client.dataset_for(each).id for each in data or [])
         made = session.client.recommend_settings(request)
         session.result(made, describe.plan(made))
 
 
-def _check_paths(data: list[str]) -> None:
+def _check_data(session: "Session", data: list[str]) -> None:
     """A mistyped path should not cost the upload of those before it."""
-    from voxtune.client import SOURCE_PREFIX, is_id
-    from voxtune.collecting import existing
-
     for each in data:
-        if not is_id(each, "ds-") and not each.startswith(SOURCE_PREFIX):
-            existing(Path(each))
+        session.client.dataset_named(each)

@@ -100,8 +100,8 @@ class Stack:
                 if self._has_its_home():
                     self._folder.clear()
                 # The workers report their last checkpoints to the orchestrator, so it goes after them.
-                _stop(process for name, process in self._processes.items() if name not in SERVERS)
-                _stop(self._processes.values())
+                stop_processes(process for name, process in self._processes.items() if name not in SERVERS)
+                stop_processes(self._processes.values())
 
     def _start(self, name: str) -> None:
         self._processes[name] = subprocess.Popen(
@@ -122,7 +122,7 @@ class Stack:
                 try:
                     workers = connection.call(connection.hardware.ListDevices, ListDevicesRequest(), seconds=1).workers
                     waiting_for, cause = waiting_for - {worker.service for worker in workers}, ""
-                    if GATEWAY in waiting_for and _is_listening(self._processes[GATEWAY].pid):
+                    if GATEWAY in waiting_for and is_listening(self._processes[GATEWAY].pid):
                         waiting_for.remove(GATEWAY)
                 except Unavailable as error:
                     cause = str(error)
@@ -135,7 +135,7 @@ class Stack:
                 raise Unavailable(f"The database in {self._folder.home} was deleted or replaced, so the stack stops.")
             for name, process in self._processes.items():
                 if process.poll() is not None:
-                    _stop([process])
+                    stop_processes([process])
                     self._start(name)
             # A full disk must not end the stack.
             with contextlib.suppress(OSError):
@@ -185,7 +185,7 @@ def _free_addresses(ports: Sequence[int]) -> list[str]:
         return [f"127.0.0.1:{port or each.getsockname()[1]}" for port, each in zip(ports, sockets, strict=True)]
 
 
-def _is_listening(pid: int) -> bool:
+def is_listening(pid: int) -> bool:
     """Asking its port would not tell it from another program that has taken that."""
     import psutil
 
@@ -194,7 +194,7 @@ def _is_listening(pid: int) -> bool:
     return False
 
 
-def _stop(processes: Iterable[subprocess.Popen[bytes]]) -> None:
+def stop_processes(processes: Iterable[subprocess.Popen[bytes]]) -> None:
     asked = list(processes)
     for process in asked:
         assert process.stdin

@@ -2,13 +2,14 @@
 
 import contextlib
 import hashlib
+import tempfile
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from voxtune import durable
-from voxtune.cards import CARD, SPARE_NAME, is_card, name_for_card
+from voxtune.cards import CARD, SPARE_NAME, is_card, is_report, name_for_card
 from voxtune.connection import Connection
 from voxtune.errors import Damaged, Unavailable, VoxtuneError
 from voxtune.files import CHUNK_BYTES, inside
@@ -37,6 +38,21 @@ class Downloads:
             hashes = {names[file.path]: file.sha256 for file in stage.files}
             cards = [name for name in (CARD, SPARE_NAME) if is_card(folder / name)]
             return move_in(folder, staged, hashes, self.on_notice, replace=cards, model_id=model_id)
+
+    @contextlib.contextmanager
+    def model_to_share(self, model_id: str, beside: Path, with_report: bool) -> Iterator[Path]:
+        """A folder of its files, for the length of the block."""
+        request = DownloadModelRequest(id=model_id, without_report=not with_report)
+        durable.make_folder(beside)
+        with (
+            tempfile.TemporaryDirectory(prefix=".sharing-", dir=beside) as scratch,
+            self._staged(self.connection.models.DownloadModel, request, folder := Path(scratch), model_id) as stage,
+        ):
+            for path, source in stage.paths.items():
+                # A server of release 0.1.0 sends the report in any case.
+                if with_report or not is_report(path):
+                    source.replace(inside(folder / "model", path))
+            yield folder / "model"
 
     def dataset(self, dataset_id: str, folder: Path) -> list[Path]:
         """To an empty folder. The files are there to be edited, so from now on they are the user's."""

@@ -270,3 +270,25 @@ class FlagCount(_message.Message):
     kept: int
     dropped: int
     def __init__(self, kind: _Optional[_Union[ClipFlagKind, str]] = ..., kept: _Optional[int] = ..., dropped: _Optional[int] = ...) -> None: ...
+
+class ClipFilter(_message.Message):
+    __slots__ = ("search", "speaker", "flag", "flagged", "without_text", "machine_transcribed", "after_clip_id", "with_dropped", "doubtful_first")
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    FLAG_FIELD_NUMBER: _ClassVar[int]
+    FLAGGED_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_TEXT_FIELD_NUMBER: _ClassVar[int]
+    MACHINE_TRANSCRIBED_FIELD_NUMBER: _ClassVar[int]
+    AFTER_CLIP_ID_FIELD_NUMBER: _ClassVar[int]
+    WITH_DROPPED_FIELD_NUMBER: _ClassVar[int]
+    DOUBTFUL_FIRST_FIELD_NUMBER: _ClassVar[int]
+    search: str
+    speaker: str
+    flag: ClipFlagKind
+    flagged: bool
+    without_text: bool
+    machine_transcribed: bool
+    after_clip_id: str
+    with_dropped: bool
+    doubtful_first: bool
+    def __init__(self, search: _Optional[str] = ..., speaker: _Optional[str] = ..., flag: _Optional[_Union[ClipFlagKind, str]] = ..., flagged: bool = ..., without_text: bool = ..., machine_transcribed: bool = ..., after_clip_id: _Optional[str] = ..., with_dropped: bool = ..., doubtful_first: bool = ...) -> None: ...

@@ -275,24 +275,30 @@ class ListDatasetsResponse(_message.Message):
     def __init__(self, datasets: _Optional[_Iterable[_Union[Dataset, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class ListClipsRequest(_message.Message):
-    __slots__ = ("dataset_id", "page_size", "page_token", "dropped")
+    __slots__ = ("dataset_id", "page_size", "page_token", "dropped", "filter")
     DATASET_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
     dataset_id: str
     page_size: int
     page_token: str
     dropped: bool
-    def __init__(self, dataset_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., dropped: bool = ...) -> None: ...
+    filter: _clips_pb2.ClipFilter
+    def __init__(self, dataset_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., dropped: bool = ..., filter: _Optional[_Union[_clips_pb2.ClipFilter, _Mapping]] = ...) -> None: ...
 
 class ListClipsResponse(_message.Message):
-    __slots__ = ("clips", "next_page_token")
+    __slots__ = ("clips", "next_page_token", "total", "previous_page_token")
     CLIPS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     clips: _containers.RepeatedCompositeFieldContainer[_clips_pb2.Clip]
     next_page_token: str
-    def __init__(self, clips: _Optional[_Iterable[_Union[_clips_pb2.Clip, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    total: int
+    previous_page_token: str
+    def __init__(self, clips: _Optional[_Iterable[_Union[_clips_pb2.Clip, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., total: _Optional[int] = ..., previous_page_token: _Optional[str] = ...) -> None: ...
 
 class ListProblemsRequest(_message.Message):
     __slots__ = ("dataset_id", "page_size", "page_token")

@@ -378,12 +378,57 @@ class WatchJobRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., after_sequence: _Optional[int] = ...) -> None: ...
 
 class ReadJobLogsRequest(_message.Message):
-    __slots__ = ("id", "follow")
+    __slots__ = ("id", "follow", "last_lines")
     ID_FIELD_NUMBER: _ClassVar[int]
     FOLLOW_FIELD_NUMBER: _ClassVar[int]
+    LAST_LINES_FIELD_NUMBER: _ClassVar[int]
     id: str
     follow: bool
-    def __init__(self, id: _Optional[str] = ..., follow: bool = ...) -> None: ...
+    last_lines: int
+    def __init__(self, id: _Optional[str] = ..., follow: bool = ..., last_lines: _Optional[int] = ...) -> None: ...
+
+class GetJobHistoryRequest(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class JobHistory(_message.Message):
+    __slots__ = ("stages", "notices", "seconds_left")
+    class StagesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: StageCurves
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[StageCurves, _Mapping]] = ...) -> None: ...
+    STAGES_FIELD_NUMBER: _ClassVar[int]
+    NOTICES_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_LEFT_FIELD_NUMBER: _ClassVar[int]
+    stages: _containers.MessageMap[str, StageCurves]
+    notices: _containers.RepeatedScalarFieldContainer[str]
+    seconds_left: float
+    def __init__(self, stages: _Optional[_Mapping[str, StageCurves]] = ..., notices: _Optional[_Iterable[str]] = ..., seconds_left: _Optional[float] = ...) -> None: ...
+
+class StageCurves(_message.Message):
+    __slots__ = ("steps", "evaluations", "readings")
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    EVALUATIONS_FIELD_NUMBER: _ClassVar[int]
+    READINGS_FIELD_NUMBER: _ClassVar[int]
+    steps: _containers.RepeatedCompositeFieldContainer[StepReport]
+    evaluations: _containers.RepeatedCompositeFieldContainer[Evaluation]
+    readings: _containers.RepeatedCompositeFieldContainer[SampleReading]
+    def __init__(self, steps: _Optional[_Iterable[_Union[StepReport, _Mapping]]] = ..., evaluations: _Optional[_Iterable[_Union[Evaluation, _Mapping]]] = ..., readings: _Optional[_Iterable[_Union[SampleReading, _Mapping]]] = ...) -> None: ...
+
+class SampleReading(_message.Message):
+    __slots__ = ("text", "base", "tuned")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    TUNED_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    base: _containers.RepeatedCompositeFieldContainer[_models_pb2.Confusion]
+    tuned: _containers.RepeatedCompositeFieldContainer[_models_pb2.Confusion]
+    def __init__(self, text: _Optional[str] = ..., base: _Optional[_Iterable[_Union[_models_pb2.Confusion, _Mapping]]] = ..., tuned: _Optional[_Iterable[_Union[_models_pb2.Confusion, _Mapping]]] = ...) -> None: ...
 
 class CancelJobRequest(_message.Message):
     __slots__ = ("id",)
@@ -448,14 +493,16 @@ class DownloadReportRequest(_message.Message):
     def __init__(self, job_id: _Optional[str] = ...) -> None: ...
 
 class ListArtifactsRequest(_message.Message):
-    __slots__ = ("job_id", "page_size", "page_token")
+    __slots__ = ("job_id", "page_size", "page_token", "path_prefix")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    PATH_PREFIX_FIELD_NUMBER: _ClassVar[int]
     job_id: str
     page_size: int
     page_token: str
-    def __init__(self, job_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    path_prefix: str
+    def __init__(self, job_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., path_prefix: _Optional[str] = ...) -> None: ...
 
 class ListArtifactsResponse(_message.Message):
     __slots__ = ("artifacts", "next_page_token")

@@ -29,7 +29,7 @@ if _version_not_supported:
 
 
 class JobServiceStub(object):
-    """Fine-tunes models.
+    """Fine-tunes models. In every service, a request may give a job's, a dataset's or a model's name in place of its id.
     """
 
     def __init__(self, channel):
@@ -62,6 +62,11 @@ class JobServiceStub(object):
                 '/voxtune.v1.JobService/WatchJob',
                 request_serializer=voxtune_dot_v1_dot_jobs__pb2.WatchJobRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_jobs__pb2.JobEvent.FromString,
+                _registered_method=True)
+        self.GetJobHistory = channel.unary_unary(
+                '/voxtune.v1.JobService/GetJobHistory',
+                request_serializer=voxtune_dot_v1_dot_jobs__pb2.GetJobHistoryRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_jobs__pb2.JobHistory.FromString,
                 _registered_method=True)
         self.ReadJobLogs = channel.unary_stream(
                 '/voxtune.v1.JobService/ReadJobLogs',
@@ -116,7 +121,7 @@ class JobServiceStub(object):
 
 
 class JobServiceServicer(object):
-    """Fine-tunes models.
+    """Fine-tunes models. In every service, a request may give a job's, a dataset's or a model's name in place of its id.
     """
 
     def PlanJob(self, request, context):
@@ -149,6 +154,13 @@ class JobServiceServicer(object):
 
     def WatchJob(self, request, context):
         """Replays a job's events from a sequence number, then follows them until the job has ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetJobHistory(self, request, context):
+        """Returns a job's curves and notices so far, in a size that does not grow with its length.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -254,6 +266,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     request_deserializer=voxtune_dot_v1_dot_jobs__pb2.WatchJobRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_jobs__pb2.JobEvent.SerializeToString,
             ),
+            'GetJobHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetJobHistory,
+                    request_deserializer=voxtune_dot_v1_dot_jobs__pb2.GetJobHistoryRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_jobs__pb2.JobHistory.SerializeToString,
+            ),
             'ReadJobLogs': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadJobLogs,
                     request_deserializer=voxtune_dot_v1_dot_jobs__pb2.ReadJobLogsRequest.FromString,
@@ -313,7 +330,7 @@ def add_JobServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class JobService(object):
-    """Fine-tunes models.
+    """Fine-tunes models. In every service, a request may give a job's, a dataset's or a model's name in place of its id.
     """
 
     @staticmethod
@@ -441,6 +458,33 @@ class JobService(object):
             '/voxtune.v1.JobService/WatchJob',
             voxtune_dot_v1_dot_jobs__pb2.WatchJobRequest.SerializeToString,
             voxtune_dot_v1_dot_jobs__pb2.JobEvent.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetJobHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.JobService/GetJobHistory',
+            voxtune_dot_v1_dot_jobs__pb2.GetJobHistoryRequest.SerializeToString,
+            voxtune_dot_v1_dot_jobs__pb2.JobHistory.FromString,
             options,
             channel_credentials,
             insecure,

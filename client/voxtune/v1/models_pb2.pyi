@@ -31,7 +31,7 @@ MODEL_USE_CONVERT: ModelUse
 MODEL_USE_TRANSCRIBE: ModelUse
 
 class Base(_message.Message):
-    __slots__ = ("trainer", "name", "description", "license", "is_default", "use", "is_default_transcriber")
+    __slots__ = ("trainer", "name", "description", "license", "is_default", "use", "is_default_transcriber", "repository")
     TRAINER_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +39,7 @@ class Base(_message.Message):
     IS_DEFAULT_FIELD_NUMBER: _ClassVar[int]
     USE_FIELD_NUMBER: _ClassVar[int]
     IS_DEFAULT_TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
+    REPOSITORY_FIELD_NUMBER: _ClassVar[int]
     trainer: str
     name: str
     description: str
@@ -46,10 +47,11 @@ class Base(_message.Message):
     is_default: bool
     use: ModelUse
     is_default_transcriber: bool
-    def __init__(self, trainer: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., license: _Optional[str] = ..., is_default: bool = ..., use: _Optional[_Union[ModelUse, str]] = ..., is_default_transcriber: bool = ...) -> None: ...
+    repository: str
+    def __init__(self, trainer: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., license: _Optional[str] = ..., is_default: bool = ..., use: _Optional[_Union[ModelUse, str]] = ..., is_default_transcriber: bool = ..., repository: _Optional[str] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("id", "name", "labels", "create_time", "trainer", "version", "sample_rate", "details", "traits", "license", "files", "job_id", "steps")
+    __slots__ = ("id", "name", "labels", "create_time", "trainer", "version", "sample_rate", "details", "traits", "license", "files", "job_id", "steps", "styles")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +86,7 @@ class Model(_message.Message):
     FILES_FIELD_NUMBER: _ClassVar[int]
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    STYLES_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     labels: _containers.ScalarMap[str, str]
@@ -97,7 +100,69 @@ class Model(_message.Message):
     files: _containers.RepeatedCompositeFieldContainer[_common_pb2.File]
     job_id: str
     steps: _containers.ScalarMap[str, int]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., trainer: _Optional[str] = ..., version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., details: _Optional[_Mapping[str, str]] = ..., traits: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., license: _Optional[str] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., job_id: _Optional[str] = ..., steps: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    styles: _containers.RepeatedCompositeFieldContainer[Style]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., trainer: _Optional[str] = ..., version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., details: _Optional[_Mapping[str, str]] = ..., traits: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., license: _Optional[str] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., job_id: _Optional[str] = ..., steps: _Optional[_Mapping[str, int]] = ..., styles: _Optional[_Iterable[_Union[Style, _Mapping]]] = ...) -> None: ...
+
+class Style(_message.Message):
+    __slots__ = ("name", "text", "seconds")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    text: str
+    seconds: float
+    def __init__(self, name: _Optional[str] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ...) -> None: ...
+
+class SetStyleRequest(_message.Message):
+    __slots__ = ("model", "name", "audio_sha256", "text")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    name: str
+    audio_sha256: str
+    text: str
+    def __init__(self, model: _Optional[str] = ..., name: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class DeleteStyleRequest(_message.Message):
+    __slots__ = ("model", "name")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    name: str
+    def __init__(self, model: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class BlendModelsRequest(_message.Message):
+    __slots__ = ("request_id", "name", "labels", "first_model", "second_model", "ratio")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_MODEL_FIELD_NUMBER: _ClassVar[int]
+    SECOND_MODEL_FIELD_NUMBER: _ClassVar[int]
+    RATIO_FIELD_NUMBER: _ClassVar[int]
+    request_id: str
+    name: str
+    labels: _containers.ScalarMap[str, str]
+    first_model: str
+    second_model: str
+    ratio: float
+    def __init__(self, request_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., first_model: _Optional[str] = ..., second_model: _Optional[str] = ..., ratio: _Optional[float] = ...) -> None: ...
+
+class BlendModelsResponse(_message.Message):
+    __slots__ = ("model", "notices")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    NOTICES_FIELD_NUMBER: _ClassVar[int]
+    model: Model
+    notices: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ..., notices: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListBasesRequest(_message.Message):
     __slots__ = ("trainer",)
@@ -182,12 +247,14 @@ class ImportModelRequest(_message.Message):
     def __init__(self, request_id: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., files: _Optional[_Iterable[_Union[_common_pb2.File, _Mapping]]] = ..., trainer: _Optional[str] = ...) -> None: ...
 
 class DownloadModelRequest(_message.Message):
-    __slots__ = ("id", "resume")
+    __slots__ = ("id", "resume", "without_report")
     ID_FIELD_NUMBER: _ClassVar[int]
     RESUME_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_REPORT_FIELD_NUMBER: _ClassVar[int]
     id: str
     resume: _common_pb2.DownloadPosition
-    def __init__(self, id: _Optional[str] = ..., resume: _Optional[_Union[_common_pb2.DownloadPosition, _Mapping]] = ...) -> None: ...
+    without_report: bool
+    def __init__(self, id: _Optional[str] = ..., resume: _Optional[_Union[_common_pb2.DownloadPosition, _Mapping]] = ..., without_report: bool = ...) -> None: ...
 
 class DeleteModelRequest(_message.Message):
     __slots__ = ("id",)
@@ -317,7 +384,7 @@ class EvaluateModelResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[_common_pb2.Progress, _Mapping]] = ..., notice: _Optional[str] = ..., scores: _Optional[_Mapping[str, float]] = ..., clips: _Optional[_Iterable[_Union[ClipResult, _Mapping]]] = ..., confusions: _Optional[_Iterable[_Union[Confusion, _Mapping]]] = ..., terms: _Optional[_Iterable[_Union[TermRecall, _Mapping]]] = ...) -> None: ...
 
 class SynthesizeRequest(_message.Message):
-    __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits", "device")
+    __slots__ = ("model", "text", "voice_sha256", "voice_text", "language", "speed", "seed", "f5", "sovits", "device", "style", "sample_rate")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     VOICE_SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -328,6 +395,8 @@ class SynthesizeRequest(_message.Message):
     F5_FIELD_NUMBER: _ClassVar[int]
     SOVITS_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    STYLE_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_RATE_FIELD_NUMBER: _ClassVar[int]
     model: str
     text: str
     voice_sha256: str
@@ -338,32 +407,82 @@ class SynthesizeRequest(_message.Message):
     f5: _f5_pb2.F5SynthesisOptions
     sovits: _sovits_pb2.SovitsSynthesisOptions
     device: str
-    def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ..., device: _Optional[str] = ...) -> None: ...
+    style: str
+    sample_rate: int
+    def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ..., device: _Optional[str] = ..., style: _Optional[str] = ..., sample_rate: _Optional[int] = ...) -> None: ...
+
+class NarrateRequest(_message.Message):
+    __slots__ = ("script", "speech", "plain", "check", "transcriber", "skip_pieces")
+    SCRIPT_FIELD_NUMBER: _ClassVar[int]
+    SPEECH_FIELD_NUMBER: _ClassVar[int]
+    PLAIN_FIELD_NUMBER: _ClassVar[int]
+    CHECK_FIELD_NUMBER: _ClassVar[int]
+    TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
+    SKIP_PIECES_FIELD_NUMBER: _ClassVar[int]
+    script: str
+    speech: SynthesizeRequest
+    plain: bool
+    check: bool
+    transcriber: str
+    skip_pieces: int
+    def __init__(self, script: _Optional[str] = ..., speech: _Optional[_Union[SynthesizeRequest, _Mapping]] = ..., plain: bool = ..., check: bool = ..., transcriber: _Optional[str] = ..., skip_pieces: _Optional[int] = ...) -> None: ...
+
+class NarratedPiece(_message.Message):
+    __slots__ = ("number", "piece_count", "text", "line", "pause_seconds", "seconds", "takes")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    PIECE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TAKES_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    piece_count: int
+    text: str
+    line: int
+    pause_seconds: float
+    seconds: float
+    takes: int
+    def __init__(self, number: _Optional[int] = ..., piece_count: _Optional[int] = ..., text: _Optional[str] = ..., line: _Optional[int] = ..., pause_seconds: _Optional[float] = ..., seconds: _Optional[float] = ..., takes: _Optional[int] = ...) -> None: ...
+
+class NarrateResponse(_message.Message):
+    __slots__ = ("audio", "piece", "notice")
+    AUDIO_FIELD_NUMBER: _ClassVar[int]
+    PIECE_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
+    audio: AudioChunk
+    piece: NarratedPiece
+    notice: str
+    def __init__(self, audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., piece: _Optional[_Union[NarratedPiece, _Mapping]] = ..., notice: _Optional[str] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "rvc", "device")
+    __slots__ = ("model", "audio_sha256", "rvc", "device", "song")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     RVC_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    SONG_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     rvc: _rvc_pb2.RvcConversionOptions
     device: str
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcConversionOptions, _Mapping]] = ..., device: _Optional[str] = ...) -> None: ...
+    song: bool
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., rvc: _Optional[_Union[_rvc_pb2.RvcConversionOptions, _Mapping]] = ..., device: _Optional[str] = ..., song: bool = ...) -> None: ...
 
 class AudioChunk(_message.Message):
-    __slots__ = ("pcm", "sample_rate", "notice")
+    __slots__ = ("pcm", "sample_rate", "notice", "stereo")
     PCM_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_RATE_FIELD_NUMBER: _ClassVar[int]
     NOTICE_FIELD_NUMBER: _ClassVar[int]
+    STEREO_FIELD_NUMBER: _ClassVar[int]
     pcm: bytes
     sample_rate: int
     notice: str
-    def __init__(self, pcm: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., notice: _Optional[str] = ...) -> None: ...
+    stereo: bool
+    def __init__(self, pcm: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., notice: _Optional[str] = ..., stereo: bool = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
-    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds", "device", "beam_size", "prompt", "hot_words", "word_times", "voice_activity")
+    __slots__ = ("model", "audio_sha256", "language", "max_segment_seconds", "device", "beam_size", "prompt", "hot_words", "word_times", "voice_activity", "expected_text")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     AUDIO_SHA256_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
@@ -374,6 +493,7 @@ class TranscribeRequest(_message.Message):
     HOT_WORDS_FIELD_NUMBER: _ClassVar[int]
     WORD_TIMES_FIELD_NUMBER: _ClassVar[int]
     VOICE_ACTIVITY_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_TEXT_FIELD_NUMBER: _ClassVar[int]
     model: str
     audio_sha256: str
     language: str
@@ -384,7 +504,8 @@ class TranscribeRequest(_message.Message):
     hot_words: _containers.RepeatedScalarFieldContainer[str]
     word_times: bool
     voice_activity: bool
-    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ..., device: _Optional[str] = ..., beam_size: _Optional[int] = ..., prompt: _Optional[str] = ..., hot_words: _Optional[_Iterable[str]] = ..., word_times: bool = ..., voice_activity: bool = ...) -> None: ...
+    expected_text: str
+    def __init__(self, model: _Optional[str] = ..., audio_sha256: _Optional[str] = ..., language: _Optional[str] = ..., max_segment_seconds: _Optional[float] = ..., device: _Optional[str] = ..., beam_size: _Optional[int] = ..., prompt: _Optional[str] = ..., hot_words: _Optional[_Iterable[str]] = ..., word_times: bool = ..., voice_activity: bool = ..., expected_text: _Optional[str] = ...) -> None: ...
 
 class Word(_message.Message):
     __slots__ = ("text", "start_seconds", "end_seconds", "confidence")
@@ -399,7 +520,7 @@ class Word(_message.Message):
     def __init__(self, text: _Optional[str] = ..., start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class TranscriptSegment(_message.Message):
-    __slots__ = ("start_seconds", "end_seconds", "text", "language", "notice", "confidence", "words")
+    __slots__ = ("start_seconds", "end_seconds", "text", "language", "notice", "confidence", "words", "differences")
     START_SECONDS_FIELD_NUMBER: _ClassVar[int]
     END_SECONDS_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -407,6 +528,7 @@ class TranscriptSegment(_message.Message):
     NOTICE_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
+    DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
     start_seconds: float
     end_seconds: float
     text: str
@@ -414,7 +536,8 @@ class TranscriptSegment(_message.Message):
     notice: str
     confidence: float
     words: _containers.RepeatedCompositeFieldContainer[Word]
-    def __init__(self, start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., language: _Optional[str] = ..., notice: _Optional[str] = ..., confidence: _Optional[float] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ...) -> None: ...
+    differences: _containers.RepeatedCompositeFieldContainer[Confusion]
+    def __init__(self, start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., language: _Optional[str] = ..., notice: _Optional[str] = ..., confidence: _Optional[float] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., differences: _Optional[_Iterable[_Union[Confusion, _Mapping]]] = ...) -> None: ...
 
 class UpdateModelRequest(_message.Message):
     __slots__ = ("id", "name", "labels", "remove_labels")

@@ -28,8 +28,8 @@ if _version_not_supported:
 
 
 class ModelServiceStub(object):
-    """Keeps models and runs them. Where a request has a `model`, it is a model id or the name of a base, which may be
-    given as "TRAINER/NAME". Audio is uploaded first, with DatasetService.UploadFile.
+    """Keeps models and runs them. Where a request has a `model`, it is a model's id or name, or the name of a base,
+    which may be given as "TRAINER/NAME". Audio is uploaded first, with DatasetService.UploadFile.
     """
 
     def __init__(self, channel):
@@ -63,6 +63,21 @@ class ModelServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_models__pb2.ImportModelRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_models__pb2.Model.FromString,
                 _registered_method=True)
+        self.BlendModels = channel.unary_unary(
+                '/voxtune.v1.ModelService/BlendModels',
+                request_serializer=voxtune_dot_v1_dot_models__pb2.BlendModelsRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_models__pb2.BlendModelsResponse.FromString,
+                _registered_method=True)
+        self.SetStyle = channel.unary_unary(
+                '/voxtune.v1.ModelService/SetStyle',
+                request_serializer=voxtune_dot_v1_dot_models__pb2.SetStyleRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_models__pb2.Model.FromString,
+                _registered_method=True)
+        self.DeleteStyle = channel.unary_unary(
+                '/voxtune.v1.ModelService/DeleteStyle',
+                request_serializer=voxtune_dot_v1_dot_models__pb2.DeleteStyleRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_models__pb2.Model.FromString,
+                _registered_method=True)
         self.DownloadModel = channel.unary_stream(
                 '/voxtune.v1.ModelService/DownloadModel',
                 request_serializer=voxtune_dot_v1_dot_models__pb2.DownloadModelRequest.SerializeToString,
@@ -93,6 +108,11 @@ class ModelServiceStub(object):
                 request_serializer=voxtune_dot_v1_dot_models__pb2.SynthesizeRequest.SerializeToString,
                 response_deserializer=voxtune_dot_v1_dot_models__pb2.AudioChunk.FromString,
                 _registered_method=True)
+        self.Narrate = channel.unary_stream(
+                '/voxtune.v1.ModelService/Narrate',
+                request_serializer=voxtune_dot_v1_dot_models__pb2.NarrateRequest.SerializeToString,
+                response_deserializer=voxtune_dot_v1_dot_models__pb2.NarrateResponse.FromString,
+                _registered_method=True)
         self.Convert = channel.unary_stream(
                 '/voxtune.v1.ModelService/Convert',
                 request_serializer=voxtune_dot_v1_dot_models__pb2.ConvertRequest.SerializeToString,
@@ -106,8 +126,8 @@ class ModelServiceStub(object):
 
 
 class ModelServiceServicer(object):
-    """Keeps models and runs them. Where a request has a `model`, it is a model id or the name of a base, which may be
-    given as "TRAINER/NAME". Audio is uploaded first, with DatasetService.UploadFile.
+    """Keeps models and runs them. Where a request has a `model`, it is a model's id or name, or the name of a base,
+    which may be given as "TRAINER/NAME". Audio is uploaded first, with DatasetService.UploadFile.
     """
 
     def ListBases(self, request, context):
@@ -139,14 +159,35 @@ class ModelServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ImportModel(self, request, context):
-        """Makes a model of uploaded files, to run or to train further.
+        """Makes a model of uploaded files, to run or to train further. A file whose name ends in ".zip" is unpacked.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BlendModels(self, request, context):
+        """Makes a model whose weights lie between those of two rvc models.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetStyle(self, request, context):
+        """Gives a model that speaks a named reference clip, or replaces the one of that name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteStyle(self, request, context):
+        """Removes such a clip.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DownloadModel(self, request, context):
-        """Downloads a model's files. Those of a job's model are followed by its card, "README.md", and "report.html".
+        """Downloads a model's files. Its styles follow and, for a job's model, its card, "README.md", and "report.html".
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -183,6 +224,13 @@ class ModelServiceServicer(object):
 
     def Synthesize(self, request, context):
         """Speaks a text with an f5 or sovits model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Narrate(self, request, context):
+        """Speaks a book or a script, sentence by sentence, in one voice or several.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -230,6 +278,21 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.ImportModelRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_models__pb2.Model.SerializeToString,
             ),
+            'BlendModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.BlendModels,
+                    request_deserializer=voxtune_dot_v1_dot_models__pb2.BlendModelsRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_models__pb2.BlendModelsResponse.SerializeToString,
+            ),
+            'SetStyle': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetStyle,
+                    request_deserializer=voxtune_dot_v1_dot_models__pb2.SetStyleRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_models__pb2.Model.SerializeToString,
+            ),
+            'DeleteStyle': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteStyle,
+                    request_deserializer=voxtune_dot_v1_dot_models__pb2.DeleteStyleRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_models__pb2.Model.SerializeToString,
+            ),
             'DownloadModel': grpc.unary_stream_rpc_method_handler(
                     servicer.DownloadModel,
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.DownloadModelRequest.FromString,
@@ -260,6 +323,11 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.SynthesizeRequest.FromString,
                     response_serializer=voxtune_dot_v1_dot_models__pb2.AudioChunk.SerializeToString,
             ),
+            'Narrate': grpc.unary_stream_rpc_method_handler(
+                    servicer.Narrate,
+                    request_deserializer=voxtune_dot_v1_dot_models__pb2.NarrateRequest.FromString,
+                    response_serializer=voxtune_dot_v1_dot_models__pb2.NarrateResponse.SerializeToString,
+            ),
             'Convert': grpc.unary_stream_rpc_method_handler(
                     servicer.Convert,
                     request_deserializer=voxtune_dot_v1_dot_models__pb2.ConvertRequest.FromString,
@@ -279,8 +347,8 @@ def add_ModelServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ModelService(object):
-    """Keeps models and runs them. Where a request has a `model`, it is a model id or the name of a base, which may be
-    given as "TRAINER/NAME". Audio is uploaded first, with DatasetService.UploadFile.
+    """Keeps models and runs them. Where a request has a `model`, it is a model's id or name, or the name of a base,
+    which may be given as "TRAINER/NAME". Audio is uploaded first, with DatasetService.UploadFile.
     """
 
     @staticmethod
@@ -407,6 +475,87 @@ class ModelService(object):
             target,
             '/voxtune.v1.ModelService/ImportModel',
             voxtune_dot_v1_dot_models__pb2.ImportModelRequest.SerializeToString,
+            voxtune_dot_v1_dot_models__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BlendModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.ModelService/BlendModels',
+            voxtune_dot_v1_dot_models__pb2.BlendModelsRequest.SerializeToString,
+            voxtune_dot_v1_dot_models__pb2.BlendModelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetStyle(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.ModelService/SetStyle',
+            voxtune_dot_v1_dot_models__pb2.SetStyleRequest.SerializeToString,
+            voxtune_dot_v1_dot_models__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteStyle(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.v1.ModelService/DeleteStyle',
+            voxtune_dot_v1_dot_models__pb2.DeleteStyleRequest.SerializeToString,
             voxtune_dot_v1_dot_models__pb2.Model.FromString,
             options,
             channel_credentials,
@@ -570,6 +719,33 @@ class ModelService(object):
             '/voxtune.v1.ModelService/Synthesize',
             voxtune_dot_v1_dot_models__pb2.SynthesizeRequest.SerializeToString,
             voxtune_dot_v1_dot_models__pb2.AudioChunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Narrate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/voxtune.v1.ModelService/Narrate',
+            voxtune_dot_v1_dot_models__pb2.NarrateRequest.SerializeToString,
+            voxtune_dot_v1_dot_models__pb2.NarrateResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,9 +46,13 @@ class Corpus:
         return zip(given, self.shards.flac_files(clip_named(self.by_id, clip.id) for clip in asked), strict=True)
 
     @cached_property
+    def every_clip(self) -> list[StoredClip]:
+        """The kept clips, and then the dropped ones."""
+        return [*self.stored_clips(), *self.stored_clips(dropped=True)]
+
+    @cached_property
     def by_id(self) -> dict[str, StoredClip]:
-        """The dropped clips too."""
-        return {stored.clip.id: stored for dropped in (False, True) for stored in self.stored_clips(0, dropped)}
+        return {stored.clip.id: stored for stored in self.every_clip}
 
 
 def clip_named(clips: Mapping[str, StoredClip], name: str) -> StoredClip:

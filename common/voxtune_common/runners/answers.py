@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import soxr
 
 from voxtune.errors import VoxtuneError
 from voxtune.files import CHUNK_BYTES
@@ -44,10 +45,22 @@ def conversion(blocks: Iterable[Audio | str], resume_from: int) -> Iterator[Infe
             yield from _chunks(Audio(unsent, block.rate), position)
 
 
+def at_rate(parts: Iterable[Audio | str], rate: int) -> Iterator[Audio | str]:
+    resampler = None
+    for part in parts:
+        if isinstance(part, str) or part.rate == rate:
+            yield part
+        else:
+            resampler = resampler or soxr.ResampleStream(part.rate, rate, 1)
+            yield Audio(resampler.resample_chunk(np.ascontiguousarray(part.samples, np.float32)), rate)
+    if resampler:
+        yield Audio(resampler.resample_chunk(np.zeros(0, np.float32), last=True), rate)
+
+
 def _chunks(audio: Audio, position: int) -> Iterator[InferResponse]:
     if not np.isfinite(audio.samples).all():
         raise VoxtuneError("The model gave samples that are not finite numbers. Its weights may be damaged.")
     pcm = np.rint(np.clip(audio.samples, -1, 1) * 32767).astype("<i2").tobytes()
     for start in range(0, len(pcm), CHUNK_BYTES):
-        chunk = AudioChunk(pcm=pcm[start : start + CHUNK_BYTES], sample_rate=audio.rate)
+        chunk = AudioChunk(pcm=pcm[start : start + CHUNK_BYTES], sample_rate=audio.rate, stereo=audio.samples.ndim == 2)
         yield InferResponse(audio=chunk, position=position if start + CHUNK_BYTES >= len(pcm) else 0)

@@ -3,7 +3,8 @@
 `load` is strict, since a job succeeds only if it accepts the export. Beside it, `inference.inspect(folder)` returns a
 `Model` with version, sample rate, licence, `traits` for its plan and `details` for display; None for another trainer's
 files; or raises InvalidInput for files of its own kind that it cannot use. Every call runs without gradients. A string
-among the audio is a notice for the user.
+among the audio is a notice for the user. A trainer may also have `inference.blend(first, second, ratio, folder)`, which
+writes a model to the folder and returns notices.
 
 A call that fails on a GPU is run again on the CPU, and what was sent is left out. So the number of a transcript's
 segments, of a speaker's pieces and of a conversion's samples must not depend on the device.
@@ -40,6 +41,14 @@ class Speaker(Protocol):
 @runtime_checkable
 class Converter(Protocol):
     def convert(self, recording: Path, request: ConvertRequest) -> Iterator[Audio | str]: ...
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """What the cleaner's `inference.load` returns."""
+
+    def split(self, song: Path, vocals: Path, backing: Path) -> list[str]:
+        """Writes the two files of `Stems`, and returns notices."""
 
 
 @runtime_checkable

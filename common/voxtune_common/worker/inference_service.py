@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from voxtune.errors import DoesNotFit, VoxtuneError, WrongState, error_for
 from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse, ReleaseDeviceRequest, ReleaseDeviceResponse
-from voxtune.internal.v1.inference_pb2_grpc import InferenceServiceServicer
+from voxtune.internal.v1.inference_pb2_grpc import InferenceServiceServicer, add_InferenceServiceServicer_to_server
 from voxtune.v1.common_pb2 import ErrorReason
 from voxtune.v1.hardware_pb2 import DEVICE_KIND_CPU
 from voxtune_common.hardware.machine import MIB
 from voxtune_common.serving.interceptor import Context
+from voxtune_common.serving.server import Server
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.trainer import Trainer
 from voxtune_common.worker import pipes
-from voxtune_common.worker.imports import inference_imports
+from voxtune_common.worker.imports import EVERY_CHILD, inference_imports
 from voxtune_common.worker.inference_processes import Call, InferenceProcesses
 from voxtune_common.worker.relay import Relay
+from voxtune_common.worker.service import WorkerServer
 from voxtune_common.worker.spool import Spool
 
 CALLS_AT_ONCE = 32
@@ -41,13 +43,15 @@ class Misfit(NamedTuple):
 
 
 class Inference(InferenceServiceServicer):
-    def __init__(self, trainer: Trainer, processes: InferenceProcesses) -> None:
+    def __init__(self, trainer: Trainer | None, processes: InferenceProcesses) -> None:
+        """The cleaner has no trainer."""
         self._trainer, self._processes = trainer, processes
         self._turns = turns_by_project(CALLS_AT_ONCE)
         self._misfits: dict[tuple[str, str], Misfit] = {}
 
     async def Infer(self, request: InferRequest, context: Context) -> AsyncIterator[InferResponse]:
-        if request.inspect and not self._trainer.may_own([each.file.path for each in request.source.files]):
+        paths = [each.file.path for each in request.source.files]
+        if request.inspect and not (self._trainer and self._trainer.may_own(paths)):
             return
         async with self._turns[request.project]:
             with tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY_BYTES) as file:
@@ -86,7 +90,7 @@ class Inference(InferenceServiceServicer):
         relay.say(f"{cause}, so {'the rest' if request.resume_from else 'this'} runs on the CPU. {detail}".strip())
 
     async def _try(self, request: InferRequest, relay: Relay) -> None:
-        imports = inference_imports(self._trainer, request)
+        imports = inference_imports(self._trainer, request) if self._trainer else list(EVERY_CHILD)
         call = Call(request.project, request.device, request.device_is_named, request.reserved_at, imports)
         async with self._processes.borrow(call) as process:
             child, is_sound = process.child, False
@@ -131,6 +135,14 @@ class Inference(InferenceServiceServicer):
         self._misfits = {key: each for key, each in self._misfits.items() if each.until > time.monotonic()}
         misfit = self._misfits.get(_model_on_device(request))
         return misfit is not None and request.device.free_bytes < misfit.free_bytes + MISFIT_BYTES
+
+
+async def serve_with_inference(server: Server, worker: WorkerServer, trainer: Trainer | None) -> None:
+    processes = InferenceProcesses(worker, server.config)
+    name = "voxtune.internal.v1.InferenceService"
+    server.add(Inference(trainer, processes), add_InferenceServiceServicer_to_server, name)
+    await worker.serve(processes.end_when_idle())
+    await processes.end_all()
 
 
 def _model_on_device(request: InferRequest) -> tuple[str, str]:

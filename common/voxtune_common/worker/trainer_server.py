@@ -2,13 +2,11 @@
 
 from functools import partial
 
-from voxtune.internal.v1.inference_pb2_grpc import add_InferenceServiceServicer_to_server
 from voxtune.internal.v1.pulls_pb2_grpc import add_PullServiceServicer_to_server
 from voxtune_common.serving.server import Server, run_service
 from voxtune_common.trainer import load_trainer
 from voxtune_common.worker.imports import RUNNERS, attempt_imports
-from voxtune_common.worker.inference_processes import InferenceProcesses
-from voxtune_common.worker.inference_service import Inference
+from voxtune_common.worker.inference_service import serve_with_inference
 from voxtune_common.worker.pulls import Pulls
 from voxtune_common.worker.service import WorkerServer
 
@@ -17,11 +15,7 @@ def serve(name: str) -> None:
     async def main(server: Server) -> None:
         trainer = load_trainer(name)
         worker = WorkerServer(server, name, RUNNERS, partial(attempt_imports, trainer))
-        processes = InferenceProcesses(worker, server.config)
-        inference = Inference(trainer, processes)
-        server.add(inference, add_InferenceServiceServicer_to_server, "voxtune.internal.v1.InferenceService")
         server.add(Pulls(worker), add_PullServiceServicer_to_server, "voxtune.internal.v1.PullService")
-        await worker.serve(processes.end_when_idle())
-        await processes.end_all()
+        await serve_with_inference(server, worker, trainer)
 
     run_service(name, main)

@@ -19,6 +19,7 @@ from voxtune_common.corpus.tracks import end_of, track_of
 from voxtune_common.corpus.writer import ShardWriter
 from voxtune_common.storage.store import Store
 from voxtune_datasets.checks import SHORTEST_SECONDS
+from voxtune_datasets.clip_search import ABOUT_TEXT
 from voxtune_datasets.limits import LIMITS
 
 LONGEST_MERGED_GAP = 2.0
@@ -26,7 +27,6 @@ LONGEST_MERGED_GAP = 2.0
 ROUNDING_SECONDS = 0.011
 # Each edit of a speaker's or a flag's clips looks at every clip.
 MOST_WIDE_EDITS = 100
-ABOUT_TEXT = (clips_pb2.CLIP_FLAG_KIND_WRONG_TEXT, clips_pb2.CLIP_FLAG_KIND_NOT_IN_TEXT)
 ABOUT_SPEAKER = (clips_pb2.CLIP_FLAG_KIND_OTHER_SPEAKER, clips_pb2.CLIP_FLAG_KIND_UNCERTAIN_SPEAKER)
 # These only advise, so no clip was dropped for them.
 ADVICE = (clips_pb2.CLIP_FLAG_KIND_LOW_QUALITY, clips_pb2.CLIP_FLAG_KIND_MUSIC)

@@ -6,51 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO
 
-AUDIO_SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".w64",
-        ".rf64",
-        ".flac",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".au",
-        ".caf",
-        ".sph",
-        ".wv",
-        ".mp3",
-        ".mp2",
-        ".m4a",
-        ".m4b",
-        ".aac",
-        ".alac",
-        ".ac3",
-        ".amr",
-        ".wma",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".weba",
-        ".mka",
-        ".webm",
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".mkv",
-        ".avi",
-        ".flv",
-        ".wmv",
-        ".3gp",
-        ".mpg",
-        ".mpeg",
-        ".ts",
-        ".mts",
-        ".m2ts",
-        ".ogv",
-    ]
-)
+from voxtune.collecting import AUDIO_SUFFIXES
+
 JUNK_NAMES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
 JUNK_FOLDERS = frozenset({"__macosx", "@eadir", "$recycle.bin", ".git", ".cache", ".trashes", ".ipynb_checkpoints"})
 # Cover art, and what audio editors and players leave beside a recording.

@@ -40,10 +40,13 @@ def uploads_of(work: PrepareWork, store: Store) -> Iterator[StoredFile]:
 def listed_files(work: PrepareWork, store: Store, scratch: Path, problems: Problems) -> Iterator[InputFile]:
     if work.source_url:
         yield from _source_files(work.source_url, scratch, problems)
-    for upload in uploads_of(work, store):
-        file = upload.file
-        opener = partial(_open_upload, store.url, upload.key, file.sha256, scratch)
-        yield InputFile(file.path, file.size_bytes, file.sha256, opener)
+    yield from (uploaded_input(upload, store, scratch) for upload in uploads_of(work, store))
+
+
+def uploaded_input(upload: StoredFile, store: Store, scratch: Path) -> InputFile:
+    file = upload.file
+    opener = partial(_open_upload, store.url, upload.key, file.sha256, scratch)
+    return InputFile(file.path, file.size_bytes, file.sha256, opener)
 
 
 def _source_files(url: str, scratch: Path, problems: Problems) -> Iterator[InputFile]:

@@ -25,7 +25,7 @@ PUBLISHED = {
 }
 
 BASES = {
-    name: Base(name, description, terms, version=name, sample_rate=SAMPLE_RATE)
+    name: Base(name, description, terms, name, SAMPLE_RATE, PUBLISHED[name].repository if name in PUBLISHED else "")
     for name, description, terms in (
         ("F5TTS_v1_Base", "F5-TTS v1 for English and Chinese, 337M parameters", NON_COMMERCIAL),
         ("F5TTS_Base", "The first F5-TTS release, 337M parameters", NON_COMMERCIAL),

@@ -19,8 +19,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from voxtune.errors import VoxtuneError
 from voxtune_common.config import Config
 from voxtune_gateway import calls, downloads, uploads
+from voxtune_gateway.guard import Guard
 from voxtune_gateway.openai_api import models, speech, transcriptions
 from voxtune_gateway.refusals import refusal
+from voxtune_gateway.studio import routes as studio
+from voxtune_gateway.studio.visit import Visit
 from voxtune_gateway.upstream import Upstream
 
 REQUESTS = Counter("voxtune_http_requests", "HTTP requests that have ended.", ["route", "status"])
@@ -39,13 +42,14 @@ def application(config: Config) -> ASGIApp:
         *(route for module in (uploads, downloads, models, speech, transcriptions) for route in module.ROUTES),
         Route("/healthz", _health),
         Route("/openapi.json", _description),
+        *studio.ROUTES,
     ]
     app = Starlette(
-        routes=routes, exception_handlers={VoxtuneError: refusal, HTTPException: refusal, ClientDisconnect: _left}
+        routes=routes, exception_handlers={VoxtuneError: refusal, HTTPException: _unrouted, ClientDisconnect: _left}
     )
     app.state.upstream, app.state.config = upstream, config
     return CORSMiddleware(
-        Watched(app, config.stream_idle_seconds),
+        Watched(Guard(app, config, upstream), config.stream_idle_seconds),
         allow_origins=config.cors_origins,
         allow_methods=("GET", "HEAD", "POST", "PUT"),
         allow_headers=["*"],
@@ -98,6 +102,13 @@ async def _health(_: Request) -> Response:
 
 async def _description(_: Request) -> Response:
     return Response((files("voxtune_gateway") / "openapi.json").read_bytes(), media_type=calls.JSON)
+
+
+async def _unrouted(request: Request, error: Exception) -> Response:
+    is_lost = isinstance(error, HTTPException) and error.status_code == 404
+    if is_lost and "text/html" in request.headers.get("accept", ""):
+        return Visit(request).page("failed.html", 404, error="", passing=False)
+    return await refusal(request, error)
 
 
 async def _left(_: Request, __: Exception) -> Response:

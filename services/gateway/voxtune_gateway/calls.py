@@ -44,8 +44,12 @@ def from_json(data: bytes | bytearray, kind: Any) -> Any:
         raise InvalidInput(f"The body is not a valid {kind.DESCRIPTOR.name}. {str(error)[:1000]}") from None
 
 
+def as_json(message: Any) -> dict[str, Any]:
+    return json_format.MessageToDict(message)
+
+
 def to_json(message: Any) -> bytes:
-    return json.dumps(json_format.MessageToDict(message), ensure_ascii=False).encode()
+    return json.dumps(as_json(message), ensure_ascii=False).encode()
 
 
 class Call:

@@ -1,11 +1,13 @@
 """Downloads as plain bodies: one file, with ranges, or all as a tar archive."""
 
 import contextlib
+import io
 import mimetypes
 import posixpath
 import re
 import tarfile
 import time
+import zipfile
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,7 @@ from starlette.routing import Route
 
 from voxtune.errors import ConnectionLost, NotFound
 from voxtune.v1.common_pb2 import DownloadPosition, File, FileChunk
+from voxtune.v1.models_pb2 import DownloadModelRequest, GetModelRequest
 from voxtune_gateway.exchange import Streamed, caller_of, while_connected
 from voxtune_gateway.upstream import METHODS, Caller
 
@@ -89,6 +92,38 @@ class Download:
                 yield chunk.data
         yield padding + bytes(2 * tarfile.BLOCKSIZE)
 
+    async def zipped(self) -> AsyncGenerator[bytes]:
+        sink, member = Sink(), None
+        archive = zipfile.ZipFile(sink, "w")
+        async with contextlib.aclosing(self.chunks()) as chunks:
+            async for chunk in chunks:
+                if chunk.HasField("file"):
+                    if member:
+                        member.close()
+                    info = zipfile.ZipInfo(chunk.file.path, time.localtime()[:6])
+                    info.file_size = chunk.file.size_bytes
+                    member = archive.open(info, "w")
+                if member:
+                    member.write(chunk.data)
+                yield sink.taken()
+        if member:
+            member.close()
+        archive.close()
+        yield sink.taken()
+
+
+class Sink(io.RawIOBase):
+    def __init__(self) -> None:
+        self._written = bytearray()
+
+    def write(self, data: Any) -> int:
+        self._written += data
+        return len(data)
+
+    def taken(self) -> bytes:
+        taken, self._written = bytes(self._written), bytearray()
+        return taken
+
 
 def one_file(method: str, **fields: Any) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
@@ -97,7 +132,7 @@ def one_file(method: str, **fields: Any) -> Callable[[Request], Awaitable[Respon
         download = Download(await caller_of(request), method, METHODS[method].request(**given, **fields))
         first = await while_connected(request, anext(chunks := download.file(path)))
         file = first.file
-        headers = _attachment(posixpath.basename(file.path)) | {"ETag": f'"{file.sha256}"', "Accept-Ranges": "bytes"}
+        headers = attachment(posixpath.basename(file.path)) | {"ETag": f'"{file.sha256}"', "Accept-Ranges": "bytes"}
         wanted = _range(request, file)
         start, end = wanted or (0, file.size_bytes)
         headers["Content-Length"] = str(end - start)
@@ -116,12 +151,19 @@ def all_files(method: str) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
         download = Download(await caller_of(request), method, METHODS[method].request(**request.path_params))
         name = posixpath.basename(request.scope["path"])
-        return Streamed(download.archive(), "application/x-tar", headers=_attachment(name))
+        return Streamed(download.archive(), "application/x-tar", headers=attachment(name))
 
     return answer
 
 
-def _attachment(name: str) -> dict[str, str]:
+async def model_zip(request: Request) -> Response:
+    caller, shares_report = await caller_of(request), request.query_params.get("report") == "true"
+    model = await caller.call("GetModel", GetModelRequest(id=request.path_params["id"]))
+    download = Download(caller, "DownloadModel", DownloadModelRequest(id=model.id, without_report=not shares_report))
+    return Streamed(download.zipped(), "application/zip", headers=attachment(f"{model.name or model.id}.zip"))
+
+
+def attachment(name: str) -> dict[str, str]:
     # What a user has stored must never run as a page of this origin.
     return {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
@@ -143,6 +185,7 @@ def _range(request: Request, file: File) -> tuple[int, int] | None:
 
 
 ROUTES = [
+    Route("/files/models/{id}.zip", model_zip),
     Route("/files/models/{id}.tar", all_files("DownloadModel")),
     Route("/files/models/{id}/{path:path}", one_file("DownloadModel")),
     Route("/files/datasets/{id}.tar", all_files("ExportDataset")),

@@ -43,7 +43,7 @@ def connect_json(error: errors.VoxtuneError) -> dict[str, Any]:
 
 
 def openai_json(error: errors.VoxtuneError) -> dict[str, Any]:
-    kind = OPENAI_TYPES.get(_status(error), "invalid_request_error" if _status(error) < 500 else "server_error")
+    kind = OPENAI_TYPES.get(status_of(error), "invalid_request_error" if status_of(error) < 500 else "server_error")
     code = error.reason.removeprefix("ERROR_REASON_").lower()
     return {"error": {"message": str(error), "type": kind, "param": None, "code": code}}
 
@@ -55,7 +55,7 @@ async def refusal(request: Request, error: Exception) -> JSONResponse:
         status, headers = error.status_code, dict(error.headers or {})
     else:
         assert isinstance(error, errors.VoxtuneError)
-        known, status = error, _status(error)
+        known, status = error, status_of(error)
         headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     shape = openai_json if request.scope["path"].startswith("/v1/") else connect_json
     return JSONResponse(shape(known), status, headers)
@@ -67,7 +67,7 @@ def _code(error: errors.VoxtuneError) -> Code:
     return Code(CODES[error.reason].name.lower()) if error.reason in CODES else Code.INTERNAL
 
 
-def _status(error: errors.VoxtuneError) -> int:
+def status_of(error: errors.VoxtuneError) -> int:
     return 413 if isinstance(error, TooLarge) else STATUSES.get(_code(error), 500)
 
 

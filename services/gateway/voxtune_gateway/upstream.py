@@ -56,28 +56,29 @@ class Upstream:
         self.channel = peer_channel(config, config.orchestrator_address)
         # For streams of requests. If a write of grpc.aio meets the server's refusal, it hides that under INTERNAL.
         self.blocking_channel = blocking_peer_channel(config, config.orchestrator_address)
-        self._may_serve = is_loopback(config.http_listen) or config.allow_unauthenticated
+        self._may_go_without_keys = is_loopback(config.http_listen) or config.allow_unauthenticated
+        self._has_keys = False
 
     async def caller(self, authorization: str | None) -> "Caller":
-        if not self._may_serve:
-            await self._require_keys()
+        # An orchestrator on loopback may have no keys, and the gateway must not open it to the network.
+        if not (self._may_go_without_keys or await self.has_keys()):
+            raise PermissionDenied(
+                "The orchestrator has no keys, so anyone could use it. Set its VOXTUNE_API_KEYS, or set "
+                "VOXTUNE_ALLOW_UNAUTHENTICATED=1 for the gateway."
+            )
         scheme, _, key = (authorization or "").strip().partition(" ")
         request_id = structlog.contextvars.get_contextvars()["request_id"]
         return Caller(
             self, (*bearer(key.strip() if scheme.lower() == "bearer" else None), ("x-request-id", request_id))
         )
 
-    async def _require_keys(self) -> None:
-        """An orchestrator on loopback may have no keys, and the gateway must not open it to the network."""
+    async def has_keys(self) -> bool:
         try:
-            await Caller(self, ()).call("ListModels", models_pb2.ListModelsRequest(page_size=1))
+            if not self._has_keys:
+                await Caller(self, ()).call("ListModels", models_pb2.ListModelsRequest(page_size=1))
         except Unauthenticated:
-            self._may_serve = True
-        else:
-            raise PermissionDenied(
-                "The orchestrator has no keys, so anyone could use it. Set its VOXTUNE_API_KEYS, or set "
-                "VOXTUNE_ALLOW_UNAUTHENTICATED=1 for the gateway."
-            )
+            self._has_keys = True
+        return self._has_keys
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ class FleetServicer(fleet_pb2_grpc.FleetServiceServicer):
                     license=base.license,
                     is_default=base.name == trainer.default_base,
                     use=trainer.use,
+                    repository=base.repository,
                     is_default_transcriber=base.name == trainer.default_transcriber,
                 )
                 for trainer in trainers

@@ -21,6 +21,7 @@ from voxtune_orchestrator.api.datasets import Datasets
 from voxtune_orchestrator.api.hardware import Hardware
 from voxtune_orchestrator.api.jobs import Jobs
 from voxtune_orchestrator.api.models import Models
+from voxtune_orchestrator.api.names import WithNames
 from voxtune_orchestrator.api.storage import Storage
 from voxtune_orchestrator.api.usage import Usage
 from voxtune_orchestrator.backend import Backend
@@ -28,6 +29,7 @@ from voxtune_orchestrator.fleet import Fleet
 from voxtune_orchestrator.quotas import Quotas
 from voxtune_orchestrator.scheduler.reconciler import Reconciler
 from voxtune_orchestrator.state.database import Database, database_url
+from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL
 from voxtune_orchestrator.sweeper import Sweeper
 from voxtune_orchestrator.watchers import Watchers
 from voxtune_orchestrator.webhooks import WebhookSender
@@ -64,12 +66,20 @@ async def _main(server: Server) -> None:
     reconciler, quotas = Reconciler(database, fleet, config), Quotas(config, database, store)
     backend = Backend(config, database, store, fleet, reconciler, Watchers(database), quotas)
     attempts = Attempts(backend, server)
-    server.add(Datasets(backend), add_DatasetServiceServicer_to_server, "voxtune.v1.DatasetService")
-    server.add(Jobs(backend), add_JobServiceServicer_to_server, "voxtune.v1.JobService")
-    server.add(Models(backend), add_ModelServiceServicer_to_server, "voxtune.v1.ModelService")
-    server.add(Hardware(backend), add_HardwareServiceServicer_to_server, "voxtune.v1.HardwareService")
+    server.add(
+        WithNames(Datasets(backend), backend, DATASET),
+        add_DatasetServiceServicer_to_server,
+        "voxtune.v1.DatasetService",
+    )
+    server.add(WithNames(Jobs(backend), backend, JOB), add_JobServiceServicer_to_server, "voxtune.v1.JobService")
+    server.add(
+        WithNames(Models(backend), backend, MODEL), add_ModelServiceServicer_to_server, "voxtune.v1.ModelService"
+    )
+    server.add(
+        WithNames(Hardware(backend), backend), add_HardwareServiceServicer_to_server, "voxtune.v1.HardwareService"
+    )
     server.add(Usage(backend), add_UsageServiceServicer_to_server, "voxtune.v1.UsageService")
-    storage = Storage(backend, sweeper, on_workstation=server.on_loopback)
+    storage = WithNames(Storage(backend, sweeper, on_workstation=server.on_loopback), backend, DATASET, MODEL)
     server.add(storage, add_StorageServiceServicer_to_server, "voxtune.v1.StorageService")
     server.add(attempts, add_AttemptServiceServicer_to_server, "voxtune.internal.v1.AttemptService")
     async with server.serving(

@@ -62,7 +62,10 @@ STAGE2_SUPPORT = {
 }
 
 BASES = [
-    *(Base(each.value, files.description, LICENSE, each.value, each.sample_rate) for each, files in PUBLISHED.items()),
+    *(
+        Base(each.value, files.description, LICENSE, each.value, each.sample_rate, REPOSITORY)
+        for each, files in PUBLISHED.items()
+    ),
     Base(SMOKE, "Small and random, to try things out. `version` picks its architecture.", LICENSE, "v2", 32_000),
 ]
 

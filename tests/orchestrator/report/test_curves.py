@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from voxtune.v1.jobs_pb2 import Job, JobEvent, StageReport
-from voxtune_orchestrator.report import charts
+from voxtune_common.pages import charts
 from voxtune_orchestrator.report.history import history_of
 from voxtune_orchestrator.report.tensorboard_files import event_files
 
@@ -37,7 +37,7 @@ def test_tensorboard_reads_one_curve_through_a_lost_attempt(tmp_path):
 def test_any_losses_give_a_bounded_chart_within_its_frame(losses, repeats):
     events = [trained(step, loss) for step, loss in enumerate(losses * repeats, 1)]
     report = StageReport(deciding_set="calls", deciding_score="wer", baseline=scored(0, 0).evaluation)
-    main, _ = charts.stage_charts(Job(), report, history_of([scored(0, 0), *events]).stages["train"])
+    main, _ = charts.stage_charts(Job(), report, history_of([scored(0, 0), *events]).stages["train"].curves())
 
     assert len(main) == 1 + any(map(math.isfinite, losses))
     for chart in main:

@@ -19,6 +19,25 @@ class Echo:
         yield decode(recording)
 
 
+class Reader:
+    """Plays the recording of each text that its folder has, cut short at a seed of 0. Any other text is a tone, whose
+    level tells the model and the length of the voice's words."""
+
+    def __init__(self, folder):
+        self._folder, self._weights = folder, load_safetensors(folder / "reader.toy")
+
+    def synthesize(self, voice, request):
+        if "unsayable" in request.text and not Path(os.environ["VOXTUNE_HOME"], "sayable").exists():
+            raise InvalidInput("A toy cannot say that.")
+        for words in self._folder.glob("*.words"):
+            if words.read_text() == request.text:
+                audio = decode(words.with_suffix(".opus"))
+                yield Audio(audio.samples[: len(audio.samples) // (1 if request.seed else 2)], audio.rate)
+                return
+        rate, level = int(self._weights["rate"]), float(self._weights["level"]) + len(request.voice_text) / 1000
+        yield Audio(np.full(rate * len(request.text) // 20, level, np.float32), rate)
+
+
 class Troubled:
     """On a posing GPU, the trouble that a call names as its speaker or language strikes after two parts of the answer.
 
@@ -68,11 +87,14 @@ def _device_side_assert(operator):
 
 def inspect(folder):
     stages = [path.stem for path in folder.glob("*.toy") if load_safetensors(path)]
-    return Model(version=stages[0] if len(stages) == 1 else "both", sample_rate=8000) if stages else None
+    rate = int(load_safetensors(folder / "reader.toy")["rate"]) if "reader" in stages else 8000
+    return Model(version=stages[0] if len(stages) == 1 else "both", sample_rate=rate) if stages else None
 
 
 def load(source, device):
     names = [path.stem for path in source.folder.glob("*.toy")] if source.folder else []
+    if "reader" in names:
+        return Reader(source.folder)
     if "huge" in names and device.type == "cuda":
         torch.empty(TOO_MANY_BYTES, device=device)
     return Troubled(device) if {"troubled", "huge"} & set(names) else Echo()

@@ -28,27 +28,35 @@ from voxtune.v1 import clips_pb2 as voxtune_dot_v1_dot_clips__pb2
 from voxtune.v1 import common_pb2 as voxtune_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/corpus.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x19voxtune/v1/cleaning.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\"w\n\x10ReadClipsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x04 \x01(\x08\"4\n\x11ReadClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\"i\n\x13ReadProblemsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"=\n\x14ReadProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"x\n\x13\x45xportCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition\"\x92\x01\n\x14ReadClipAudioRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0f\n\x07\x63lip_id\x18\x02 \x01(\t\x12\x34\n\x08\x61ncestor\x18\x03 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\"}\n\x11\x45\x64itCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12#\n\x05\x65\x64its\x18\x02 \x03(\x0b\x32\x14.voxtune.v1.ClipEdit\x12\x0e\n\x06prefix\x18\x03 \x01(\t2\xd2\x03\n\rCorpusService\x12Z\n\tReadClips\x12%.voxtune.internal.v1.ReadClipsRequest\x1a&.voxtune.internal.v1.ReadClipsResponse\x12\x63\n\x0cReadProblems\x12(.voxtune.internal.v1.ReadProblemsRequest\x1a).voxtune.internal.v1.ReadProblemsResponse\x12Q\n\x0c\x45xportCorpus\x12(.voxtune.internal.v1.ExportCorpusRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12S\n\rReadClipAudio\x12).voxtune.internal.v1.ReadClipAudioRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12X\n\nEditCorpus\x12&.voxtune.internal.v1.EditCorpusRequest\x1a\".voxtune.internal.v1.StoredDatasetb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n voxtune/internal/v1/corpus.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x19voxtune/v1/cleaning.proto\x1a\x16voxtune/v1/clips.proto\x1a\x17voxtune/v1/common.proto\"\x9f\x01\n\x10ReadClipsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x0f\n\x07\x64ropped\x18\x04 \x01(\x08\x12&\n\x06\x66ilter\x18\x05 \x01(\x0b\x32\x16.voxtune.v1.ClipFilter\"R\n\x11ReadClipsResponse\x12\x1f\n\x05\x63lips\x18\x01 \x03(\x0b\x32\x10.voxtune.v1.Clip\x12\x12\n\x05total\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x08\n\x06_total\"i\n\x13ReadProblemsRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0e\n\x06offset\x18\x02 \x01(\x05\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\"=\n\x14ReadProblemsResponse\x12%\n\x08problems\x18\x01 \x03(\x0b\x32\x13.voxtune.v1.Problem\"x\n\x13\x45xportCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12,\n\x06resume\x18\x02 \x01(\x0b\x32\x1c.voxtune.v1.DownloadPosition\"\x92\x01\n\x14ReadClipAudioRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12\x0f\n\x07\x63lip_id\x18\x02 \x01(\t\x12\x34\n\x08\x61ncestor\x18\x03 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\"}\n\x11\x45\x64itCorpusRequest\x12\x33\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\".voxtune.internal.v1.StoredDataset\x12#\n\x05\x65\x64its\x18\x02 \x03(\x0b\x32\x14.voxtune.v1.ClipEdit\x12\x0e\n\x06prefix\x18\x03 \x01(\t\"X\n\x14UnpackArchiveRequest\x12\x30\n\x07\x61rchive\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0e\n\x06prefix\x18\x02 \x01(\t\"G\n\x15UnpackArchiveResponse\x12.\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\"T\n\x11StoreStyleRequest\x12\x32\n\trecording\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0b\n\x03key\x18\x02 \x01(\t\"S\n\x12StoreStyleResponse\x12,\n\x03wav\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\x32\x99\x05\n\rCorpusService\x12Z\n\tReadClips\x12%.voxtune.internal.v1.ReadClipsRequest\x1a&.voxtune.internal.v1.ReadClipsResponse\x12\x63\n\x0cReadProblems\x12(.voxtune.internal.v1.ReadProblemsRequest\x1a).voxtune.internal.v1.ReadProblemsResponse\x12Q\n\x0c\x45xportCorpus\x12(.voxtune.internal.v1.ExportCorpusRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12S\n\rReadClipAudio\x12).voxtune.internal.v1.ReadClipAudioRequest\x1a\x15.voxtune.v1.FileChunk0\x01\x12X\n\nEditCorpus\x12&.voxtune.internal.v1.EditCorpusRequest\x1a\".voxtune.internal.v1.StoredDataset\x12\x66\n\rUnpackArchive\x12).voxtune.internal.v1.UnpackArchiveRequest\x1a*.voxtune.internal.v1.UnpackArchiveResponse\x12]\n\nStoreStyle\x12&.voxtune.internal.v1.StoreStyleRequest\x1a\'.voxtune.internal.v1.StoreStyleResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voxtune.internal.v1.corpus_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_READCLIPSREQUEST']._serialized_start=167
-  _globals['_READCLIPSREQUEST']._serialized_end=286
-  _globals['_READCLIPSRESPONSE']._serialized_start=288
-  _globals['_READCLIPSRESPONSE']._serialized_end=340
-  _globals['_READPROBLEMSREQUEST']._serialized_start=342
-  _globals['_READPROBLEMSREQUEST']._serialized_end=447
-  _globals['_READPROBLEMSRESPONSE']._serialized_start=449
-  _globals['_READPROBLEMSRESPONSE']._serialized_end=510
-  _globals['_EXPORTCORPUSREQUEST']._serialized_start=512
-  _globals['_EXPORTCORPUSREQUEST']._serialized_end=632
-  _globals['_READCLIPAUDIOREQUEST']._serialized_start=635
-  _globals['_READCLIPAUDIOREQUEST']._serialized_end=781
-  _globals['_EDITCORPUSREQUEST']._serialized_start=783
-  _globals['_EDITCORPUSREQUEST']._serialized_end=908
-  _globals['_CORPUSSERVICE']._serialized_start=911
-  _globals['_CORPUSSERVICE']._serialized_end=1377
+  _globals['_READCLIPSREQUEST']._serialized_start=168
+  _globals['_READCLIPSREQUEST']._serialized_end=327
+  _globals['_READCLIPSRESPONSE']._serialized_start=329
+  _globals['_READCLIPSRESPONSE']._serialized_end=411
+  _globals['_READPROBLEMSREQUEST']._serialized_start=413
+  _globals['_READPROBLEMSREQUEST']._serialized_end=518
+  _globals['_READPROBLEMSRESPONSE']._serialized_start=520
+  _globals['_READPROBLEMSRESPONSE']._serialized_end=581
+  _globals['_EXPORTCORPUSREQUEST']._serialized_start=583
+  _globals['_EXPORTCORPUSREQUEST']._serialized_end=703
+  _globals['_READCLIPAUDIOREQUEST']._serialized_start=706
+  _globals['_READCLIPAUDIOREQUEST']._serialized_end=852
+  _globals['_EDITCORPUSREQUEST']._serialized_start=854
+  _globals['_EDITCORPUSREQUEST']._serialized_end=979
+  _globals['_UNPACKARCHIVEREQUEST']._serialized_start=981
+  _globals['_UNPACKARCHIVEREQUEST']._serialized_end=1069
+  _globals['_UNPACKARCHIVERESPONSE']._serialized_start=1071
+  _globals['_UNPACKARCHIVERESPONSE']._serialized_end=1142
+  _globals['_STORESTYLEREQUEST']._serialized_start=1144
+  _globals['_STORESTYLEREQUEST']._serialized_end=1228
+  _globals['_STORESTYLERESPONSE']._serialized_start=1230
+  _globals['_STORESTYLERESPONSE']._serialized_end=1313
+  _globals['_CORPUSSERVICE']._serialized_start=1316
+  _globals['_CORPUSSERVICE']._serialized_end=1981
 # @@protoc_insertion_point(module_scope)

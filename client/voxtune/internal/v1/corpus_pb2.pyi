@@ -11,22 +11,26 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ReadClipsRequest(_message.Message):
-    __slots__ = ("dataset", "offset", "count", "dropped")
+    __slots__ = ("dataset", "offset", "count", "dropped", "filter")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
     dataset: _stored_pb2.StoredDataset
     offset: int
     count: int
     dropped: bool
-    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., offset: _Optional[int] = ..., count: _Optional[int] = ..., dropped: bool = ...) -> None: ...
+    filter: _clips_pb2.ClipFilter
+    def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., offset: _Optional[int] = ..., count: _Optional[int] = ..., dropped: bool = ..., filter: _Optional[_Union[_clips_pb2.ClipFilter, _Mapping]] = ...) -> None: ...
 
 class ReadClipsResponse(_message.Message):
-    __slots__ = ("clips",)
+    __slots__ = ("clips", "total")
     CLIPS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
     clips: _containers.RepeatedCompositeFieldContainer[_clips_pb2.Clip]
-    def __init__(self, clips: _Optional[_Iterable[_Union[_clips_pb2.Clip, _Mapping]]] = ...) -> None: ...
+    total: int
+    def __init__(self, clips: _Optional[_Iterable[_Union[_clips_pb2.Clip, _Mapping]]] = ..., total: _Optional[int] = ...) -> None: ...
 
 class ReadProblemsRequest(_message.Message):
     __slots__ = ("dataset", "offset", "count")
@@ -71,3 +75,33 @@ class EditCorpusRequest(_message.Message):
     edits: _containers.RepeatedCompositeFieldContainer[_cleaning_pb2.ClipEdit]
     prefix: str
     def __init__(self, dataset: _Optional[_Union[_stored_pb2.StoredDataset, _Mapping]] = ..., edits: _Optional[_Iterable[_Union[_cleaning_pb2.ClipEdit, _Mapping]]] = ..., prefix: _Optional[str] = ...) -> None: ...
+
+class UnpackArchiveRequest(_message.Message):
+    __slots__ = ("archive", "prefix")
+    ARCHIVE_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    archive: _stored_pb2.StoredFile
+    prefix: str
+    def __init__(self, archive: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., prefix: _Optional[str] = ...) -> None: ...
+
+class UnpackArchiveResponse(_message.Message):
+    __slots__ = ("files",)
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    files: _containers.RepeatedCompositeFieldContainer[_stored_pb2.StoredFile]
+    def __init__(self, files: _Optional[_Iterable[_Union[_stored_pb2.StoredFile, _Mapping]]] = ...) -> None: ...
+
+class StoreStyleRequest(_message.Message):
+    __slots__ = ("recording", "key")
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    recording: _stored_pb2.StoredFile
+    key: str
+    def __init__(self, recording: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., key: _Optional[str] = ...) -> None: ...
+
+class StoreStyleResponse(_message.Message):
+    __slots__ = ("wav", "seconds")
+    WAV_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    wav: _stored_pb2.StoredFile
+    seconds: float
+    def __init__(self, wav: _Optional[_Union[_stored_pb2.StoredFile, _Mapping]] = ..., seconds: _Optional[float] = ...) -> None: ...

@@ -62,6 +62,16 @@ class CorpusServiceStub(object):
                 request_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.EditCorpusRequest.SerializeToString,
                 response_deserializer=voxtune_dot_internal_dot_v1_dot_stored__pb2.StoredDataset.FromString,
                 _registered_method=True)
+        self.UnpackArchive = channel.unary_unary(
+                '/voxtune.internal.v1.CorpusService/UnpackArchive',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.UnpackArchiveRequest.SerializeToString,
+                response_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.UnpackArchiveResponse.FromString,
+                _registered_method=True)
+        self.StoreStyle = channel.unary_unary(
+                '/voxtune.internal.v1.CorpusService/StoreStyle',
+                request_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.StoreStyleRequest.SerializeToString,
+                response_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.StoreStyleResponse.FromString,
+                _registered_method=True)
 
 
 class CorpusServiceServicer(object):
@@ -103,6 +113,20 @@ class CorpusServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UnpackArchive(self, request, context):
+        """Stores the members of an uploaded zip file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StoreStyle(self, request, context):
+        """Stores a recording as a style's WAV file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CorpusServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -130,6 +154,16 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     servicer.EditCorpus,
                     request_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.EditCorpusRequest.FromString,
                     response_serializer=voxtune_dot_internal_dot_v1_dot_stored__pb2.StoredDataset.SerializeToString,
+            ),
+            'UnpackArchive': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnpackArchive,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.UnpackArchiveRequest.FromString,
+                    response_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.UnpackArchiveResponse.SerializeToString,
+            ),
+            'StoreStyle': grpc.unary_unary_rpc_method_handler(
+                    servicer.StoreStyle,
+                    request_deserializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.StoreStyleRequest.FromString,
+                    response_serializer=voxtune_dot_internal_dot_v1_dot_corpus__pb2.StoreStyleResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -268,6 +302,60 @@ class CorpusService(object):
             '/voxtune.internal.v1.CorpusService/EditCorpus',
             voxtune_dot_internal_dot_v1_dot_corpus__pb2.EditCorpusRequest.SerializeToString,
             voxtune_dot_internal_dot_v1_dot_stored__pb2.StoredDataset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnpackArchive(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.CorpusService/UnpackArchive',
+            voxtune_dot_internal_dot_v1_dot_corpus__pb2.UnpackArchiveRequest.SerializeToString,
+            voxtune_dot_internal_dot_v1_dot_corpus__pb2.UnpackArchiveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StoreStyle(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voxtune.internal.v1.CorpusService/StoreStyle',
+            voxtune_dot_internal_dot_v1_dot_corpus__pb2.StoreStyleRequest.SerializeToString,
+            voxtune_dot_internal_dot_v1_dot_corpus__pb2.StoreStyleResponse.FromString,
             options,
             channel_credentials,
             insecure,

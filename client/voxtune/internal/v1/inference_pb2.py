@@ -28,7 +28,7 @@ from voxtune.v1 import hardware_pb2 as voxtune_dot_v1_dot_hardware__pb2
 from voxtune.v1 import models_pb2 as voxtune_dot_v1_dot_models__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#voxtune/internal/v1/inference.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x17voxtune/v1/common.proto\x1a\x19voxtune/v1/hardware.proto\x1a\x17voxtune/v1/models.proto\"\x9c\x03\n\x0cInferRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\"\n\x06\x64\x65vice\x18\x02 \x01(\x0b\x32\x12.voxtune.v1.Device\x12.\n\x05\x61udio\x18\x03 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x33\n\ntranscribe\x18\x04 \x01(\x0b\x32\x1d.voxtune.v1.TranscribeRequestH\x00\x12\x33\n\nsynthesize\x18\x05 \x01(\x0b\x32\x1d.voxtune.v1.SynthesizeRequestH\x00\x12-\n\x07\x63onvert\x18\x06 \x01(\x0b\x32\x1a.voxtune.v1.ConvertRequestH\x00\x12\x11\n\x07inspect\x18\x07 \x01(\x08H\x00\x12\x0f\n\x07project\x18\x08 \x01(\t\x12\x17\n\x0f\x64\x65vice_is_named\x18\t \x01(\x08\x12\x13\n\x0breserved_at\x18\n \x01(\x01\x12\x13\n\x0bresume_from\x18\x0b \x01(\x03\x42\x06\n\x04\x63\x61ll\"\x89\x02\n\rInferResponse\x12\x30\n\x07segment\x18\x01 \x01(\x0b\x32\x1d.voxtune.v1.TranscriptSegmentH\x00\x12\'\n\x05\x61udio\x18\x02 \x01(\x0b\x32\x16.voxtune.v1.AudioChunkH\x00\x12\"\n\x05model\x18\x03 \x01(\x0b\x32\x11.voxtune.v1.ModelH\x00\x12&\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x13.voxtune.v1.FailureH\x00\x12\x0e\n\x04\x64one\x18\x05 \x01(\x08H\x00\x12\x10\n\x06notice\x18\x06 \x01(\tH\x00\x12\x10\n\x08position\x18\x07 \x01(\x03\x12\x15\n\rwhile_loading\x18\x08 \x01(\x08\x42\x06\n\x04what\"A\n\x14ReleaseDeviceRequest\x12\x11\n\tdevice_id\x18\x01 \x01(\t\x12\x16\n\x0ereserved_until\x18\x02 \x01(\x01\"\'\n\x15ReleaseDeviceResponse\x12\x0e\n\x06in_use\x18\x01 \x01(\x08\x32\xb8\x02\n\x10InferenceService\x12P\n\x05Infer\x12!.voxtune.internal.v1.InferRequest\x1a\".voxtune.internal.v1.InferResponse0\x01\x12\x66\n\rReleaseDevice\x12).voxtune.internal.v1.ReleaseDeviceRequest\x1a*.voxtune.internal.v1.ReleaseDeviceResponse\x12j\n\x11ReleaseIdleDevice\x12).voxtune.internal.v1.ReleaseDeviceRequest\x1a*.voxtune.internal.v1.ReleaseDeviceResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#voxtune/internal/v1/inference.proto\x12\x13voxtune.internal.v1\x1a voxtune/internal/v1/stored.proto\x1a\x17voxtune/v1/common.proto\x1a\x19voxtune/v1/hardware.proto\x1a\x17voxtune/v1/models.proto\"\x94\x04\n\x0cInferRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\"\n\x06\x64\x65vice\x18\x02 \x01(\x0b\x32\x12.voxtune.v1.Device\x12.\n\x05\x61udio\x18\x03 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x33\n\ntranscribe\x18\x04 \x01(\x0b\x32\x1d.voxtune.v1.TranscribeRequestH\x00\x12\x33\n\nsynthesize\x18\x05 \x01(\x0b\x32\x1d.voxtune.v1.SynthesizeRequestH\x00\x12-\n\x07\x63onvert\x18\x06 \x01(\x0b\x32\x1a.voxtune.v1.ConvertRequestH\x00\x12\x11\n\x07inspect\x18\x07 \x01(\x08H\x00\x12+\n\x05\x62lend\x18\x0c \x01(\x0b\x32\x1a.voxtune.internal.v1.BlendH\x00\x12\x17\n\rseparate_into\x18\r \x01(\tH\x00\x12\x30\n\x07\x62\x61\x63king\x18\x0e \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x0f\n\x07project\x18\x08 \x01(\t\x12\x17\n\x0f\x64\x65vice_is_named\x18\t \x01(\x08\x12\x13\n\x0breserved_at\x18\n \x01(\x01\x12\x13\n\x0bresume_from\x18\x0b \x01(\x03\x42\x06\n\x04\x63\x61ll\"X\n\x05\x42lend\x12\x30\n\x06second\x18\x01 \x01(\x0b\x32 .voxtune.internal.v1.ModelSource\x12\r\n\x05ratio\x18\x02 \x01(\x01\x12\x0e\n\x06prefix\x18\x03 \x01(\t\"j\n\x05Stems\x12/\n\x06vocals\x18\x01 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\x12\x30\n\x07\x62\x61\x63king\x18\x02 \x01(\x0b\x32\x1f.voxtune.internal.v1.StoredFile\"\xeb\x02\n\rInferResponse\x12\x30\n\x07segment\x18\x01 \x01(\x0b\x32\x1d.voxtune.v1.TranscriptSegmentH\x00\x12\'\n\x05\x61udio\x18\x02 \x01(\x0b\x32\x16.voxtune.v1.AudioChunkH\x00\x12\"\n\x05model\x18\x03 \x01(\x0b\x32\x11.voxtune.v1.ModelH\x00\x12&\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x13.voxtune.v1.FailureH\x00\x12\x0e\n\x04\x64one\x18\x05 \x01(\x08H\x00\x12\x10\n\x06notice\x18\x06 \x01(\tH\x00\x12\x33\n\x07\x62lended\x18\t \x01(\x0b\x32 .voxtune.internal.v1.ModelSourceH\x00\x12+\n\x05stems\x18\n \x01(\x0b\x32\x1a.voxtune.internal.v1.StemsH\x00\x12\x10\n\x08position\x18\x07 \x01(\x03\x12\x15\n\rwhile_loading\x18\x08 \x01(\x08\x42\x06\n\x04what\"A\n\x14ReleaseDeviceRequest\x12\x11\n\tdevice_id\x18\x01 \x01(\t\x12\x16\n\x0ereserved_until\x18\x02 \x01(\x01\"\'\n\x15ReleaseDeviceResponse\x12\x0e\n\x06in_use\x18\x01 \x01(\x08\x32\xb8\x02\n\x10InferenceService\x12P\n\x05Infer\x12!.voxtune.internal.v1.InferRequest\x1a\".voxtune.internal.v1.InferResponse0\x01\x12\x66\n\rReleaseDevice\x12).voxtune.internal.v1.ReleaseDeviceRequest\x1a*.voxtune.internal.v1.ReleaseDeviceResponse\x12j\n\x11ReleaseIdleDevice\x12).voxtune.internal.v1.ReleaseDeviceRequest\x1a*.voxtune.internal.v1.ReleaseDeviceResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,13 +36,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voxtune.internal.v1.inferen
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_INFERREQUEST']._serialized_start=172
-  _globals['_INFERREQUEST']._serialized_end=584
-  _globals['_INFERRESPONSE']._serialized_start=587
-  _globals['_INFERRESPONSE']._serialized_end=852
-  _globals['_RELEASEDEVICEREQUEST']._serialized_start=854
-  _globals['_RELEASEDEVICEREQUEST']._serialized_end=919
-  _globals['_RELEASEDEVICERESPONSE']._serialized_start=921
-  _globals['_RELEASEDEVICERESPONSE']._serialized_end=960
-  _globals['_INFERENCESERVICE']._serialized_start=963
-  _globals['_INFERENCESERVICE']._serialized_end=1275
+  _globals['_INFERREQUEST']._serialized_end=704
+  _globals['_BLEND']._serialized_start=706
+  _globals['_BLEND']._serialized_end=794
+  _globals['_STEMS']._serialized_start=796
+  _globals['_STEMS']._serialized_end=902
+  _globals['_INFERRESPONSE']._serialized_start=905
+  _globals['_INFERRESPONSE']._serialized_end=1268
+  _globals['_RELEASEDEVICEREQUEST']._serialized_start=1270
+  _globals['_RELEASEDEVICEREQUEST']._serialized_end=1335
+  _globals['_RELEASEDEVICERESPONSE']._serialized_start=1337
+  _globals['_RELEASEDEVICERESPONSE']._serialized_end=1376
+  _globals['_INFERENCESERVICE']._serialized_start=1379
+  _globals['_INFERENCESERVICE']._serialized_end=1691
 # @@protoc_insertion_point(module_scope)

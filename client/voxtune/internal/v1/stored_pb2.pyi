@@ -59,17 +59,19 @@ class Provenance(_message.Message):
     def __init__(self, instruction: _Optional[str] = ..., command: _Optional[str] = ..., versions: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class ModelSource(_message.Message):
-    __slots__ = ("trainer", "base", "model", "files", "provenance", "documents")
+    __slots__ = ("trainer", "base", "model", "files", "provenance", "documents", "styles")
     TRAINER_FIELD_NUMBER: _ClassVar[int]
     BASE_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     PROVENANCE_FIELD_NUMBER: _ClassVar[int]
     DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    STYLES_FIELD_NUMBER: _ClassVar[int]
     trainer: str
     base: str
     model: _models_pb2.Model
     files: _containers.RepeatedCompositeFieldContainer[StoredFile]
     provenance: Provenance
     documents: _containers.RepeatedCompositeFieldContainer[StoredFile]
-    def __init__(self, trainer: _Optional[str] = ..., base: _Optional[str] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., files: _Optional[_Iterable[_Union[StoredFile, _Mapping]]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., documents: _Optional[_Iterable[_Union[StoredFile, _Mapping]]] = ...) -> None: ...
+    styles: _containers.RepeatedCompositeFieldContainer[StoredFile]
+    def __init__(self, trainer: _Optional[str] = ..., base: _Optional[str] = ..., model: _Optional[_Union[_models_pb2.Model, _Mapping]] = ..., files: _Optional[_Iterable[_Union[StoredFile, _Mapping]]] = ..., provenance: _Optional[_Union[Provenance, _Mapping]] = ..., documents: _Optional[_Iterable[_Union[StoredFile, _Mapping]]] = ..., styles: _Optional[_Iterable[_Union[StoredFile, _Mapping]]] = ...) -> None: ...

@@ -1,6 +1,6 @@
 """Takes the vocals out of music, with Kimberley Jensen's Mel-Band RoFormer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -38,22 +38,35 @@ class Separator:
         self._network, self._device, config = network(**_sizes_of(weights)), device, _config()
         load_strictly(self._network, weights, FILE)
         self._network.to(device).eval()
-        self._rate, self._chunk = config["model"]["sample_rate"], config["inference"]["chunk_size"]
+        self.rate, self._chunk = config["model"]["sample_rate"], config["inference"]["chunk_size"]
 
     def vocals(self, audio: Audio) -> Samples:
-        """The package's own loop prints to the terminal, and keeps the whole track on the device."""
-        mix, fade = resample(audio.samples, audio.rate, self._rate), int(OVERLAP * self._chunk)
-        total, weights = np.zeros_like(mix), np.zeros_like(mix)
-        ramp = np.minimum(1, np.minimum(np.arange(self._chunk) + 1, np.arange(self._chunk, 0, -1)) / fade)
-        for start in range(0, max(1, len(mix) - fade), self._chunk - fade):
-            part = slice(start, start + self._chunk)
-            # Its spectrogram needs more than a window.
-            chunk = torch.from_numpy(np.pad(mix[part], (0, max(0, fade - len(mix[part])))))
-            stereo = self._network(chunk.to(self._device).expand(1, 2, -1))[0]
-            window = ramp[: len(mix[part])]
-            total[part] += stereo.mean(dim=0)[: len(window)].nan_to_num().cpu().numpy() * window
-            weights[part] += window
-        return fitted(resample(total / weights, self._rate, audio.rate), len(audio.samples))
+        mix = np.repeat(resample(audio.samples, audio.rate, self.rate)[:, np.newaxis], 2, axis=1)
+        sung = np.concatenate([vocals.mean(axis=1) for _, vocals in self.separated([mix])])
+        return fitted(resample(sung, self.rate, audio.rate), len(audio.samples))
+
+    def separated(self, blocks: Iterable[Samples]) -> Iterator[tuple[Samples, Samples]]:
+        """Each stretch of a stereo mix, with its vocals. The package's own loop holds the whole track."""
+        fade, coming = int(OVERLAP * self._chunk), iter(blocks)
+        rising = np.linspace(0, 1, fade + 2, dtype=np.float32)[1:-1, np.newaxis]
+        mix = tail = np.zeros((0, 2), np.float32)
+        while True:
+            while len(mix) <= self._chunk and (block := next(coming, None)) is not None:
+                mix = np.concatenate([mix, block])
+            vocals = self._vocals_of(mix[: self._chunk], fade)
+            vocals[: len(tail)] = tail + rising[: len(tail)] * (vocals[: len(tail)] - tail)
+            if len(mix) <= self._chunk:
+                yield mix, vocals
+                return
+            done = self._chunk - fade
+            yield mix[:done], vocals[:done]
+            mix, tail = mix[done:], vocals[done:]
+
+    def _vocals_of(self, mix: Samples, shortest: int) -> Samples:
+        # Its spectrogram needs more than a window.
+        chunk = torch.from_numpy(np.pad(mix, ((0, max(0, shortest - len(mix))), (0, 0))).T.copy())
+        stereo = self._network(chunk.to(self._device)[None])[0]
+        return np.array(stereo[:, : len(mix)].nan_to_num().T.cpu().numpy())
 
 
 def _config() -> Any:

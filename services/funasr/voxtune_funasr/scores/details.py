@@ -1,13 +1,13 @@
 """Each clip's errors, the commonest confusions, and the recall of a list of terms."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 from voxtune.v1.clips_pb2 import Clip
-from voxtune.v1.models_pb2 import ClipResult, EvaluateModelResponse, TermRecall
+from voxtune.v1.models_pb2 import ClipResult, Confusion, EvaluateModelResponse, TermRecall
 from voxtune_funasr.scores.alignment import Run, runs_of, written
 from voxtune_funasr.scores.normalising import words_of
 
@@ -55,7 +55,7 @@ def term_recalls(heard: Sequence[Heard], terms: Sequence[str]) -> list[TermRecal
 
 
 def _result(clip: Clip, hypothesis: str, runs: Sequence[Run]) -> ClipResult:
-    result = ClipResult(
+    return ClipResult(
         clip_id=clip.id,
         source=clip.source,
         start_seconds=clip.start_seconds,
@@ -65,11 +65,14 @@ def _result(clip: Clip, hypothesis: str, runs: Sequence[Run]) -> ClipResult:
         substitutions=sum(run.errors for run in runs if run.said and run.heard),
         deletions=sum(run.errors for run in runs if not run.heard),
         insertions=sum(run.errors for run in runs if not run.said),
+        errors=confusions(runs),
     )
-    # Errors in a row are one confusion, as when "ibuprofen" is heard as "i be profen".
+
+
+def confusions(runs: Sequence[Run]) -> Iterator[Confusion]:
+    """Errors in a row are one, as when "ibuprofen" is heard as "i be profen"."""
     for wrong, group in groupby(runs, lambda run: run.errors > 0):
         if wrong:
             alike = list(group)
             said, heard = [w for run in alike for w in run.said], [w for run in alike for w in run.heard]
-            result.errors.add(said=written(said), heard=written(heard), count=1)
-    return result
+            yield Confusion(said=written(said), heard=written(heard), count=1)

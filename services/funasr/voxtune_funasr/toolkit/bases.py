@@ -59,6 +59,7 @@ BASES = tuple(
         f"as stated on the model card of {entry.repository}" if entry.repository else "MIT",
         entry.architecture.value,
         SAMPLE_RATE,
+        entry.repository,
     )
     for name, entry in CATALOGUE.items()
 )

@@ -9,6 +9,8 @@ from pathlib import Path
 from voxtune.v1.models_pb2 import TranscribeRequest, TranscriptSegment, Word
 from voxtune_common.audio import Samples, open_mono
 from voxtune_common.corpus.text import joined
+from voxtune_funasr.scores.alignment import runs_of
+from voxtune_funasr.scores.details import confusions
 from voxtune_funasr.scores.loops import kept_length, loops_in
 from voxtune_funasr.transcription.reading import Reader, Reading
 from voxtune_funasr.transcription.seams import mended, stopped_early, timed_if_unsure
@@ -50,14 +52,19 @@ class Transcriber(abc.ABC):
         return [0] * len(texts)
 
     def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
+        texts, language = [], request.language
         with open_mono(recording) as stream:
             for segment in self.segments(resampled(stream), request):
+                if request.expected_text:
+                    texts, language = [*texts, segment.text], language or segment.language
                 parts: list[TranscriptSegment | Word] = [] if segment.notice else [segment, *segment.words]
                 for timed in parts:
                     timed.start_seconds = round(timed.start_seconds + stream.repairs.late_seconds, 3)
                     timed.end_seconds = round(timed.end_seconds + stream.repairs.late_seconds, 3)
                 yield segment
         yield from (TranscriptSegment(notice=notice) for notice in stream.repairs.notices())
+        if request.expected_text:
+            yield TranscriptSegment(differences=confusions(runs_of(request.expected_text, joined(texts), language)))
 
     def segments(self, blocks: Iterable[Samples], request: TranscribeRequest) -> Iterator[TranscriptSegment]:
         """Of 16 kHz samples."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from voxtune_common.audio import AudioStream, Samples, from_first_sound
+from voxtune_common.audio.signal import resampled_blocks
 from voxtune_common.audio.voice_activity import FRAME, VoiceDetector, runs
 
 SAMPLE_RATE = 16_000
@@ -81,10 +81,7 @@ class Window:
 
 
 def resampled(stream: AudioStream) -> Iterator[Samples]:
-    resampler = soxr.ResampleStream(stream.rate, SAMPLE_RATE, num_channels=1)
-    for block in from_first_sound(stream):
-        yield resampler.resample_chunk(block)
-    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+    return resampled_blocks(from_first_sound(stream), stream.rate, SAMPLE_RATE)
 
 
 def windows(blocks: Iterable[Samples], limits: Limits, voice_activity: bool) -> Iterator[Window]:

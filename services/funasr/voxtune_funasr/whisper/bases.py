@@ -51,7 +51,7 @@ SIZES = {
 }
 
 BASES = tuple(
-    Base(name, description, license, VERSION, SAMPLE_RATE)
+    Base(name, description, license, VERSION, SAMPLE_RATE, "" if name == SMOKE else f"openai/{name}")
     for name, description, license in (
         ("whisper-tiny", "OpenAI's Whisper, 38M parameters, 99 languages; tunes in minutes on a CPU", "Apache-2.0"),
         ("whisper-base", "OpenAI's Whisper, 73M parameters, 99 languages", "Apache-2.0"),

@@ -1,5 +1,6 @@
 """/v1/models, and what the `model` of a request means."""
 
+import re
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from voxtune.v1 import models_pb2
 from voxtune_gateway.exchange import caller_of
 from voxtune_gateway.upstream import Caller
 
-MODEL_PREFIX = "model-"
+MODEL_ID = re.compile("model-[0-9a-f]{12}")
 IDS_NAMED = 5
 
 F = TypeVar("F", bound=BaseModel)
@@ -29,7 +30,9 @@ def checked(kind: type[F], values: bytes | Mapping[str, Any]) -> F:
 
 async def id_of(caller: Caller, name: str, use: models_pb2.ModelUse | None = None) -> str | None:
     """Of the model that has this name, if one has. Of several that one job has made, that is the newest."""
-    models = [model async for model in _models(caller, name) if model.name == name] if name else []
+    if not name or MODEL_ID.fullmatch(name):
+        return None
+    models = [model async for model in _models(caller, name) if model.name == name]
     if len(models) > 1 and use:
         bases = (await caller.call("ListBases", models_pb2.ListBasesRequest())).bases
         trainers = {base.trainer for base in bases if base.use == use}

@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from voxtune.v1.models_pb2 import MODEL_USE_SYNTHESIZE, AudioChunk, SynthesizeRequest
+from voxtune.encoding import FORMATS, Encoder, Format, FormatName
+from voxtune.v1.models_pb2 import MODEL_USE_SYNTHESIZE, AudioChunk, GetModelRequest, SynthesizeRequest
 from voxtune_gateway.exchange import Streamed, caller_of, limited
-from voxtune_gateway.openai_api.encoding import FORMATS, Encoder, Format, FormatName
-from voxtune_gateway.openai_api.models import MODEL_PREFIX, checked, id_of
+from voxtune_gateway.openai_api.models import MODEL_ID, checked, id_of
 
 BODY_MIB = 1
 
@@ -38,11 +38,14 @@ async def speak(request: Request) -> Response:
     caller, fields = await caller_of(request), checked(Fields, await limited(request, BODY_MIB).body())
     # A tuned model is a voice, and many programs let their users choose only that.
     voice = fields.voice if isinstance(fields.voice, str) else fields.voice.id
-    chosen = voice if voice.startswith(MODEL_PREFIX) else await id_of(caller, voice, MODEL_USE_SYNTHESIZE)
+    chosen = voice if MODEL_ID.fullmatch(voice) else await id_of(caller, voice, MODEL_USE_SYNTHESIZE)
     model = chosen or await id_of(caller, fields.model, MODEL_USE_SYNTHESIZE) or fields.model
     asked = SynthesizeRequest(
         model=model, text=fields.input, speed=fields.speed, language=fields.language, seed=fields.seed
     )
+    if voice and not chosen and MODEL_ID.fullmatch(model):
+        styles = (await caller.call("GetModel", GetModelRequest(id=model))).styles
+        asked.style = next((style.name for style in styles if style.name.casefold() == voice.casefold()), "")
     format_ = FORMATS[fields.response_format]
     return Streamed(_encoded(caller.stream("Synthesize", asked), format_), format_.media_type)
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -11,7 +10,7 @@ from urllib.parse import quote
 from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Connection
 
-from voxtune.errors import Damaged, InvalidInput, NotFound
+from voxtune.errors import Damaged, InvalidInput, NotFound, NotOffered
 from voxtune.files import check_relative
 from voxtune.filters import dataset_matches
 from voxtune.internal.v1.corpus_pb2 import (
@@ -22,7 +21,6 @@ from voxtune.internal.v1.corpus_pb2 import (
     ReadProblemsRequest,
 )
 from voxtune.internal.v1.corpus_pb2_grpc import CorpusServiceStub
-from voxtune.internal.v1.fleet_pb2 import WorkerReport
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.internal.v1.work_pb2 import PrepareWork
 from voxtune.v1 import datasets_pb2 as pb
@@ -33,6 +31,7 @@ from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.api import deriving, uploading
+from voxtune_orchestrator.api.datasets_worker import datasets_worker, on_datasets_worker
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.page_tokens import page_position
 from voxtune_orchestrator.state import catalogue, derived, renaming, uploads
@@ -105,9 +104,19 @@ class Datasets(DatasetServiceServicer):
         run = ReadClipsRequest(
             dataset=dataset, offset=offset, count=page_size(request.page_size), dropped=request.dropped
         )
-        clips = (await self._read_corpus("ReadClips", run)).clips
-        total = dataset.summary.dropped_count if request.dropped else dataset.summary.clip_count
-        return pb.ListClipsResponse(clips=clips, next_page_token=_next(offset, clips, total))
+        if request.filter.ByteSize():
+            run.filter.CopyFrom(request.filter)
+        read = await self._read_corpus("ReadClips", run)
+        if run.HasField("filter") and not read.HasField("total"):
+            raise NotOffered("The datasets service is from a release that cannot search clips. Upgrade it.")
+        whole = dataset.summary.dropped_count if request.dropped else dataset.summary.clip_count
+        total = read.total if read.HasField("total") else whole
+        return pb.ListClipsResponse(
+            clips=read.clips,
+            total=total,
+            next_page_token=_next(offset, read.clips, total),
+            previous_page_token=str(max(0, offset - run.count)) if offset else "",
+        )
 
     async def DownloadClip(self, request: pb.DownloadClipRequest, context: Context) -> AsyncIterator[FileChunk]:
         backend = self._backend
@@ -115,7 +124,9 @@ class Datasets(DatasetServiceServicer):
         ancestor = await backend.read(derived.before_cleaning, request.dataset_id) if request.before_cleaning else None
         asked = ReadClipAudioRequest(dataset=dataset, clip_id=request.clip_id, ancestor=ancestor)
         async with backend.download_turns[current_project.get()]:
-            async for chunk in backend.fleet.stream(await self._reader(), CorpusServiceStub, "ReadClipAudio", asked):
+            async for chunk in backend.fleet.stream(
+                await datasets_worker(backend), CorpusServiceStub, "ReadClipAudio", asked
+            ):
                 yield chunk
 
     async def ListProblems(self, request: pb.ListProblemsRequest, context: Context) -> pb.ListProblemsResponse:
@@ -131,7 +142,9 @@ class Datasets(DatasetServiceServicer):
         dataset = await backend.read(catalogue.ready_dataset, request.id)
         export = ExportCorpusRequest(dataset=dataset, resume=request.resume)
         async with backend.download_turns[current_project.get()]:
-            async for chunk in backend.fleet.stream(await self._reader(), CorpusServiceStub, "ExportCorpus", export):
+            async for chunk in backend.fleet.stream(
+                await datasets_worker(backend), CorpusServiceStub, "ExportCorpus", export
+            ):
                 yield chunk
 
     async def UpdateDataset(self, request: pb.UpdateDatasetRequest, context: Context) -> pb.Dataset:
@@ -165,7 +178,7 @@ class Datasets(DatasetServiceServicer):
         # Whatever becomes of this call, the folder goes unless its dataset has been added by then.
         await backend.database.write(throw_away_later, edit.prefix)
         async with self._creating_turns[current_project.get()]:
-            stored = await backend.fleet.call(await self._reader(), CorpusServiceStub, "EditCorpus", edit, EDIT_SECONDS)
+            stored = await on_datasets_worker(backend, "EditCorpus", edit, EDIT_SECONDS)
         await backend.write(derived.add_edited, dataset, stored, request.request_id)
         return dataset.id
 
@@ -193,10 +206,7 @@ class Datasets(DatasetServiceServicer):
         return f"{source.url.rstrip('/')}/{quote(prefix)}"
 
     async def _read_corpus(self, method: str, request: object) -> Any:
-        return await self._backend.fleet.call(await self._reader(), CorpusServiceStub, method, request, READ_SECONDS)
-
-    async def _reader(self) -> WorkerReport:
-        return random.choice(await self._backend.fleet.workers_needed(catalogue.DATASETS_SERVICE))
+        return await on_datasets_worker(self._backend, method, request, READ_SECONDS)
 
 
 def _listing(files: Sequence[StoredFile]) -> bytes:

@@ -76,10 +76,21 @@ async def inspect(backend: Backend, files: Sequence[StoredFile], trainer: str) -
     raise InvalidInput(f"{what} not a model that {readers} can read.")
 
 
+async def on_cpu(backend: Backend, request: InferRequest) -> list[InferResponse]:
+    """For a call that only reads and writes weights."""
+    async for _ in wake_pool(backend, request.source.trainer):
+        pass
+    return await _on_cpu(backend, await backend.fleet.workers_needed(request.source.trainer), request)
+
+
+async def _on_cpu(backend: Backend, reports: Sequence[WorkerReport], request: InferRequest) -> list[InferResponse]:
+    report = least_busy_first(backend, reports, request.source)[0]
+    request.MergeFrom(InferRequest(device=cpu_of(report), project=current_project.get()))
+    return [each async for each in backend.fleet.stream(report, InferenceServiceStub, "Infer", request)]
+
+
 async def _inspect_on(backend: Backend, reports: Sequence[WorkerReport], source: ModelSource) -> Model | None:
-    report = least_busy_first(backend, reports, source)[0]
-    request = InferRequest(source=source, device=cpu_of(report), inspect=True, project=current_project.get())
-    answers = [each async for each in backend.fleet.stream(report, InferenceServiceStub, "Infer", request)]
+    answers = await _on_cpu(backend, reports, InferRequest(source=source, inspect=True))
     for model in (answer.model for answer in answers if answer.HasField("model")):
         model.trainer = source.trainer
         return cast(Model, model)

@@ -23,6 +23,7 @@ from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
 from voxtune_orchestrator.api.downloads import send_files
+from voxtune_orchestrator.api.history import Histories
 from voxtune_orchestrator.api.planning import plan_work
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.page_tokens import page_position
@@ -42,7 +43,7 @@ log = structlog.get_logger()
 
 class Jobs(JobServiceServicer):
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+        self._backend, self._histories = backend, Histories(backend)
 
     async def PlanJob(self, request: pb.PlanJobRequest, context: Context) -> Plan:
         return (await plan_work(self._backend, request.spec))[0]
@@ -79,8 +80,13 @@ class Jobs(JobServiceServicer):
         async for event in self._backend.watchers.follow(request.id, request.after_sequence):
             yield event
 
+    async def GetJobHistory(self, request: pb.GetJobHistoryRequest, context: Context) -> pb.JobHistory:
+        return await self._histories.of(request.id)
+
     async def ReadJobLogs(self, request: pb.ReadJobLogsRequest, context: Context) -> AsyncIterator[pb.LogLine]:
-        after = 0
+        after = (
+            await self._backend.database.read(_before_last, request.id, request.last_lines) if request.last_lines else 0
+        )
         while True:
             rows, ended = await self._backend.read(_logs_after, request.id, after)
             for row in rows:
@@ -139,11 +145,11 @@ class Jobs(JobServiceServicer):
             yield chunk
 
     async def ListArtifacts(self, request: pb.ListArtifactsRequest, context: Context) -> pb.ListArtifactsResponse:
-        files = [each.file for each in await self._backend.read(_artifacts, request.job_id, "")]
+        files = [each.file for each in await self._backend.read(_artifacts, request.job_id, request.path_prefix)]
         start = page_position(request.page_token)
         end = start + page_size(request.page_size)
         if end >= len(files):
-            files += starmap(describe_bytes, (await self._event_files(request.job_id, "")).items())
+            files += starmap(describe_bytes, (await self._event_files(request.job_id, request.path_prefix)).items())
         token = str(end) if end < len(files) else ""
         return pb.ListArtifactsResponse(artifacts=files[start:end], next_page_token=token)
 
@@ -162,6 +168,13 @@ class Jobs(JobServiceServicer):
         history = await self._backend.database.read(read_history, job_id)
         files = await asyncio.to_thread(tensorboard_files.event_files, job, history)
         return {path: content for path, content in files.items() if path.startswith(path_prefix)}
+
+
+def _before_last(connection: Connection, job_id: str, lines: int) -> int:
+    newest_first = (
+        select(tables.logs.c.number).where(tables.logs.c.task_id == job_id).order_by(tables.logs.c.number.desc())
+    )
+    return connection.scalar(newest_first.offset(lines).limit(1)) or 0
 
 
 def _logs_after(connection: Connection, project: str, job_id: str, after: int) -> tuple[list[Row[Any]], bool]:

@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import Connection, delete, insert
 
-from voxtune.errors import InvalidInput
+from voxtune.cards import PAGE, is_report
 from voxtune.filters import model_matches
 from voxtune.internal.v1.inference_pb2 import InferRequest
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
@@ -19,24 +18,22 @@ from voxtune_common.serving.access import current_project
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.storage.models import reading_model
-from voxtune_common.storage.store import Store
-from voxtune_common.storage.uploads import discarding_damaged_uploads
-from voxtune_orchestrator.api import inference
+from voxtune_orchestrator.api import calls, importing, inference, styles
 from voxtune_orchestrator.api.call_tasks import result_of, updates_of
 from voxtune_orchestrator.api.downloads import send_files
 from voxtune_orchestrator.api.evaluation_details import details_of
+from voxtune_orchestrator.api.narration.narrator import narrate
 from voxtune_orchestrator.api.planning import model_named, plan_work
 from voxtune_orchestrator.api.pulling import pull
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.report.documents import fresh_documents, stored_documents
-from voxtune_orchestrator.state import catalogue, renaming, tables, uploads
-from voxtune_orchestrator.state.database import now
+from voxtune_orchestrator.state import catalogue, renaming, uploads
 from voxtune_orchestrator.state.jobs import queue_work
 from voxtune_orchestrator.state.resources import EVALUATION, MODEL
 from voxtune_orchestrator.state.scores import joined_gap
+from voxtune_orchestrator.state.styles import delete_style, put_style
 from voxtune_orchestrator.state.tasks import delete_task
 
-IMPORT_SECONDS = 24 * 3600
 IMPORTS_AT_ONCE = 2
 
 
@@ -58,8 +55,10 @@ class Models(ModelServiceServicer):
         )
 
     async def InspectModel(self, request: pb.InspectModelRequest, context: Context) -> pb.Model:
-        files = await self._backend.write(uploads.uploaded_files, request.files)
-        model = await inference.inspect(self._backend, files, request.trainer)
+        backend = self._backend
+        async with importing.new_folder(backend) as (_, folder):
+            files, _ = styles.apart(await self._unpacked(request.files, folder))
+            model = await inference.inspect(backend, files, request.trainer)
         model.files.extend(stored.file for stored in files)
         return model
 
@@ -68,23 +67,46 @@ class Models(ModelServiceServicer):
 
         async def create() -> str:
             await backend.quotas.require_storage()
-            files = await backend.write(uploads.uploaded_files, request.files)
-            model = await inference.inspect(backend, files, request.trainer)
-            model.MergeFrom(pb.Model(id=MODEL.new_id(), name=request.name, labels=request.labels))
-            folder = MODEL.folder(current_project.get(), model.id)
-            await backend.database.write(_trash_unless_imported, folder)
-            async with self._import_turns[current_project.get()]:
-                copies = await asyncio.to_thread(_copy_uploads, backend.store, files, folder)
-            return (await backend.write(_complete_import, model, copies, request.request_id)).id
+            async with importing.new_folder(backend) as (model_id, folder):
+                files, named = styles.apart(await self._unpacked(request.files, folder))
+                model = await inference.inspect(backend, files, request.trainer)
+                model.MergeFrom(pb.Model(id=model_id, name=request.name, labels=request.labels))
+                kept = [await styles.imported(backend, model_id, name, *pair) for name, pair in named.items()]
+                async with self._import_turns[current_project.get()]:
+                    copies = await asyncio.to_thread(importing.copied, backend.store, files, folder)
+                await backend.write(importing.add, model, copies, kept, request.request_id)
+            return model_id
 
-        return ModelSource.FromString((await backend.create_once(MODEL, request.request_id, create)).source).model
+        return await self._made_once(request.request_id, create)
+
+    async def BlendModels(self, request: pb.BlendModelsRequest, context: Context) -> pb.BlendModelsResponse:
+        await self._backend.quotas.require_storage()
+        notices: list[str] = []
+        model = await self._made_once(request.request_id, lambda: importing.blend(self._backend, request, notices))
+        return pb.BlendModelsResponse(model=model, notices=notices)
+
+    async def SetStyle(self, request: pb.SetStyleRequest, context: Context) -> pb.Model:
+        backend = self._backend
+        source = await backend.read(catalogue.stored_model, request.model)
+        await calls.require_speaker(backend, source)
+        await backend.quotas.require_storage()
+        recording = await calls.uploaded_audio(backend, request.audio_sha256)
+        kept = await styles.stored_style(backend, source.model.id, request.name, request.text, recording)
+        return await backend.write(put_style, source.model.id, kept)
+
+    async def DeleteStyle(self, request: pb.DeleteStyleRequest, context: Context) -> pb.Model:
+        return await self._backend.delete(delete_style, request.model, request.name)
 
     async def DownloadModel(self, request: pb.DownloadModelRequest, context: Context) -> AsyncIterator[FileChunk]:
         source = await self._backend.read(catalogue.stored_model, request.id)
         documents, notices = await asyncio.to_thread(stored_documents, self._backend.store, source)
-        documents |= await fresh_documents(self._backend, source)
+        documents = styles.text_files(source) | documents | await fresh_documents(self._backend, source)
+        files = [*source.files, *source.styles]
+        if request.without_report:
+            documents.pop(PAGE, None)
+            files = [each for each in files if not is_report(each.file.path)]
         with reading_model(source.model):
-            async for chunk in send_files(self._backend, source.files, documents, request.resume):
+            async for chunk in send_files(self._backend, files, documents, request.resume):
                 yield chunk
         for notice in notices:
             yield FileChunk(notice=notice)
@@ -133,48 +155,33 @@ class Models(ModelServiceServicer):
         yield pb.EvaluateModelResponse(scores=job.baseline)
 
     async def Synthesize(self, request: pb.SynthesizeRequest, context: Context) -> AsyncIterator[pb.AudioChunk]:
-        call = await self._call(request.model, request.voice_sha256 or None)
-        if (options := request.WhichOneof("options")) not in (None, call.source.trainer):
-            raise InvalidInput(f"The options are for {options}, but the model is one of {call.source.trainer}.")
-        call.synthesize.CopyFrom(request)
+        call = await calls.speech_call(self._backend, request)
         async with contextlib.aclosing(inference.infer(self._backend, call)) as answers:
             async for answer in answers:
                 yield pb.AudioChunk(notice=answer) if isinstance(answer, str) else answer.audio
 
+    async def Narrate(self, request: pb.NarrateRequest, context: Context) -> AsyncIterator[pb.NarrateResponse]:
+        async with contextlib.aclosing(narrate(self._backend, request)) as responses:
+            async for response in responses:
+                yield response
+
     async def Convert(self, request: pb.ConvertRequest, context: Context) -> AsyncIterator[pb.AudioChunk]:
-        call = await self._call(request.model, request.audio_sha256)
-        call.convert.CopyFrom(request)
-        async with contextlib.aclosing(inference.infer(self._backend, call)) as answers:
+        async with contextlib.aclosing(calls.convert(self._backend, request)) as answers:
             async for answer in answers:
                 yield pb.AudioChunk(notice=answer) if isinstance(answer, str) else answer.audio
 
     async def Transcribe(self, request: pb.TranscribeRequest, context: Context) -> AsyncIterator[pb.TranscriptSegment]:
-        call = await self._call(request.model, request.audio_sha256)
-        call.transcribe.CopyFrom(request)
+        source = await model_named(self._backend, request.model)
+        audio = await calls.uploaded_audio(self._backend, request.audio_sha256)
+        call = InferRequest(source=source, audio=audio, transcribe=request)
         async with contextlib.aclosing(inference.infer(self._backend, call)) as answers:
             async for answer in answers:
                 yield pb.TranscriptSegment(notice=answer) if isinstance(answer, str) else answer.segment
 
-    async def _call(self, model: str, audio_sha256: str | None) -> InferRequest:
-        call = InferRequest(source=await model_named(self._backend, model))
-        if audio_sha256 is not None:
-            (audio,) = await self._backend.write(uploads.uploaded_files, [File(path="The audio", sha256=audio_sha256)])
-            call.audio.CopyFrom(audio)
-        return call
+    async def _unpacked(self, files: Sequence[File], folder: str) -> list[StoredFile]:
+        uploaded = await self._backend.write(uploads.uploaded_files, files)
+        async with self._import_turns[current_project.get()]:
+            return await importing.unpacked(self._backend, uploaded, folder)
 
-
-def _copy_uploads(store: Store, files: Sequence[StoredFile], folder: str) -> list[StoredFile]:
-    with discarding_damaged_uploads(store, files):
-        # Numbered, since a user's name for a file may not be a valid key.
-        return [store.copy(stored, f"{folder}/{number}") for number, stored in enumerate(files)]
-
-
-def _trash_unless_imported(connection: Connection, folder: str) -> None:
-    connection.execute(insert(tables.trash).values(prefix=folder, due_at=now(connection) + IMPORT_SECONDS))
-
-
-def _complete_import(
-    connection: Connection, project: str, model: pb.Model, files: Sequence[StoredFile], request_id: str
-) -> pb.Model:
-    connection.execute(delete(tables.trash).where(tables.trash.c.prefix == MODEL.folder(project, model.id)))
-    return catalogue.add_model(connection, project, model, files, request_id)
+    async def _made_once(self, request_id: str, create: Callable[[], Awaitable[str]]) -> pb.Model:
+        return ModelSource.FromString((await self._backend.create_once(MODEL, request_id, create)).source).model

@@ -29,7 +29,7 @@ async def model_named(backend: Backend, name: str) -> ModelSource:
         raise InvalidInput(f"Several trainers have a base named {name!r}. Say {choices}.")
     if not found:
         raise InvalidInput(
-            f"{name!r} is not a model id or a base. See `voxtune models list` and `voxtune models bases`."
+            f"{name!r} is not a model's id or name, or a base. See `voxtune models list` and `voxtune models bases`."
         )
     return ModelSource(trainer=found[0].trainer, base=found[0].name)
 

@@ -1,14 +1,17 @@
 """A model's card and report. They are made from its job on demand, and stored before that job changes or goes."""
 
 import asyncio
+import contextlib
+from collections.abc import Sequence
 
 import structlog
 from sqlalchemy import Connection, select, update
 
 from voxtune.cards import CARD, PAGE
-from voxtune.errors import Damaged, NotFound, Unavailable
+from voxtune.errors import Damaged, NotFound, Unavailable, VoxtuneError
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
 from voxtune.internal.v1.tasks_pb2 import TaskRecord
+from voxtune.v1.models_pb2 import Base, ListBasesRequest
 from voxtune_common.serving.access import current_project
 from voxtune_common.storage.store import Store
 from voxtune_orchestrator.backend import Backend
@@ -17,11 +20,13 @@ from voxtune_orchestrator.report.report_data import ReportData, read_report_data
 from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.resources import JOB, MODEL, throw_away
 
+BASES_SECONDS = 3
+
 log = structlog.get_logger()
 
 
-def documents_of(data: ReportData, store: Store) -> dict[str, bytes]:
-    return {CARD: rendering.card(data), PAGE: rendering.page(data, store)}
+def documents_of(data: ReportData, store: Store, bases: Sequence[Base] = ()) -> dict[str, bytes]:
+    return {CARD: rendering.card(data, bases), PAGE: rendering.page(data, store)}
 
 
 def stored_documents(store: Store, source: ModelSource) -> tuple[dict[str, bytes], list[str]]:
@@ -41,7 +46,7 @@ async def fresh_documents(backend: Backend, source: ModelSource) -> dict[str, by
         return {}
     try:
         data = await backend.read(read_report_data, source.model.job_id, source)
-        return await asyncio.to_thread(documents_of, data, backend.store)
+        return await asyncio.to_thread(documents_of, data, backend.store, await _bases_of(backend, source.trainer))
     except NotFound:
         return {}
     except Unavailable:
@@ -59,6 +64,13 @@ async def store_documents(backend: Backend, job_id: str) -> None:
             put = backend.store.put
             files = [await asyncio.to_thread(put, f"{folder}/{path}", data) for path, data in documents.items()]
             await backend.write(_attach, source.model.id, files)
+
+
+async def _bases_of(backend: Backend, trainer: str) -> Sequence[Base]:
+    """They only add to the card's metadata, which must not keep a model from its owner."""
+    with contextlib.suppress(VoxtuneError):
+        return list((await backend.fleet.hardware("ListBases", ListBasesRequest(trainer=trainer), BASES_SECONDS)).bases)
+    return ()
 
 
 def _models_of(connection: Connection, project: str, job_id: str) -> list[ModelSource]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
-from voxtune.v1.jobs_pb2 import JobEvent
+from voxtune.v1.jobs_pb2 import JobEvent, StageCurves
 from voxtune_orchestrator.state.tables import events
 
 
@@ -22,17 +22,23 @@ class StageHistory:
         while self.steps and self.steps[-1].step.step >= step:
             self.evaluations.pop(self.steps.pop().step.step, None)
 
+    def curves(self) -> StageCurves:
+        scored = (event.evaluation for event in self.evaluations.values())
+        return StageCurves(steps=(event.step for event in self.steps), evaluations=scored)
+
 
 @dataclass
 class History:
     stages: dict[str, StageHistory] = field(default_factory=lambda: defaultdict(StageHistory))
     # Each attempt repeats some, so they are keys.
     notices: dict[str, None] = field(default_factory=dict)
+    last_sequence: int = 0
 
 
-def history_of(happened: Iterable[JobEvent]) -> History:
-    history = History()
+def history_of(happened: Iterable[JobEvent], earlier: History | None = None) -> History:
+    history = earlier or History()
     for event in happened:
+        history.last_sequence = event.sequence
         match event.WhichOneof("what"):
             case "step":
                 history.stages[event.stage].rewind(event.step.step)
@@ -45,6 +51,8 @@ def history_of(happened: Iterable[JobEvent]) -> History:
     return history
 
 
-def read_history(connection: Connection, job_id: str) -> History:
-    query = select(events.c.message).where(events.c.task_id == job_id).order_by(events.c.sequence)
-    return history_of(map(JobEvent.FromString, connection.scalars(query)))
+def read_history(connection: Connection, job_id: str, earlier: History | None = None) -> History:
+    """`earlier` is brought up to date."""
+    later = (events.c.task_id == job_id) & (events.c.sequence > (earlier.last_sequence if earlier else 0))
+    query = select(events.c.message).where(later).order_by(events.c.sequence)
+    return history_of(map(JobEvent.FromString, connection.scalars(query)), earlier)

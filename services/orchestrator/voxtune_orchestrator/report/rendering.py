@@ -2,22 +2,24 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from voxtune import plan_notes
-from voxtune.cards import SIGNATURE
+from voxtune.cards import SIGNATURE, hub_header
 from voxtune.cli import text
 from voxtune.fields import shown_settings
 from voxtune.internal.v1.samples_pb2 import Preview, Stretch
 from voxtune.v1.jobs_pb2 import StageReport
+from voxtune.v1.models_pb2 import Base
+from voxtune_common.pages import charts
 from voxtune_common.stage_kinds import training_stages
 from voxtune_common.storage.store import Store
-from voxtune_orchestrator.report import charts, comparisons
+from voxtune_orchestrator.report import comparisons
 from voxtune_orchestrator.report.report_data import ReportData
 from voxtune_orchestrator.state.scores import STAGE_TITLES, higher_is_better
 
@@ -61,7 +63,7 @@ def page(data: ReportData, store: Store) -> bytes:
     stages = [
         {
             "report": report,
-            "charts": charts.stage_charts(data.job, report, data.history.stages[report.name]),
+            "charts": charts.stage_charts(data.job, report, data.history.stages[report.name].curves()),
             "comparisons": comparisons.of_stage(data, report, store),
         }
         for report in data.training
@@ -70,8 +72,15 @@ def page(data: ReportData, store: Store) -> bytes:
     return _rendered("page.html", data, stages=stages, speech=speech, media=Media(), frame=charts)
 
 
-def card(data: ReportData) -> bytes:
-    return _rendered("card.md", data, signature=SIGNATURE)
+def card(data: ReportData, bases: Sequence[Base] = ()) -> bytes:
+    """`bases` are those of the model's trainer."""
+    assert data.source
+    header = hub_header(data.source.model, bases, data.job.plan.base, _languages(data))
+    return header.encode() + _rendered("card.md", data, signature=SIGNATURE)
+
+
+def _languages(data: ReportData) -> list[str]:
+    return sorted({code for each in data.datasets for code in each.use.dataset.summary.seconds_by_language})
 
 
 def _rendered(template: str, data: ReportData, **more: object) -> bytes:
@@ -89,7 +98,7 @@ def _figures(report: StageReport) -> Iterator[Figure]:
             yield Figure(report.name, where, name, higher_is_better(report, name), *values)
 
 
-def _joined(reading: Iterable[Stretch]) -> Iterator[Stretch]:
+def joined_errors(reading: Iterable[Stretch]) -> Iterator[Stretch]:
     """Errors in a row are read as one."""
     for _, alike in groupby(reading, lambda stretch: stretch.said == stretch.heard):
         run = list(alike)
@@ -109,7 +118,7 @@ def _markdown(value: object) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([PackageLoader(__package__), PackageLoader(charts.__package__)]),
         autoescape=select_autoescape(),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -117,5 +126,5 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals |= {"text": text, "plan_notes": plan_notes, "stage_titles": STAGE_TITLES}
-    environment.filters |= {"md": _markdown, "joined": _joined, "number": "{:,}".format}
+    environment.filters |= {"md": _markdown, "joined": joined_errors, "number": "{:,}".format}
     return environment

@@ -77,7 +77,7 @@ class ReportData:
 
 
 def read_report_data(
-    connection: Connection, project: str, job_id: str, source: ModelSource | None = None
+    connection: Connection, project: str, job_id: str, source: ModelSource | None = None, history: History | None = None
 ) -> ReportData:
     row = JOB.find(connection, project, job_id)
     record, artifacts, datasets = TaskRecord.FromString(row.record), tables.artifacts, tables.datasets
@@ -88,7 +88,7 @@ def read_report_data(
     return ReportData(
         job=Job.FromString(row.job),
         record=record,
-        history=read_history(connection, job_id),
+        history=read_history(connection, job_id, history),
         datasets=[UsedDataset(use, names.get(use.id, ""), trained_on) for use, trained_on in uses],
         checkpoints=[stored.checkpoint for stored in kept_checkpoints(connection, job_id)],
         samples={each.path: StoredFile.FromString(each.stored) for each in connection.execute(samples)},

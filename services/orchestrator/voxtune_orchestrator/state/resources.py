@@ -102,9 +102,9 @@ def throw_away(connection: Connection, prefix: str, *, twice: bool = False) -> N
     connection.execute(insert(tables.trash), [{"prefix": prefix, "due_at": now(connection) + each} for each in delays])
 
 
-def throw_away_later(connection: Connection, prefix: str) -> None:
-    """Have a folder removed in an hour, unless `reprieve` is called first."""
-    connection.execute(insert(tables.trash).values(prefix=prefix, due_at=now(connection) + SECOND_SWEEP_SECONDS))
+def throw_away_later(connection: Connection, prefix: str, seconds: float = SECOND_SWEEP_SECONDS) -> None:
+    """Have a folder removed in a while, unless `reprieve` is called first."""
+    connection.execute(insert(tables.trash).values(prefix=prefix, due_at=now(connection) + seconds))
 
 
 def reprieve(connection: Connection, prefix: str) -> bool:

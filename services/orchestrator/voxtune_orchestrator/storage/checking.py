@@ -68,8 +68,9 @@ class Check:
 
     async def _model(self, source: ModelSource) -> None:
         model = source.model
-        files, documents = [await self._read(self._reader.files, each) for each in (source.files, source.documents)]
-        if not (files or documents) or model.id not in await self._backend.read(holdings.names_of):
+        parts = (source.files, source.documents, source.styles)
+        files, documents, styles = [await self._read(self._reader.files, each) for each in parts]
+        if not (files or documents or styles) or model.id not in await self._backend.read(holdings.names_of):
             return
         where = {"kind": pb.STORAGE_KIND_MODELS, "id": model.id, "costly": True}
         if files:
@@ -77,6 +78,9 @@ class Check:
         if documents:
             cost = "Downloads leave out its card or its report. The model itself does not need them."
             self._report(documents, **where, cost=cost, remedy="Only an earlier download still has them.")
+        if styles:
+            cost = "It cannot speak in that style, and downloads stop at it."
+            self._report(styles, **where, cost=cost, remedy="Add the style again, or remove it.")
 
     async def _job(self, held: holdings.JobHolding) -> None:
         backend, job_id = self._backend, held.job.id

@@ -1,10 +1,9 @@
-"""Encodes speech as it is made, so that a player can begin before the last sentence exists."""
+"""Encodes sound as it is made, so that a player can begin before the last sentence exists. It needs PyAV."""
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import BinaryIO, Literal, cast
 
 import av
-import numpy as np
 
 FormatName = Literal["mp3", "wav", "flac", "opus", "aac", "pcm"]
 
@@ -19,6 +18,7 @@ class Format:
     media_type: str
     # None keeps the model's own.
     rate: int | None = None
+    # For each channel.
     bit_rate: int = 0
 
 
@@ -34,17 +34,20 @@ FORMATS: dict[FormatName, Format] = {
 
 
 class Encoder:
-    def __init__(self, format_: Format, rate: int) -> None:
-        self._rate, self._written = rate, bytearray()
-        # It writes to this object, which cannot seek, and so leaves the length open in the header.
-        self._container = av.open(self, "w", format_.container, options=MUXING)
-        stream = self._container.add_stream(format_.codec, rate=format_.rate or rate, layout="mono")
+    """Without a `file`, its methods return the bytes, and the header leaves the length open."""
+
+    def __init__(self, format_: Format, rate: int, stereo: bool = False, file: BinaryIO | None = None) -> None:
+        self._rate, self._written, self._layout = rate, bytearray(), "stereo" if stereo else "mono"
+        self._frame_bytes = 4 if stereo else 2
+        self._container = av.open(file or self, "w", format_.container, options=MUXING)
+        stream = self._container.add_stream(format_.codec, rate=format_.rate or rate, layout=self._layout)
         self._stream = cast(av.AudioStream, stream)
         if format_.bit_rate:
-            self._stream.bit_rate = format_.bit_rate
+            self._stream.bit_rate = format_.bit_rate * (1 + stereo)
 
     def encode(self, pcm: bytes) -> bytes:
-        frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, "<i2")[np.newaxis], format="s16", layout="mono")
+        frame = av.AudioFrame("s16", self._layout, len(pcm) // self._frame_bytes)
+        frame.planes[0].update(pcm)
         frame.sample_rate = self._rate
         self._container.mux(self._stream.encode(frame))
         return self._taken()

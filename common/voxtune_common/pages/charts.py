@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import TypeVar
 
 from voxtune.cli import text
-from voxtune.v1.jobs_pb2 import Job, StageReport
-from voxtune_orchestrator.report.history import StageHistory
+from voxtune.v1.jobs_pb2 import Job, StageCurves, StageReport
 
+T = TypeVar("T")
 Point = tuple[float, float]
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 340, 14, 158
@@ -27,10 +28,11 @@ class Chart:
     chosen_x: float | None
 
 
-def stage_charts(job: Job, report: StageReport, history: StageHistory) -> tuple[list[Chart], list[Chart]]:
-    """The held-out scores and the training loss, and then whatever else was measured."""
-    evaluations = [event.evaluation for event in history.evaluations.values()]
-    steps = [event.step for event in history.steps]
+def stage_charts(
+    job: Job, report: StageReport, curves: StageCurves, _: Callable[[str], str] = str
+) -> tuple[list[Chart], list[Chart]]:
+    """The held-out scores and the training loss, and then whatever else was measured. `_` translates the titles."""
+    evaluations, steps = curves.evaluations, curves.steps
     sets = sorted(report.baseline.sets, key=lambda name: (name != report.deciding_set, name))[:MOST_SETS]
     labels = [text.set_name(job, name) for name in sets]
     scores = text.score_order(report.baseline.sets[report.deciding_set].values)
@@ -41,7 +43,7 @@ def stage_charts(job: Job, report: StageReport, history: StageHistory) -> tuple[
             for name, label in zip(sets, labels, strict=True)
             if score in report.baseline.sets[name].values
         }
-        return _chart(f"Held-out {text.score_name(score)}", lines, score in text.SHARES, report)
+        return _chart(_("Held-out {score}").format(score=text.score_name(score)), lines, score in text.SHARES, report)
 
     def training(metric: str, title: str) -> Chart | None:
         points = [(step.step, step.metrics[metric]) for step in steps if metric in step.metrics]
@@ -49,17 +51,17 @@ def stage_charts(job: Job, report: StageReport, history: StageHistory) -> tuple[
 
     leading = list(dict.fromkeys(score for score in (report.deciding_score, "loss") if score in scores))
     metrics = sorted({metric for step in steps for metric in step.metrics} - {"loss"})
-    main = [*map(held_out, leading), training("loss", "Training loss")]
+    main = [*map(held_out, leading), training("loss", _("Training loss"))]
     rest = [held_out(score) for score in scores if score not in leading]
-    rest += [training(metric, f"Training: {metric.replace('_', ' ')}") for metric in metrics]
+    rest += [training(metric, _("Training: {metric}").format(metric=metric.replace("_", " "))) for metric in metrics]
     return list(filter(None, main)), list(filter(None, rest))
 
 
 def _chart(title: str, lines: Mapping[str, Sequence[Point]], is_rate: bool, report: StageReport) -> Chart | None:
     lines = {label: _thinned([p for p in points if math.isfinite(p[1])]) for label, points in lines.items()}
-    if not (values := [y for points in lines.values() for _, y in points]):
+    if not (values := [y for points in lines.values() for x, y in points]):
         return None
-    last = max(1, report.total_steps, *(x for points in lines.values() for x, _ in points))
+    last = max(1, report.total_steps, *(x for points in lines.values() for x, y in points))
     levels = ticks(0 if is_rate else min(values), max(values))
     across, up = _scale(0, last, LEFT, RIGHT), _scale(levels[0], levels[-1], BOTTOM, TOP)
     return Chart(
@@ -86,6 +88,9 @@ def _scale(low: float, high: float, start: float, end: float) -> Callable[[float
 
 def _thinned(points: Sequence[Point]) -> list[Point]:
     """Means of neighbours, so that the page's size does not grow with the run's length."""
-    size = max(1, math.ceil(len(points) / MOST_POINTS))
-    groups = (points[start : start + size] for start in range(0, len(points), size))
-    return [(fmean(x for x, _ in group), fmean(y for _, y in group)) for group in groups]
+    return [(fmean(x for x, _ in group), fmean(y for _, y in group)) for group in groups_of(points, MOST_POINTS)]
+
+
+def groups_of(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    size = max(1, math.ceil(len(items) / most))
+    return [items[start : start + size] for start in range(0, len(items), size)]

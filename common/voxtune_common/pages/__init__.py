@@ -1,0 +1,1 @@
+"""The look and the charts that the report and the Studio share."""
