@@ -1,4 +1,7 @@
+import inflect
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from voxtune_sovits.text.english import pronounce
 from voxtune_sovits.text.english_normalising import normalise
@@ -18,13 +21,30 @@ from voxtune_sovits.text.english_numbers import ordinal, quantity
         ("$1, £0.01 or 2.5€", "one dollar, one penny or two euros and fifty cents"),
         ("$1.5 million", "one point five million dollars"),
         ("12,000, .5 or 3.14", "twelve thousand, point five or three point one four"),
-        ("3/4, 1/2 and 1½", "three fourths, one half and one and one half"),
-        ("at 13:00", "at one o'clock p.m."),
-        ("at 7:45 PM", "at seven forty-five p.m."),
+        ("3/4, 1/2 and 1½", "three quarters, one half and one and one half"),
+        ("at 13:00", "at one o'clock P M"),
+        ("at 7:45 PM", "at seven forty-five P M"),
         ("it is -19°C at 1km/h", "it is negative nineteen degrees celsius at one kilometer per hour"),
         ("1 + 2 = 3", "one plus two equals three"),
         ("“Don’t—naïve café”", "Don't naive cafe"),
         ("mp3 & YouTube", "mp three and You Tube"),
+        ("$1,250 or $1250", "one thousand two hundred fifty dollars or one thousand two hundred fifty dollars"),
+        ("1,234 or 1234 people", "one thousand two hundred thirty-four or one thousand two hundred thirty-four people"),
+        ("in 1998 people met", "in nineteen ninety-eight people met"),
+        ("$1.5M, £2bn, $5-10", "one point five million dollars, two billion pounds, five to ten dollars"),
+        ("a $5 bill, $9/month", "a five dollar bill, nine dollars per month"),
+        ("10K followers in 4K", "ten thousand followers in four K"),
+        ("GPT-4 or GPT-3.5", "G P T four or G P T three point five"),
+        ("COVID-19, F-16s, RTX 4090", "Covid nineteen, F sixteens, R T X forty ninety"),
+        ("v1.2.3", "v one point two point three"),
+        ("1990–1995, 10-20%", "nineteen ninety to nineteen ninety-five, ten to twenty percent"),
+        ("call 555-1234 or 007", "call five five five, one two three four or zero zero seven"),
+        ("2024-03-05 or 5 May", "March fifth, twenty twenty-four or the fifth of May"),
+        ("7:05, 9am-5pm, 2.30 a.m. sharp", "seven oh five, nine A M to five P M, two thirty A M sharp"),
+        ("30s left in his 30s, '70s style", "thirty seconds left in his thirties, seventies style"),
+        ("10² or 50 m²", "ten squared or fifty square meters"),
+        ("24/7 at #1", "twenty-four seven at number one"),
+        ("Henry VIII and World War II", "Henry the eighth and World War two"),
         ("IT WAS THE FIRST SORROW", "it was the first sorrow"),
     ],
 )
@@ -40,7 +60,7 @@ def test_text_is_spelled_as_it_is_spoken(written, spoken):
         ("90", "ninety", "ninetieth"),
         ("105", "one hundred five", "one hundred and fifth"),
         ("1001", "one thousand one", "one thousand and first"),
-        ("2000123", "two million, one hundred twenty-three", "two million, one hundred and twenty-third"),
+        ("2000123", "two million one hundred twenty-three", "two million one hundred and twenty-third"),
         ("1" + "0" * 14, "one hundred trillion", "one hundred trillionth"),
         ("1" * 16, "one " * 15 + "one", "one " * 15 + "first"),
     ],
@@ -62,3 +82,10 @@ def test_numbers_are_worded(digits, counted, ranked):
 )
 def test_words_are_pronounced_from_the_dictionary_or_their_parts(text, symbols):
     assert pronounce(text) == symbols.split()
+
+
+@given(st.integers(1000, 10**12), st.sampled_from(["{} cats", "${}", "{}kg", "{}%", "in {} of them"]))
+def test_a_number_with_commas_is_never_a_year(number, frame):
+    assert inflect.engine().number_to_words(number, andword="").replace(",", "") in normalise(
+        frame.format(f"{number:,}")
+    )

@@ -18,7 +18,12 @@ SHORTEST = 4
 LONGEST_SPELLED = 3
 # CMUdict has these as words, but they are met as abbreviations.
 ALWAYS_SPELLED = ("ae", "ai", "ar", "hud", "ios", "os")
-ADDITIONS = {"chatgpt": "CH AE1 T JH IY1 P IY1 T IY1", "conda": "K AA1 N D AH0", "json": "JH EY1 S AH0 N"}
+ADDITIONS = {
+    "covid": "K OW1 V IH0 D",
+    "chatgpt": "CH AE1 T JH IY1 P IY1 T IY1",
+    "conda": "K AA1 N D AH0",
+    "json": "JH EY1 S AH0 N",
+}
 VOICELESS = {"P", "T", "K", "F", "TH", "HH"}
 SIBILANTS = {"S", "Z", "SH", "ZH", "CH", "JH"}
 

@@ -17,7 +17,7 @@ def _inflect() -> Any:
 
 def cardinal(number: int, andword: str = "") -> str:
     """`andword` goes before a last part under a hundred: "and" gives "one hundred and five"."""
-    return str(_inflect().number_to_words(number, andword=andword))
+    return str(_inflect().number_to_words(number, andword=andword)).replace(",", "")
 
 
 def digit_by_digit(digits: str) -> str:
@@ -28,9 +28,15 @@ def quantity(digits: str) -> str:
     return cardinal(int(digits)) if len(digits) <= LONGEST else digit_by_digit(digits)
 
 
-def year_or_quantity(digits: str) -> str:
-    """Anything from 1001 to 2999 is taken for a year, and read in pairs unless it is in 2000 to 2009."""
-    if len(digits) != 4 or not "1000" < digits < "3000" or digits.startswith("200"):
+def amount(written: str) -> str:
+    """With any commas between its thousands, and any decimals."""
+    whole, _, decimals = written.replace(",", "").partition(".")
+    return " ".join([quantity(whole) if whole else "", f"point {digit_by_digit(decimals)}" * bool(decimals)]).strip()
+
+
+def in_pairs(digits: str) -> str:
+    """Four digits as a year is read: 1905 is "nineteen oh five", but 2005 is "two thousand five"."""
+    if digits[1:3] == "00":
         return quantity(digits)
     century, year = divmod(int(digits), 100)
     ending = "hundred" if year == 0 else f"oh {cardinal(year)}" if year < 10 else cardinal(year)

@@ -10,7 +10,7 @@ from voxtune_sovits.text.scripts import Run, language_runs
 from voxtune_sovits.text.symbols import KOREAN_PAUSE, KOREAN_SPACE, MARKS, UNKNOWN, symbol_ids
 
 # Part of the key of cached features: raise it whenever the same text may give other symbols.
-TEXT_VERSION = 1
+TEXT_VERSION = 2
 # BERT has 512 positions, and two of them hold its start and end tokens.
 BERT_CHARACTERS = 510
 SHORTEST_SENTENCE = 6

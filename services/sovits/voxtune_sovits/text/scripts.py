@@ -13,12 +13,21 @@ KANA = "\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff"
 HANGUL = "\u3131-\u3163\uac00-\ud7a3"
 LATIN = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ"
 
+# Joins a name to its number, as in GPT-4 or RTX 4090. It is neither a minus nor a pause.
+NAME_HYPHEN = "\u2010"
+_DIGITS = r"\d+(?:[.,:/]\d+)*"
+_CURRENCY_CODES = "CNY|RMB|USD|HKD|EUR"
+_SCALE = rf"(?:[KkMmBT]|bn| (?:[mb]|tr)illion)(?![{LATIN}])"
+_MONEY = rf"(?:(?:US|HK|NT|A)?[$£€¥￥]|{_CURRENCY_CODES}) ?{_DIGITS}(?:{_SCALE})?"
+_UNIT = r"°[CF]|km/h|m/s|[kcm]?m[23²³]?|[km]g|m[lLs]|d[bB]|min|[ghsL]"
+
 TOKEN = re.compile(
     # A unit stays with its number, so that 5kg in a Chinese sentence is read in Chinese.
-    rf"(?P<number>[-+$£¥￥]?\d+(?:[.,:/]\d+)*(?: ?(?:°[CF]|[kcm]?m[23²³]?|[km]g|ml|db|[hs])(?![{LATIN}]))?%?)"
-    rf"|(?P<latin>[{LATIN}][{LATIN}\d]*)|(?P<han>[{HAN}]+)|(?P<kana>[{KANA}]+)|(?P<hangul>[{HANGUL}]+)|(?P<other>.)",
+    rf"(?P<number>[-+{NAME_HYPHEN}]?(?:{_MONEY}|{_DIGITS}(?: ?(?:{_UNIT})(?![{LATIN}]))?%?))"
+    rf"|(?P<latin>[{LATIN}](?:[{LATIN}\d]|(?<=\d)\.(?=\d))*)|(?P<han>[{HAN}]+)|(?P<kana>[{KANA}]+)|(?P<hangul>[{HANGUL}]+)|(?P<other>.)",
     re.DOTALL,
 )
+NAMED_NUMBER = re.compile(rf"(?<![{LATIN}\d°])(?!{_CURRENCY_CODES})([{LATIN}][{LATIN}\d]*)(?:[-‑–](?=\d)| (?=\d{{3}}))")
 SCRIPTS = {"latin": Language.EN, "kana": Language.JA, "hangul": Language.KO}
 # Japanese pauses with 、 and Chinese with ， so only the latter can be the border between the two.
 SENTENCE_END = re.compile(r"(?<=[。！？!?，\n])")
@@ -64,9 +73,14 @@ def language_runs(text: str, tagged: Language) -> list[Run]:
             current = number_language([side for side in (upcoming, previous) if side], tagged) or current
         token.language = current
     return [
-        Run(language, "".join(token.text for token in group))
+        _run(language, "".join(token.text for token in group))
         for language, group in groupby(tokens, key=lambda token: token.language or current)
     ]
+
+
+def _run(language: Language, text: str) -> Run:
+    """Only Chinese reads a name's number otherwise than a count."""
+    return Run(language, text if language in (Language.ZH, Language.YUE) else text.replace(NAME_HYPHEN, " "))
 
 
 def tokenize(sentence: str, tagged: Language) -> list[Token]:
@@ -77,7 +91,7 @@ def tokenize(sentence: str, tagged: Language) -> list[Token]:
         han = Language.JA
     scripts = SCRIPTS | {"han": han}
     tokens = []
-    for match in TOKEN.finditer(sentence):
+    for match in TOKEN.finditer(NAMED_NUMBER.sub(rf"\1{NAME_HYPHEN}", sentence.replace(NAME_HYPHEN, "-"))):
         if match["other"]:
             refuse_foreign_letter(match[0], sentence)
         tokens.append(Token(match[0], scripts.get(match.lastgroup or ""), match.lastgroup == "number"))
