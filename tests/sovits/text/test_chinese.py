@@ -3,6 +3,7 @@ import pytest
 from voxtune.errors import InvalidInput
 from voxtune_sovits.text.chinese import pronounce, split_syllable
 from voxtune_sovits.text.chinese_normalising import normalise_mandarin
+from voxtune_sovits.text.phonemes import phonemize
 from voxtune_sovits.text.symbols import symbol_ids
 
 
@@ -16,6 +17,15 @@ from voxtune_sovits.text.symbols import symbol_ids
         ("5-2=3", "五减二等于三"),
         ("《書》：好～", "书,好…"),
         ("二〇二四年...", "二零二四年…"),
+        ("价格是1250，共1,234", "价格是一千二百五十,共一千二百三十四"),
+        ("10000000人有2000元", "一千万人有两千元"),
+        ("98年出生，工作了30年", "九八年出生,工作了三十年"),
+        ("1990-1995年的5000年历史", "一九九零至一九九五年的五千年历史"),
+        ("下午2:30比分3:2", "下午两点半比分三比二"),
+        ("歼-20在-5度是-3.5", "歼二十在零下五度是负三点五"),
+        ("2-3个占50%-60%", "两到三个占百分之五十到百分之六十"),
+        ("拨打110或13812345678", "拨打幺幺零或幺三八幺二三四五六七八"),
+        ("2008/08的1/2≥0", "二零零八年八月的二分之一大于等于零"),
     ],
 )
 def test_text_is_spelled_as_it_is_spoken(written, spoken):
@@ -35,6 +45,52 @@ def test_text_is_spelled_as_it_is_spoken(written, spoken):
 )
 def test_tones_change_with_their_neighbours(text, symbols):
     assert [symbol for syllable in pronounce(text, erhua=True) for symbol in syllable] == symbols.split()
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("我用GPT-4写", "我用|G P T|四写"),
+        ("GPT-2只会写", "G P T|二只会写"),
+        ("用Qwen2.5和RTX 4090跑", "用|Qwen two point five|和|R T X|四零九零跑"),
+        ("融资$1.5M或RMB 2万", "融资一百五十万美元或两万元"),
+        ("吃5mg跑10km/h", "吃五毫克跑十千米每小时"),
+    ],
+)
+@pytest.mark.parametrize("tag", ["", "zh"])
+def test_numbers_among_latin_letters_are_read_with_them(written, spoken, tag):
+    assert "|".join(span.text for span in phonemize(written, tag, "v2").spans) == spoken
+
+
+@pytest.mark.parametrize(
+    ("text", "character", "symbols"),
+    [
+        ("这条路很长", "长", "ch ang2"),
+        ("孩子长了一岁", "长", "zh ang3"),
+        ("请把音量调低", "调", "t iao2"),
+        ("这段需要重写", "重", "ch ong2"),
+        ("我们重视他", "重", "zh ong4"),
+        ("他背着书包", "背", "b ei1"),
+        ("爷爷种了一棵树", "种", "zh ong4"),
+        ("他高兴地说", "地", "d e5"),
+        ("他还没还钱", "还钱", "h uan2"),
+        ("这条河全长三百公里", "长", "ch ang2"),
+        # No phrase and no rule decides these, and the usual reading is wrong, so they take the model.
+        ("他被选为主席", "为", "w ei2"),
+        ("这个村面积为三平方公里", "为", "w ei2"),
+    ],
+)
+def test_a_character_with_several_readings_gets_that_of_its_context(text, character, symbols):
+    assert " ".join(pronounce(text, erhua=True)[text.index(character)]) == symbols
+
+
+def test_every_character_that_the_model_knows_gets_symbols():
+    from g2pM import G2pM
+
+    polyphones = "".join(character for character, readings in G2pM().cedict.items() if len(readings) > 1)
+    text = normalise_mandarin(polyphones)
+    assert len(syllables := pronounce(text, erhua=True)) == len(text) > 500
+    assert {symbol for syllable in syllables for symbol in syllable} <= symbol_ids("v1").keys()
 
 
 def test_stammer_keeps_a_syllable_for_every_character():

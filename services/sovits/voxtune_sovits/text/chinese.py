@@ -3,16 +3,16 @@
 import logging
 import re
 from functools import cache
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-from voxtune.errors import InvalidInput
+from voxtune_sovits.text.chinese_polyphones import citation_readings
 from voxtune_sovits.text.symbols import MARKS
 
 if TYPE_CHECKING:
-    from misaki.tone_sandhi import ToneSandhi
+    from kokorog2p.zh.tone_sandhi import ToneSandhi
 
 SYLLABLE = re.compile(r"([zcs]h|[bpmfdtnlgkhjqxrzcsyw]?)([a-z]*)([1-5])")
-CLAUSE = re.compile(f"[^{MARKS}]+[{MARKS}]?|[{MARKS}]")
+CLAUSE = re.compile(f"(?=.)([^{MARKS}]*)([{MARKS}]?)")
 PLACE_TAGS = ("s", "l", "f")
 # After these, 儿 is a child or a diminutive spoken in full, not an ending that merges with the syllable before it.
 BEFORE_FULL_ER = set("女男妻孙侄少婴幼孤患乞聋瘫弱血我俺有一为替救护瞒虐拐花鸟虫马猫狗猪")
@@ -24,7 +24,7 @@ ALWAYS_MERGED = ("胡同儿", "媳妇儿", "小院儿", "老汉儿", "撒欢儿"
 @cache
 def sandhi() -> "ToneSandhi":
     import jieba
-    from misaki.tone_sandhi import ToneSandhi
+    from kokorog2p.zh.tone_sandhi import ToneSandhi
 
     jieba.setLogLevel(logging.WARNING)
     return ToneSandhi()
@@ -35,32 +35,30 @@ def pronounce(text: str, erhua: bool) -> list[tuple[str, ...]]:
     from jieba import posseg
 
     rules = sandhi()
+    # The rules pass over words tagged x, which jieba also gives to rare characters.
+    clauses = [
+        ([(word, "n" if tag == "x" else tag) for word, tag in posseg.cut(characters)], mark)
+        for characters, mark in CLAUSE.findall(text)
+    ]
+    readings = iter(citation_readings([each for words, mark in clauses for each in (*words, (mark, "x")) if each[0]]))
     symbols: list[tuple[str, ...]] = []
-    for clause in CLAUSE.findall(text):
-        characters = clause.rstrip(MARKS)
-        # The rules pass over words tagged x, which jieba also gives to rare characters.
-        words = [(word, "n" if tag == "x" else tag) for word, tag in posseg.cut(characters)]
+    for words, mark in clauses:
         merged = rules.pre_merge_for_modify(words)
         # The library drops a character from a stammered 不不不, and BERT needs a syllable for every one.
-        for word, tag in merged if "".join(word for word, _ in merged) == characters else words:
-            syllables = rules.modified_tone(word, tag, citation_tones(word, tag))
+        whole = "".join(word for word, _ in merged) == "".join(word for word, _ in words)
+        for word, tag in merged if whole else words:
+            syllables = rules.modified_tone(word, tag, with_neutral_ending(word, tag, [next(readings) for _ in word]))
             if erhua and has_merged_er(word, tag):
                 syllables[-1] = "er" + syllables[-2][-1]
             symbols += map(split_syllable, syllables)
-        symbols += map(tuple, clause[len(characters) :])
+        symbols += [(next(readings),) for _ in mark]
     return symbols
 
 
-def citation_tones(word: str, tag: str) -> list[str]:
-    from pypinyin import Style, lazy_pinyin
-
-    def refuse(characters: str) -> NoReturn:
-        raise InvalidInput(f"No Mandarin reading is known for {characters!r}. Write a character of the same sound.")
-
-    syllables = lazy_pinyin(word, Style.TONE3, errors=refuse, neutral_tone_with_five=True)
-    # The pretrained models learned these neutral tones, which the library's rules lack.
+def with_neutral_ending(word: str, tag: str, syllables: list[str]) -> list[str]:
+    """The pretrained models learned these neutral tones, which the library's rules lack."""
     if word[-1] in "哈额" or (len(word) > 1 and word[-1] == "里" and tag in PLACE_TAGS):
-        syllables[-1] = syllables[-1][:-1] + "5"
+        return [*syllables[:-1], syllables[-1][:-1] + "5"]
     return syllables
 
 
