@@ -17,7 +17,9 @@ from voxtune_common.training.recipe import Source
 from voxtune_rvc.architecture import Variant, smoke_size
 from voxtune_rvc.conversion import clean
 from voxtune_rvc.disk_buffer import disk_buffer
+from voxtune_rvc.frozen import pitch_tracker
 from voxtune_rvc.inference import conversion_precision, load
+from voxtune_rvc.pitch_range import recording_pitch
 from voxtune_rvc.windows import Windows
 
 CPU = torch.device("cpu")
@@ -26,7 +28,7 @@ CPU = torch.device("cpu")
 @pytest.fixture(scope="module")
 def voice(tmp_path_factory):
     folder = tmp_path_factory.mktemp("voice")
-    save_voice(folder / "voice.pth", speaker_names={"ann": 0, "bo": 1}, speakers_id=2)
+    save_voice(folder / "voice.pth", speaker_names={"ann": 0, "bo": 1}, speakers_id=2, speaker_pitches_hz=[225.0])
     save_index(folder / "voice.index")
     return load(Source("voice", folder=folder), CPU)
 
@@ -109,6 +111,36 @@ def test_a_speaker_is_found_by_name_or_number(voice, run):
             run(voice, audio, speaker=unknown)
 
 
+@pytest.mark.parametrize(
+    ("options", "shift", "said"),
+    [
+        ({}, 7, "+7 semitones. The recording is around 150 Hz, the voice around 225 Hz."),
+        ({"pitch_shift": -2}, 5, "+7 semitones"),
+        ({"whole_octaves": True}, 12, "+12 semitones"),
+        ({"voice_pitch_hz": 100}, -7, "-7 semitones"),
+        ({"voice_pitch_hz": 200, "whole_octaves": True}, 0, "no shift"),
+    ],
+)
+def test_automatic_pitch_is_the_shift_to_the_voices_own(voice, run, options, shift, said):
+    audio = np.concatenate([np.zeros(6000), vowel(0.3, 16000, pitch=150)])
+    by_hand = run(voice, audio, pitch_shift=shift)
+    assert np.array_equal(run(voice, audio, auto_pitch=True, **options), by_hand)
+    assert said in run.notices[0]
+
+
+def test_automatic_pitch_needs_the_speakers_pitch_and_leaves_silence_alone(voice, run):
+    with pytest.raises(InvalidInput, match="Set voice_pitch_hz"):
+        run(voice, vowel(0.2, 16000), auto_pitch=True, speaker="bo")
+    run(voice, np.zeros(2000), auto_pitch=True)
+    assert "no shift, since nothing" in run.notices[0]
+
+
+def test_a_long_recordings_pitch_comes_from_all_over_it_and_not_from_a_faint_hum():
+    parts = [vowel(45, 16000, 100), vowel(150, 16000, 60, peak=0.005), vowel(90, 16000, 300)]
+    with buffer_of(np.concatenate(parts)) as recording:
+        assert recording_pitch(recording, pitch_tracker("yin", CPU)) == pytest.approx(300, rel=0.01)
+
+
 def test_silence_and_overloud_input_give_finite_audio_within_full_scale(voice, run):
     assert not run(voice, np.zeros(4000), volume_envelope=0).any()
     assert 0 < np.abs(run(voice, vowel(0.3, 16000, peak=30), volume_envelope=0)).max() <= 0.99 + 1e-6
@@ -126,8 +158,9 @@ def test_a_v1_voice_without_pitch_converts_but_refuses_a_shift(tmp_path, run):
     save_voice(tmp_path / "voice.pth", Variant("v1", 48_000, pitch=False))
     model = load(Source("mine", folder=tmp_path), CPU)
     assert len(run(model, vowel(0.2, 16000))) == 9600
-    with pytest.raises(InvalidInput, match="trained without pitch"):
-        run(model, vowel(0.2, 16000), pitch_shift=2)
+    for shift in ({"pitch_shift": 2}, {"auto_pitch": True}):
+        with pytest.raises(InvalidInput, match="trained without pitch"):
+            run(model, vowel(0.2, 16000), **shift)
 
 
 def test_filtering_in_blocks_equals_filtering_the_whole():

@@ -57,6 +57,11 @@ def test_the_voice_is_laid_out_as_the_original_tools_expect(trained):
     assert not any(name.startswith("enc_q") for name in voice["weight"])
 
 
+def test_the_voice_records_the_pitch_of_its_training_data(trained):
+    # The six recordings are at 120 to 170 Hz, and one is held out.
+    assert stored(trained)["speaker_pitches_hz"] == [pytest.approx(145, abs=5.5)]
+
+
 def test_the_pair_holds_the_voices_weights_in_fp32(trained):
     voice, generator = stored(trained)["weight"], stored(trained, "G_voice.pth")["model"]
     assert generator["enc_q.pre.weight"].dtype == torch.float32

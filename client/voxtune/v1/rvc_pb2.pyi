@@ -38,7 +38,7 @@ class RvcSettings(_message.Message):
     def __init__(self, version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., pitch_guidance: bool = ..., pitch_method: _Optional[str] = ..., content_model: _Optional[str] = ..., multi_speaker: bool = ..., slice_seconds: _Optional[float] = ..., high_pass: bool = ..., normalize: bool = ..., silent_slices: _Optional[int] = ..., multiscale_mel: bool = ..., learning_rate_decay: _Optional[float] = ..., voice_name: _Optional[str] = ..., export_pair: bool = ...) -> None: ...
 
 class RvcConversionOptions(_message.Message):
-    __slots__ = ("pitch_shift", "index_rate", "protect", "volume_envelope", "speaker", "pitch_method", "content_model")
+    __slots__ = ("pitch_shift", "index_rate", "protect", "volume_envelope", "speaker", "pitch_method", "content_model", "auto_pitch", "voice_pitch_hz", "whole_octaves")
     PITCH_SHIFT_FIELD_NUMBER: _ClassVar[int]
     INDEX_RATE_FIELD_NUMBER: _ClassVar[int]
     PROTECT_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +46,9 @@ class RvcConversionOptions(_message.Message):
     SPEAKER_FIELD_NUMBER: _ClassVar[int]
     PITCH_METHOD_FIELD_NUMBER: _ClassVar[int]
     CONTENT_MODEL_FIELD_NUMBER: _ClassVar[int]
+    AUTO_PITCH_FIELD_NUMBER: _ClassVar[int]
+    VOICE_PITCH_HZ_FIELD_NUMBER: _ClassVar[int]
+    WHOLE_OCTAVES_FIELD_NUMBER: _ClassVar[int]
     pitch_shift: float
     index_rate: float
     protect: float
@@ -53,4 +56,7 @@ class RvcConversionOptions(_message.Message):
     speaker: str
     pitch_method: str
     content_model: str
-    def __init__(self, pitch_shift: _Optional[float] = ..., index_rate: _Optional[float] = ..., protect: _Optional[float] = ..., volume_envelope: _Optional[float] = ..., speaker: _Optional[str] = ..., pitch_method: _Optional[str] = ..., content_model: _Optional[str] = ...) -> None: ...
+    auto_pitch: bool
+    voice_pitch_hz: float
+    whole_octaves: bool
+    def __init__(self, pitch_shift: _Optional[float] = ..., index_rate: _Optional[float] = ..., protect: _Optional[float] = ..., volume_envelope: _Optional[float] = ..., speaker: _Optional[str] = ..., pitch_method: _Optional[str] = ..., content_model: _Optional[str] = ..., auto_pitch: bool = ..., voice_pitch_hz: _Optional[float] = ..., whole_octaves: bool = ...) -> None: ...

@@ -39,6 +39,8 @@ class Metadata:
     speakers: Mapping[str, int] = field(default_factory=dict)
     # How many rows of the speaker table were trained; 0 if unknown.
     speaker_count: int = 0
+    # The median pitch of each row's training data in Hz, where it is known.
+    pitches: Mapping[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -209,4 +211,10 @@ def _metadata(stored: Mapping[str, Any], size: Architecture) -> Metadata:
     }
     count = stored.get("speakers_id")
     known = isinstance(count, int) and 0 < count <= size.speakers
-    return Metadata(content_model, pitch_method, precision, speakers, stored["speakers_id"] if known else 0)
+    listed = stored.get("speaker_pitches_hz")
+    pitches = {
+        row: hz
+        for row, hz in enumerate(listed[: size.speakers] if isinstance(listed, list) else ())
+        if isinstance(hz, float) and 1 < hz < 10_000
+    }
+    return Metadata(content_model, pitch_method, precision, speakers, stored["speakers_id"] if known else 0, pitches)

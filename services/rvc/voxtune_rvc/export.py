@@ -54,6 +54,7 @@ def _metadata_fields(metadata: Metadata) -> dict[str, Any]:
         "precision": metadata.precision,
         "speakers_id": metadata.speaker_count,
         "speaker_names": dict(metadata.speakers),
+        "speaker_pitches_hz": [metadata.pitches.get(row, 0.0) for row in range(max(metadata.pitches, default=-1) + 1)],
     }
 
 

@@ -1,7 +1,8 @@
-"""Inspects RVC models, and converts recordings with them."""
+"""Inspects and blends RVC models, and converts recordings with them."""
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -25,18 +26,22 @@ from voxtune_common.training.weights import same_every_time
 from voxtune_common.vits.convs import fold_weight_norm
 from voxtune_rvc.architecture import CONTENT_RATE, Variant, smoke_size
 from voxtune_rvc.bases import CONTENTVEC, SCRATCH, find_variant
+from voxtune_rvc.blending import blend
 from voxtune_rvc.checkpoints import GeneratorFile, Metadata
 from voxtune_rvc.conversion import ConversionPipeline, Options
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.frozen import content_model, pitch_tracker
-from voxtune_rvc.model_folder import read_folder
+from voxtune_rvc.model_folder import read_folder, read_source
 from voxtune_rvc.networks.generator import Voice
+from voxtune_rvc.pitch_range import automatic_shift, recording_pitch
 from voxtune_rvc.published import frozen_needs
 from voxtune_rvc.retrieval import read_index, summarize_index
 from voxtune_rvc.sources import published_generator
 from voxtune_rvc.speakers import find_speaker
 from voxtune_rvc.traits import RvcTraits
 from voxtune_rvc.windows import Windows, choose_windows
+
+__all__ = ["blend", "inspect", "load"]
 
 MAX_SECONDS = 3 * 3600
 
@@ -69,6 +74,7 @@ def inspect(folder: Path) -> Model | None:
         "content_model": metadata.content_model,
         "pitch_method": metadata.pitch_method,
         "speakers": ", ".join(metadata.speakers)[:1000],
+        "pitch_hz": ", ".join(f"{hz:.0f}" for hz in metadata.pitches.values())[:1000],
         "index_rows": str(summarize_index(files.index).rows) if files.index else "",
     }
     known = {name: value for name, value in details.items() if value}
@@ -84,9 +90,7 @@ def inspect(folder: Path) -> Model | None:
 def load(source: Source, device: torch.device) -> "RvcConverter":
     if source.folder is None:
         return RvcConverter(_base_file(source.name), None, device)
-    files = read_folder(source.folder)
-    if files is None:
-        raise InvalidInput(f"{source.name} holds no RVC voice: a .pth file from Voxtune, Applio or RVC WebUI.")
+    files = read_source(source.name, source.folder)
     return RvcConverter(files.voice, files.index, device)
 
 
@@ -119,26 +123,44 @@ class RvcConverter:
         speaker = find_speaker(given.speaker, metadata.speakers, metadata.speaker_count or self._voice.size.speakers)
         numbers = ("pitch_shift", "index_rate", "protect", "volume_envelope")
         options = Options(speaker, **{name: getattr(given, name) for name in numbers if given.HasField(name)})
-        if options.pitch_shift and not variant.pitch:
+        if (options.pitch_shift or given.auto_pitch) and not variant.pitch:
             raise InvalidInput(
-                f"{self._name} was trained without pitch, so it cannot shift it. Leave pitch_shift at 0."
+                f"{self._name} was trained without pitch, so it cannot shift it. "
+                "Leave pitch_shift at 0 and auto_pitch off."
             )
+        voice_hz = self._voice_pitch(given, speaker) if given.auto_pitch else None
         with disk_buffer() as buffer:
             with open_mono(recording, MAX_SECONDS) as stream:
                 seconds = _decode_into(stream, buffer)
             yield from stream.repairs.notices()
             yield from self._notices(given)
-            for block in self._pipeline(given, variant).convert(buffer, round(seconds * variant.sample_rate), options):
+            pipeline = self._pipeline(given, variant)
+            if voice_hz and pipeline.track_pitch:
+                heard_hz = recording_pitch(buffer, pipeline.track_pitch)
+                shift, notice = automatic_shift(heard_hz, voice_hz, given.whole_octaves)
+                options = replace(options, pitch_shift=options.pitch_shift + shift)
+                yield notice
+            for block in pipeline.convert(buffer, round(seconds * variant.sample_rate), options):
                 yield Audio(block, variant.sample_rate)
 
     def set_options(self, request: ConvertRequest, clip: Clip, voice: Clip) -> None:
         request.rvc.speaker = clip.speaker if clip.speaker in self._metadata.speakers else ""
+
+    def _voice_pitch(self, given: RvcConversionOptions, speaker: int) -> float:
+        if hz := given.voice_pitch_hz or self._metadata.pitches.get(speaker):
+            return hz
+        raise InvalidInput(
+            f"{self._name} does not say how high its voice is, which automatic pitch needs. Set voice_pitch_hz "
+            "(in speech, about 120 for a man and 210 for a woman), or give the shift in semitones."
+        )
 
     def _notices(self, given: RvcConversionOptions) -> Iterator[str]:
         if self._is_checkpoint:
             yield f"{self._name} is a training checkpoint (a G file), not an exported voice. It converts all the same."
         if self._index is None and given.index_rate > 0:
             yield "This model has no index, so index_rate does nothing. Import the voice together with its .index file."
+        if given.voice_pitch_hz and not given.auto_pitch:
+            yield "voice_pitch_hz does nothing without auto_pitch."
 
     def _pipeline(self, given: RvcConversionOptions, variant: Variant) -> ConversionPipeline:
         content = given.content_model or self._metadata.content_model or CONTENTVEC

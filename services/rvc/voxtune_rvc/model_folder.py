@@ -48,6 +48,13 @@ def read_folder(folder: Path) -> ModelFolder | None:
     return ModelFolder(voice, generator, discriminator, _matching_index(indexes, voice.name, voice.size))
 
 
+def read_source(name: str, folder: Path) -> ModelFolder:
+    files = read_folder(folder)
+    if files is None:
+        raise InvalidInput(f"{name} holds no RVC voice: a .pth file from Voxtune, Applio or RVC WebUI.")
+    return files
+
+
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_NAMES_WITHIN_BYTES)

@@ -196,11 +196,13 @@ class RvcRecipe(Recipe):
         from voxtune.v1.settings_pb2 import Precision
         from voxtune_rvc.checkpoints import Metadata
         from voxtune_rvc.export import write_checkpoint, write_index, write_voice
+        from voxtune_rvc.pitch_range import speaker_pitches
 
         common, name = self.context.settings.common, self.settings.voice_name
         precision = Precision.Name(common.precision).removeprefix("PRECISION_").lower()
         rows = max(self.speakers.values(), default=0) + 1
-        metadata = Metadata(self.settings.content_model, self.settings.pitch_method, precision, self.speakers, rows)
+        learned_from = self.settings.content_model, self.settings.pitch_method
+        metadata = Metadata(*learned_from, precision, self.speakers, rows, speaker_pitches(examples))
         write_voice(folder / f"{name}.pth", self.generator, metadata, step=step, epoch=epoch)
         write_index(folder / f"{name}.index", examples)
         if self.settings.export_pair:

@@ -5,18 +5,21 @@ from pathlib import Path
 
 from voxtune.v1.models_pb2 import Model
 from voxtune_common.trainer import SMOKE
-from voxtune_rvc.bases import CONTENT_MODELS
+from voxtune_rvc.bases import CONTENT_MODELS, CONTENTVEC
 from voxtune_rvc.traits import traits_of
 
 PACKAGES = ("transformers",)
 
 
 def usage(folder: Path, model: Model) -> tuple[str, str]:
-    name, content = next(folder.glob("*.index")).stem, traits_of(model).content_model
-    voice, index = (shlex.quote(name + suffix) for suffix in (".pth", ".index"))
+    content = traits_of(model).content_model or CONTENTVEC
+    # A blend has no index, and Applio takes an empty path for none.
+    indexed = next(folder.glob("*.index"), None)
+    voice = shlex.quote(f"{(indexed or next(folder.glob('*.pth'))).stem}.pth")
+    index = f'"$MODEL"/{shlex.quote(indexed.name)}' if indexed else '""'
     lines = [
         "python core.py infer --input-path input.wav --output-path output.wav",
-        f'--pth-path "$MODEL"/{voice} --index-path "$MODEL"/{index}',
+        f'--pth-path "$MODEL"/{voice} --index-path {index}',
     ]
     variables = "MODEL set to the model's folder"
     if content in CONTENT_MODELS:
