@@ -15,10 +15,12 @@ from voxtune.v1.models_pb2 import ConvertRequest
 from voxtune_common.hardware.machine import GIB, Device, DeviceKind, Version
 from voxtune_common.training.recipe import Source
 from voxtune_rvc.architecture import Variant, smoke_size
-from voxtune_rvc.conversion import clean
+from voxtune_rvc.conversion import clean, window_spans
 from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.frozen import pitch_tracker
 from voxtune_rvc.inference import conversion_precision, load
+from voxtune_rvc.loudness import limit_peak
+from voxtune_rvc.networks.generator import PIECE_FRAMES, Conditioning, Voice, coarse_pitch, pieces
 from voxtune_rvc.pitch_range import recording_pitch
 from voxtune_rvc.windows import Windows
 
@@ -37,9 +39,9 @@ def voice(tmp_path_factory):
 def run(tmp_path):
     def convert(model, samples, rate=16000, **options):
         soundfile.write(tmp_path / "in.wav", samples, rate, "FLOAT")
-        pieces = list(model.convert(tmp_path / "in.wav", ConvertRequest(rvc=options)))
-        convert.notices = [piece for piece in pieces if isinstance(piece, str)]
-        return np.concatenate([piece.samples for piece in pieces if not isinstance(piece, str)])
+        sent = list(model.convert(tmp_path / "in.wav", ConvertRequest(rvc=options)))
+        convert.notices = [piece for piece in sent if isinstance(piece, str)]
+        return np.concatenate([piece.samples for piece in sent if not isinstance(piece, str)])
 
     return convert
 
@@ -73,6 +75,59 @@ def test_windows_join_up_to_what_one_pass_gives(windowed, run, frames):
     assert len(joined) == len(whole) == 2 * frames
     one_frame_late = np.abs(whole[320:] - whole[:-320]).max()
     assert np.abs(joined - whole).max() < one_frame_late / 100
+
+
+@pytest.mark.parametrize("volume_envelope", [1, 0.5])
+def test_audio_is_sent_before_the_later_windows_are_converted(windowed, tmp_path, volume_envelope):
+    soundfile.write(tmp_path / "in.wav", vowel(30, 16000), 16000)
+    decoded = []
+    windowed._voice.dec.register_forward_hook(lambda *_: decoded.append(True))
+    next(windowed.convert(tmp_path / "in.wav", ConvertRequest(rvc={"volume_envelope": volume_envelope})))
+    assert len(decoded) <= 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_input_is_cut_in_a_pause(seed):
+    draws = np.random.default_rng(seed)
+    # Ten milliseconds of this tone sum to zero, as they do in a pause.
+    audio = 0.5 * np.sin(2 * np.pi * 200 / 16000 * np.arange(7 * 16000))
+    pause = draws.integers(3 * 16000, 5 * 16000 - 3200)
+    audio[pause : pause + 3200] = 1e-3 * draws.standard_normal(3200)
+    with buffer_of(audio) as source:
+        _, second = window_spans(source, Windows(1, 1, 4, 5))
+    assert pause - 160 < second.start < pause + 3200
+
+
+@given(st.integers(1, 10_000), st.integers(0, 100))
+def test_pieces_have_one_length_and_cover_every_frame_once_with_its_context(frames, reach):
+    length, found = min(frames, PIECE_FRAMES + 2 * reach), list(pieces(frames, reach))
+    assert [frame for _, own in found for frame in own] == list(range(frames))
+    for start, own in found:
+        assert 0 <= start <= max(own.start - reach, 0)
+        assert min(own.stop + reach, frames) <= start + length <= frames
+
+
+@pytest.mark.parametrize("variant", [Variant("v1", 32_000, pitch=False), V2], ids=str)
+@torch.no_grad()
+def test_decoding_in_pieces_equals_decoding_the_whole(variant):
+    torch.manual_seed(0)
+    voice, frames = Voice(smoke_size(variant)), PIECE_FRAMES + 250
+    f0, speaker = 100 + 200 * torch.rand(1, frames), torch.tensor([0])
+    given = Conditioning(torch.randn(1, frames, voice.size.feature_width), f0, coarse_pitch(f0), f0[None] > 0, speaker)
+    noise = voice.draw_noise(1, frames, torch.Generator())
+    latent, source = voice.latent(given, noise.latent), voice.dec.source(f0, noise.source)
+    whole = voice.dec.render(latent, voice.speaker_vector(speaker), source)
+    torch.testing.assert_close(voice.speak(given, noise), whole, atol=1e-6, rtol=0)
+
+
+@given(st.lists(st.floats(0, 5), min_size=1, max_size=5))
+def test_the_peak_is_limited_by_a_gain_that_only_glides_down(peaks):
+    blocks = [np.linspace(0.001, 0.001 + peak, 1000) for peak in peaks]
+    voice, limited = np.concatenate(blocks), np.concatenate(list(limit_peak(blocks)))
+    gains = limited / voice
+    assert limited.max() <= 0.99 + 1e-9
+    assert gains[-1] == pytest.approx(min(1, 0.99 / voice.max()))
+    assert -0.01 < np.diff(gains).min() <= np.diff(gains).max() < 1e-9
 
 
 @pytest.mark.slow

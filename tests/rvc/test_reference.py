@@ -126,7 +126,8 @@ def source(case):
 def decoder(case):
     generator = generator_of(case)
     speaker = generator.speaker_vector(case["sid"])
-    return {"audio": generator.dec.decode(case["z"], speaker, case.inputs.get("f0"), case.inputs.get("source_noise"))}
+    source = generator.dec.source(case.inputs.get("f0"), case.inputs.get("source_noise"))
+    return {"audio": generator.dec.render(case["z"], speaker, source)}
 
 
 @stage
@@ -242,8 +243,10 @@ def index_blend(case):
 @stage
 def rms_mix(case):
     params = case.params
-    with buffer_of(case["source"].numpy()) as heard, buffer_of(case["target"].numpy()) as spoken:
-        blocks = follow_loudness(heard, params["source_rate"], spoken, params["target_rate"], params["rms_mix"])
+    spoken = case["target"].double().numpy()
+    with buffer_of(case["source"].numpy()) as heard:
+        voice = np.array_split(spoken, 9), len(spoken), params["target_rate"]
+        blocks = follow_loudness(heard, params["source_rate"], *voice, params["rms_mix"])
         return {"mixed": np.concatenate(list(blocks))}
 
 

@@ -1,5 +1,6 @@
 """The HiFi-GAN decoder."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,16 @@ class DecoderShape:
     @property
     def stage_channels(self) -> list[int]:
         return [self.channels >> stage for stage in range(1, len(self.upsample_rates) + 1)]
+
+    @property
+    def reach(self) -> int:
+        """No sample depends on a frame that is further from it than this many."""
+        blocks = zip(self.resblock_kernels, self.resblock_dilations, strict=True)
+        block = max(kernel // 2 * (sum(dilations) + len(dilations)) for kernel, dilations in blocks)
+        per_frame = [math.prod(self.upsample_rates[: stage + 1]) for stage in range(len(self.upsample_rates))]
+        stages = sum((kernel + block) / rate for kernel, rate in zip(self.upsample_kernels, per_frame, strict=True))
+        # The first convolution reaches three frames, and the last less than one.
+        return 4 + math.ceil(stages)
 
 
 class ResidualBlock(nn.Module):

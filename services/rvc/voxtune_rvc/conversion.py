@@ -1,6 +1,6 @@
 """Convert a recording of any length, one window at a time. Positions are samples at 16 kHz."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.frozen import PitchTracker
 from voxtune_rvc.inverted_lists import InvertedLists
-from voxtune_rvc.loudness import follow_loudness
+from voxtune_rvc.loudness import follow_loudness, limit_peak
 from voxtune_rvc.networks.content import ContentModel
 from voxtune_rvc.networks.generator import Conditioning, Noise, Voice, coarse_pitch
 from voxtune_rvc.retrieval import blend
@@ -23,7 +23,6 @@ from voxtune_rvc.windows import Windows
 
 FRAME = CONTENT_RATE // FRAMES_PER_SECOND
 INPUT_PEAK = 0.95
-OUTPUT_PEAK = 0.99
 PROTECT_OFF = 0.5
 
 _FILTER_BLOCK = 20 * CONTENT_RATE
@@ -53,31 +52,28 @@ class ConversionPipeline:
     dtype: torch.dtype = torch.float32
 
     def convert(self, recording: DiskBuffer, samples: int, options: Options) -> Iterator[np.ndarray]:
-        """Blocks of `samples` in all, at the voice's rate."""
+        """Blocks of `samples` in all, at the voice's rate, each as soon as its window is done."""
         rate = self.voice.size.variant.sample_rate
-        with disk_buffer() as source, disk_buffer() as spoken, disk_buffer() as result:
+        with disk_buffer() as source:
             clean(recording, source)
-            for block in self._joined_windows(source, options):
-                spoken.append(block[: samples - len(spoken)])
-            for block in follow_loudness(source, CONTENT_RATE, spoken, rate, options.volume_envelope):
-                result.append(block)
-            for _, block in result.blocks(rate):
-                yield (block / max(1.0, result.peak / OUTPUT_PEAK)).astype(np.float32)
+            spoken = _first(samples, self._joined_windows(source, options))
+            levelled = follow_loudness(source, CONTENT_RATE, spoken, samples, rate, options.volume_envelope)
+            for block in limit_peak(levelled):
+                yield block.astype(np.float32)
 
     def _joined_windows(self, source: DiskBuffer, options: Options) -> Iterator[np.ndarray]:
-        """Each window's own frames, and then some of the padding after the last."""
+        """Each window's own frames; the last also has some of the padding after it."""
         hop, pad = self.voice.size.hop, self.windows.pad * CONTENT_RATE
-        overhang = None
-        for span in window_spans(source, self.windows):
+        spans, overhang = window_spans(source, self.windows), None
+        for span in spans:
             padded = source.read_mirrored(span.start - pad, span.end - pad)
             audio = self._speak(padded, options)[pad // FRAME * hop :]
             if overhang is not None:
                 # The sine's phase starts anew in each window, which would click without a short fade.
                 audio[:hop] += (overhang[:hop] - audio[:hop]) * np.linspace(1, 0, hop)
-            own, overhang = np.split(audio, [max(len(padded) - 2 * pad - FRAME, 0) // FRAME * hop])
-            yield own
-        assert overhang is not None
-        yield overhang
+            if span is not spans[-1]:
+                audio, overhang = np.split(audio, [max(len(padded) - 2 * pad - FRAME, 0) // FRAME * hop])
+            yield audio
 
     @torch.inference_mode()
     def _speak(self, audio: np.ndarray, options: Options) -> np.ndarray:
@@ -105,6 +101,12 @@ class ConversionPipeline:
         mask = torch.ones(1, len(features), dtype=torch.bool)
         fields = features, f0, coarse_pitch(f0), mask, torch.tensor(options.speaker)
         return Conditioning(*(field[None].to(device) for field in fields))
+
+
+def _first(samples: int, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    for block in blocks:
+        yield block[:samples]
+        samples = max(samples - len(block), 0)
 
 
 def _protect_unvoiced(blended: Tensor, original: Tensor, f0: Tensor, protect: float) -> Tensor:
@@ -137,7 +139,7 @@ def window_spans(source: DiskBuffer, windows: Windows) -> list[Span]:
 
 
 def _cut_within(source: DiskBuffer, start: int, end: int) -> int:
-    """The frame edge before the place where 10 ms of samples sum closest to zero, as the original tools cut."""
+    """The frame edge before the middle of the quietest 10 ms."""
     around = source.read_mirrored(start - FRAME // 2, min(end, len(source)) + FRAME // 2 - 1)
-    sums = np.lib.stride_tricks.sliding_window_view(around, FRAME).sum(axis=1)
-    return (start + int(np.abs(sums).argmin())) // FRAME * FRAME
+    sums = np.lib.stride_tricks.sliding_window_view(np.abs(around), FRAME).sum(axis=1)
+    return (start + int(sums.argmin())) // FRAME * FRAME

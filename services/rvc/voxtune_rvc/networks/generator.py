@@ -1,6 +1,7 @@
 """The generator: content features and pitch in, one speaker's voice out."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -17,6 +18,7 @@ from voxtune_rvc.architecture import Architecture
 ATTENTION_WINDOW = 10
 FLOW_LAYERS = 3
 PRIOR_TEMPERATURE = 0.66666
+PIECE_FRAMES = 1500
 
 
 def coarse_pitch(f0: Tensor) -> Tensor:
@@ -110,16 +112,32 @@ class Decoder(HifiGan):
         )
         super().__init__(size.latent_channels, shape, cond_channels=size.speaker_channels)
         self.m_source = SineSource(size.variant.sample_rate, size.hop) if size.variant.pitch else None
+        self.reach = shape.reach
         self.noise_convs = nn.ModuleList()
         for stage, width in enumerate(shape.stage_channels if size.variant.pitch else ()):
             stride = math.prod(size.upsample_rates[stage + 1 :])
             self.noise_convs.append(nn.Conv1d(1, width, 2 * stride if stride > 1 else 1, stride, stride // 2))
 
-    def decode(self, latent: Tensor, speaker: Tensor, f0: Tensor, noise: Tensor) -> Tensor:
-        if self.m_source is None:
-            return self(latent, speaker)
-        source = self.m_source(f0, noise).transpose(1, 2)
-        return self(latent, speaker, (conv(source) for conv in self.noise_convs))
+    def source(self, f0: Tensor, noise: Tensor) -> Tensor | None:
+        """[batch, 1, samples]."""
+        return None if self.m_source is None else self.m_source(f0, noise).transpose(1, 2)
+
+    def render(self, latent: Tensor, speaker: Tensor, source: Tensor | None) -> Tensor:
+        return self(latent, speaker, None if source is None else (conv(source) for conv in self.noise_convs))
+
+
+def pieces(frames: int, reach: int) -> Iterator[tuple[int, range]]:
+    """Where each piece of a long input starts, with `reach` frames of context, and the frames that it is decoded for.
+
+    All have one length. On a CPU, torch keeps a compiled transposed convolution for each length that it has seen,
+    and those for a window of 40 s take over 100 MB.
+    """
+    last = frames - PIECE_FRAMES - 2 * reach
+    done = 0
+    while done - reach < last and last > 0:
+        yield max(done - reach, 0), range(done, done + PIECE_FRAMES)
+        done += PIECE_FRAMES
+    yield max(last, 0), range(done, frames)
 
 
 class Voice(nn.Module):
@@ -146,7 +164,14 @@ class Voice(nn.Module):
     def speak(self, conditioning: Conditioning, noise: Noise) -> Tensor:
         """Audio, [batch, 1, frames * hop]."""
         latent = self.latent(conditioning, noise.latent) * conditioning.mask
-        return self.dec.decode(latent, self.speaker_vector(conditioning.speaker), conditioning.f0, noise.source)
+        speaker, source = self.speaker_vector(conditioning.speaker), self.dec.source(conditioning.f0, noise.source)
+        hop, audio = self.size.hop, []
+        for start, own in pieces(latent.shape[-1], self.dec.reach):
+            end = start + PIECE_FRAMES + 2 * self.dec.reach
+            part = None if source is None else source[..., start * hop : end * hop]
+            rendered = self.dec.render(latent[..., start:end], speaker, part)
+            audio.append(rendered[..., (own.start - start) * hop : (own.stop - start) * hop])
+        return torch.cat(audio, dim=-1)
 
     def draw_noise(self, rows: int, frames: int, draws: torch.Generator) -> Noise:
         """Noise for `speak`. It is drawn on the CPU, so that a seed means the same on every device."""
@@ -177,5 +202,5 @@ class Generator(Voice):
         posterior = self.enc_q(spectrogram, conditioning.mask, speaker)
         latent = posterior.sample(noise.latent) * conditioning.mask
         window, f0 = (slice_segments(x, starts, self.size.segment_frames) for x in (latent, conditioning.f0))
-        audio = self.dec.decode(window, speaker, f0, noise.source)
+        audio = self.dec.render(window, speaker, self.dec.source(f0, noise.source))
         return Reconstruction(audio, self.flow(latent, conditioning.mask, speaker), posterior, prior)
