@@ -11,6 +11,7 @@ from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_pickled, load_strictly
 from voxtune_rvc import yin
 from voxtune_rvc.networks.content import ContentModel, load_content_model, smoke_content_model
+from voxtune_rvc.networks.fcpe import Fcpe
 from voxtune_rvc.networks.rmvpe import Rmvpe
 from voxtune_rvc.published import RMVPE, content_source
 
@@ -31,12 +32,16 @@ def _content_folder(name: str) -> Path:
 def pitch_tracker(method: str, device: torch.device) -> PitchTracker:
     if method == "yin":
         return lambda rows: np.stack([yin.track_pitch(row) for row in rows])
-    network = Rmvpe().eval()
-    load_strictly(network, load_pickled(fetch(RMVPE) / "rmvpe.pt", "rmvpe.pt"), "rmvpe.pt")
-    network.to(device)
+    network = (Fcpe() if method == "fcpe" else _rmvpe()).eval().to(device)
 
     @torch.no_grad()
     def track(rows: np.ndarray) -> np.ndarray:
         return network(torch.from_numpy(rows).to(device)).cpu().numpy()
 
     return track
+
+
+def _rmvpe() -> Rmvpe:
+    network = Rmvpe()
+    load_strictly(network, load_pickled(fetch(RMVPE) / "rmvpe.pt", "rmvpe.pt"), "rmvpe.pt")
+    return network

@@ -86,7 +86,7 @@ def _choose_features(job: PlanInput, traits: RvcTraits | None, choices: Choices,
         )
     if variant.pitch:
         method = own.pitch_method or ("yin" if smoke else "rmvpe")
-        choices.choose("pitch_method", method, "needs no download" if method == "yin" else "")
+        choices.choose("pitch_method", method, "" if method == "rmvpe" else "needs no download")
     half = job.precision != PRECISION_FP32
     choices.choose(
         "slice_seconds", choose_slice_seconds(half), f"the length for {'half precision' if half else 'fp32'}"
