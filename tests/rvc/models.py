@@ -4,11 +4,12 @@ import numpy as np
 import torch
 
 from voxtune_common.vits.discriminators import Discriminator
-from voxtune_rvc.architecture import Variant, smoke_size
+from voxtune_rvc.architecture import REFINEGAN, Variant, smoke_size
 from voxtune_rvc.networks.generator import Generator
 from voxtune_rvc.retrieval import build_index
 
 V2 = Variant("v2", 32_000, pitch=True)
+REFINED = Variant("v2", 32_000, True, REFINEGAN)
 
 
 def generator_weights(size):
@@ -39,7 +40,10 @@ def save_checkpoint(path, weights):
 
 
 def save_pair(generator_path, discriminator_path, size):
-    weights = generator_weights(size), dict(Discriminator(size.periods, size.discriminator_narrowing).state_dict())
+    weights = (
+        generator_weights(size),
+        dict(Discriminator(size.periods, size.discriminator_narrowing, size.resolutions).state_dict()),
+    )
     save_checkpoint(generator_path, weights[0])
     save_checkpoint(discriminator_path, weights[1])
     return weights

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests import reference_weights
-from voxtune_rvc.architecture import Variant
+from voxtune_rvc.architecture import HIFI_GAN, REFINEGAN, Variant
 
 FOLDER = reference_weights.REFERENCE / "rvc"
 CATALOGUE = json.loads((FOLDER / "cases.json").read_bytes()) if FOLDER.is_dir() else {"configs": {}, "cases": []}
@@ -32,7 +32,8 @@ class Case:
     def variant(self):
         config = CATALOGUE["configs"][self.spec["config"]]
         pitch = not any(name.endswith("nof0") for name in self.spec["weights"])
-        return Variant(config["version"], config["sample_rate"], pitch)
+        vocoder = REFINEGAN if any(name.endswith(REFINEGAN) for name in self.spec["weights"]) else HIFI_GAN
+        return Variant(config["version"], config["sample_rate"], pitch, vocoder)
 
 
 read_shapes = partial(reference_weights.read_shapes, FOLDER)

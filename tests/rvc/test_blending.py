@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.rvc.models import V2, generator_weights, save_checkpoint, save_index, voice_contents, with_new_names
+from tests.rvc.models import REFINED, V2, generator_weights, save_checkpoint, save_index, voice_contents, with_new_names
 from voxtune.errors import InvalidInput
 from voxtune_common.training.recipe import Source
 from voxtune_rvc.architecture import Variant, smoke_size
@@ -75,6 +75,7 @@ def test_voices_that_trained_different_rows_are_warned_of(tmp_path):
         ({"variant": Variant("v2", 40_000, True)}, r"sample rate \(32 kHz and 40 kHz\)"),
         ({"variant": Variant("v1", 32_000, True)}, r"version \(v2 and v1\)"),
         ({"variant": Variant("v2", 32_000, False)}, r"pitch guidance \(on and off\)"),
+        ({"variant": REFINED}, r"vocoder \(HiFi-GAN and RefineGAN\)"),
         ({"embedder_model": "spin"}, r"content model \(contentvec and spin\)"),
     ],
 )

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from tests.rvc.models import V2, generator_weights, save_checkpoint, save_index, save_voice, voice_contents
+from tests.rvc.models import REFINED, V2, generator_weights, save_checkpoint, save_index, save_voice, voice_contents
 from tests.rvc.sounds import buffer_of, vowel
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import ConvertRequest
@@ -107,16 +108,18 @@ def test_pieces_have_one_length_and_cover_every_frame_once_with_its_context(fram
         assert min(own.stop + reach, frames) <= start + length <= frames
 
 
-@pytest.mark.parametrize("variant", [Variant("v1", 32_000, pitch=False), V2], ids=str)
+@pytest.mark.parametrize(
+    "variant", [Variant("v1", 32_000, pitch=False), V2, replace(REFINED, sample_rate=24_000)], ids=str
+)
 @torch.no_grad()
 def test_decoding_in_pieces_equals_decoding_the_whole(variant):
     torch.manual_seed(0)
-    voice, frames = Voice(smoke_size(variant)), PIECE_FRAMES + 250
+    voice, frames = Voice(smoke_size(variant)), PIECE_FRAMES + 200
     f0, speaker = 100 + 200 * torch.rand(1, frames), torch.tensor([0])
     given = Conditioning(torch.randn(1, frames, voice.size.feature_width), f0, coarse_pitch(f0), f0[None] > 0, speaker)
-    noise = voice.draw_noise(1, frames, torch.Generator())
+    noise = voice.draw_noise(1, frames, torch.Generator())._replace(like=torch.zeros_like)
     latent, source = voice.latent(given, noise.latent), voice.dec.source(f0, noise.source)
-    whole = voice.dec.render(latent, voice.speaker_vector(speaker), source)
+    whole = voice.dec.render(latent, voice.speaker_vector(speaker), source, noise.like)
     torch.testing.assert_close(voice.speak(given, noise), whole, atol=1e-6, rtol=0)
 
 

@@ -1,3 +1,4 @@
+import json
 import pathlib
 from dataclasses import replace
 
@@ -5,6 +6,7 @@ import pytest
 import torch
 
 from tests.rvc.models import (
+    REFINED,
     V2,
     generator_weights,
     save_checkpoint,
@@ -17,7 +19,7 @@ from tests.rvc.models import (
 from tests.rvc.reference_cases import read_shapes
 from voxtune.errors import InvalidInput
 from voxtune_common.vits.discriminators import Discriminator
-from voxtune_rvc.architecture import PERIODS, VARIANTS, Variant, full_size, smoke_size
+from voxtune_rvc.architecture import PERIODS, REFINEGAN, VARIANTS, Variant, full_size, smoke_size
 from voxtune_rvc.checkpoints import read_discriminator, read_generator
 from voxtune_rvc.inference import inspect
 
@@ -38,8 +40,27 @@ def hollow(shapes):
 def test_variant_is_told_from_the_tensors_of_a_voice_and_of_a_g_file(tmp_path, variant):
     save_voice(tmp_path / "voice.pth", variant)
     save_checkpoint(tmp_path / "G.pth", generator_weights(smoke_size(variant)))
-    for name in ("voice.pth", "G.pth"):
-        assert read_generator(tmp_path / name).size == smoke_size(variant)
+    assert read_generator(tmp_path / "voice.pth").size == smoke_size(variant)
+    told = variant.sample_rate if variant.vocoder == REFINEGAN else 0
+    assert read_generator(tmp_path / "G.pth", told).size == smoke_size(variant)
+
+
+@pytest.mark.parametrize("rate", [24_000, 32_000])
+@pytest.mark.parametrize("told_by", ["name", "config", "voice"])
+def test_a_refinegan_pair_needs_its_rate_from_somewhere(tmp_path, told_by, rate):
+    variant = replace(REFINED, sample_rate=rate)
+    save_pair(tmp_path / "G_9.pth", tmp_path / "D_9.pth", smoke_size(variant))
+    (tmp_path / "config.json").write_text("[]")
+    with pytest.raises(InvalidInput, match=r"G_9\.pth .* whether it is for 24 or 32 kHz"):
+        inspect(tmp_path)
+    if told_by == "name":
+        (tmp_path / "G_9.pth").rename(tmp_path / f"f0G{rate // 1000}k.pth")
+    elif told_by == "config":
+        (tmp_path / "config.json").write_text(json.dumps({"data": {"sample_rate": rate}}))
+    else:
+        save_voice(tmp_path / "voice.pth", variant)
+    model = inspect(tmp_path)
+    assert (model.sample_rate, model.details["vocoder"], "lacks" in model.details) == (rate, "refinegan", False)
 
 
 @pytest.mark.parametrize("zipped", [True, False])
@@ -181,16 +202,16 @@ def test_a_g_file_with_its_own_number_of_speakers_keeps_it(tmp_path):
 @pytest.mark.reference
 @pytest.mark.usefixtures("reference")
 class TestApplioLayouts:
-    @pytest.mark.parametrize(("shapes", "name"), [("v2_40k_mrf", "MRF HiFi-GAN"), ("v2_32k_refinegan", "RefineGAN")])
-    def test_other_vocoders_are_refused_by_name(self, tmp_path, shapes, name):
-        save_checkpoint(tmp_path / "G.pth", hollow(read_shapes(f"generator_{shapes}")))
-        with pytest.raises(InvalidInput, match=f"uses Applio's {name} vocoder"):
+    def test_the_mrf_vocoder_is_refused_by_name(self, tmp_path):
+        save_checkpoint(tmp_path / "G.pth", hollow(read_shapes("generator_v2_40k_mrf")))
+        with pytest.raises(InvalidInput, match="uses Applio's MRF HiFi-GAN vocoder"):
             inspect(tmp_path)
 
-    def test_refinegans_discriminator_is_refused_by_name(self, tmp_path):
-        save_checkpoint(tmp_path / "D.pth", hollow(read_shapes("discriminator_v3")))
-        with pytest.raises(InvalidInput, match="RefineGAN"):
-            read_discriminator(tmp_path / "D.pth", full_size(V2))
+    @pytest.mark.parametrize(("version", "variant", "name"), [("v3", V2, "RefineGAN"), ("v2", REFINED, "HiFi-GAN")])
+    def test_the_other_vocoders_discriminator_is_refused_by_name(self, tmp_path, version, variant, name):
+        save_checkpoint(tmp_path / "D.pth", hollow(read_shapes(f"discriminator_{version}")))
+        with pytest.raises(InvalidInput, match=f"is a discriminator for {name}"):
+            read_discriminator(tmp_path / "D.pth", full_size(variant))
 
     @pytest.mark.parametrize("rate", [32_000, 48_000])
     def test_v1_rates_that_differ_only_in_their_spectrum_are_told_apart(self, tmp_path, rate):

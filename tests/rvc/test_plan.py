@@ -35,6 +35,10 @@ def own_model(version="v2", rate=40_000, **details):
     return {"version": version, "sample_rate": rate, "details": {"size": "full", "pitch": "true", **details}}
 
 
+def refined_model(rate, **traits):
+    return {"version": "v2", "sample_rate": rate, "traits": {"vocoder": "refinegan", **traits}}
+
+
 @pytest.mark.parametrize(
     ("device", "precision", "windows", "slice_seconds"),
     [
@@ -70,6 +74,24 @@ def test_rate_follows_the_recordings_bandwidth_and_not_their_rate(bandwidth, rat
     assert rvc_of(plan(data={"bandwidth_hz": bandwidth, "seconds_by_rate": {96_000: 600}})).sample_rate == rate
 
 
+@pytest.mark.parametrize(
+    ("asked", "rate"),
+    [
+        ({"vocoder": "refinegan", "data": {"bandwidth_hz": 11_000}}, 24_000),
+        ({"vocoder": "refinegan", "data": {"bandwidth_hz": 22_000}}, 32_000),
+        ({"base": "refinegan-24k"}, 24_000),
+        ({"base": "scratch", "vocoder": "refinegan", "sample_rate": 40_000}, 40_000),
+        ({"model": refined_model(48_000)}, 48_000),
+    ],
+)
+def test_refinegan_brings_its_rates_loss_and_memory(asked, rate):
+    planned = plan(**asked)
+    chosen = rvc_of(planned)
+    assert (chosen.vocoder, chosen.sample_rate, chosen.multiscale_mel) == ("refinegan", rate, True)
+    assert planned.estimated_peak_bytes > GIB
+    assert planned.estimated_peak_bytes != plan(sample_rate=max(rate, 32_000)).estimated_peak_bytes
+
+
 def test_a_base_decides_the_variant():
     chosen = rvc_of(plan(base="v1-48k"))
     assert (chosen.version, chosen.sample_rate, chosen.pitch_guidance) == ("v1", 48_000, True)
@@ -87,6 +109,12 @@ def test_a_base_decides_the_variant():
         ({"model": own_model(rate=24_000, size="custom")}, "can convert but cannot be trained"),
         ({"sample_rate": 44_100}, "32000, 40000 or 48000"),
         ({"sample_rate": 0}, "32000, 40000 or 48000"),
+        ({"sample_rate": 24_000}, "24000 with RefineGAN"),
+        ({"base": "v2-32k", "vocoder": "refinegan"}, "is v2 at 32 kHz with pitch, but .* RefineGAN v2"),
+        ({"base": "refinegan-32k", "vocoder": "hifi-gan"}, "is RefineGAN v2 at 32 kHz with pitch, but"),
+        ({"vocoder": "refinegan", "pitch_guidance": False}, "only as v2 with pitch"),
+        ({"vocoder": "refinegan", "sample_rate": 40_000}, "No pair is published"),
+        ({"model": refined_model(48_000, has_discriminator=False)}, "No pair is published"),
         ({"content_model": "../models"}, "not a name"),
         ({"voice_name": "../voice"}, "names files"),
         ({"voice_name": "my_trained_voice"}, "Applio would not find"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from tests.rvc.models import V2, save_pair, save_voice
+from tests.rvc.models import REFINED, V2, save_pair, save_voice
 from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP32, Settings
@@ -13,13 +13,15 @@ from voxtune_common.training.batches import collate
 from voxtune_common.training.recipe import Context, Source
 from voxtune_common.training.step.micro_batch import MicroBatch
 from voxtune_common.training.step.stepper import Stepper
-from voxtune_rvc.architecture import VARIANTS, Variant, smoke_size
+from voxtune_rvc.architecture import REFINEGAN, VARIANTS, Variant, smoke_size
 from voxtune_rvc.bases import published_file
 from voxtune_rvc.recipe import create
 
 
 def recipe_for(variant=V2, source=None, speakers=("",), precision=PRECISION_FP32, recompute=False, **rvc):
     own = {"version": variant.version, "sample_rate": variant.sample_rate, "pitch_guidance": variant.pitch}
+    # Jobs of earlier releases name none.
+    own |= {"vocoder": variant.vocoder} if variant.vocoder == REFINEGAN else {}
     common = {"learning_rate": 1e-3, "precision": precision, "activation_checkpointing": recompute}
     settings = Settings(common=common, rvc=own | rvc)
     clips = [Clip(speaker=name) for name in speakers]
@@ -45,9 +47,10 @@ def test_every_variant_sends_a_gradient_to_every_parameter(variant):
         assert all(gradient.isfinite().all() for gradient in gradients)
 
 
-def test_a_step_in_bf16_gives_nearly_the_losses_of_fp32():
+@pytest.mark.parametrize("variant", [V2, REFINED], ids=str)
+def test_a_step_in_bf16_gives_nearly_the_losses_of_fp32(variant):
     half, full = (
-        take_step(recipe_for(precision=precision, multiscale_mel=True)).take_losses()
+        take_step(recipe_for(variant, precision=precision, multiscale_mel=True)).take_losses()
         for precision in (PRECISION_BF16, PRECISION_FP32)
     )
     assert half.keys() == {"discriminator", "adversarial", "feature_matching", "mel", "kl"}
@@ -55,8 +58,9 @@ def test_a_step_in_bf16_gives_nearly_the_losses_of_fp32():
     assert half == pytest.approx(full, rel=0.1)
 
 
-def test_recomputation_gives_the_same_update():
-    plain, recomputed = (take_step(recipe_for(recompute=recompute)).weights for recompute in (False, True))
+@pytest.mark.parametrize("variant", [V2, REFINED], ids=str)
+def test_recomputation_gives_the_same_update(variant):
+    plain, recomputed = (take_step(recipe_for(variant, recompute=recompute)).weights for recompute in (False, True))
     torch.testing.assert_close(recomputed, plain)
 
 
@@ -95,6 +99,7 @@ def test_the_speaker_table_grows_for_more_speakers_than_the_base_has(tmp_path):
 def test_published_files_have_the_hubs_names():
     assert published_file("G", Variant("v2", 40_000, True)) == "pretrained_v2/f0G40k.pth"
     assert published_file("D", Variant("v1", 48_000, False)) == "pretrained/D48k.pth"
+    assert published_file("G", REFINED) == "Resources/refinegan/f0G32k.pth"
 
 
 def test_a_wrong_file_in_the_place_of_a_published_base_is_named(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Every stage against Applio's numbers. Each stage below takes a case and returns the outputs that it names."""
 
+import itertools
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +18,7 @@ from voxtune_common.vits.latent import Gaussian
 from voxtune_common.vits.losses import adversarial_losses, discriminator_loss, kl_divergence
 from voxtune_common.vits.segments import length_mask
 from voxtune_rvc import slicing
-from voxtune_rvc.architecture import PERIODS, VARIANTS, full_size
+from voxtune_rvc.architecture import REFINEGAN, VARIANTS, Variant, full_size
 from voxtune_rvc.conversion import ConversionPipeline, Options, clean, window_spans
 from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.inverted_lists import group_rows
@@ -34,6 +35,11 @@ pytestmark = [pytest.mark.reference, pytest.mark.usefixtures("reference")]
 # These fill networks of 40 to 95 million parameters that no other case shares.
 SLOW_STAGES = {"content", "convert", "discriminator", "rmvpe_head", "rmvpe_salience", "train_step"}
 
+DISCRIMINATORS = {
+    "v1": Variant("v1", 32_000, True),
+    "v2": Variant("v2", 32_000, True),
+    "v3": Variant("v2", 32_000, True, REFINEGAN),
+}
 
 STAGES = {
     "coarse_pitch": lambda case: {"coarse": coarse_pitch(case["f0"])},
@@ -65,10 +71,20 @@ def generator_of(case):
     return filled(network, case.weights_named("generator"))
 
 
+def new_discriminator(version):
+    size = full_size(DISCRIMINATORS[version])
+    return Discriminator(size.periods, resolutions=size.resolutions)
+
+
+def layer_noise():
+    seeds = itertools.count()
+    return lambda x: torch.from_numpy(0.1 * np.random.RandomState(next(seeds)).standard_normal(x.shape)).float()
+
+
 def discriminator_of(case):
     name = case.weights_named("discriminator")
     with torch.device("meta"):
-        network = Discriminator(PERIODS[name.removeprefix("discriminator_")])
+        network = new_discriminator(name.removeprefix("discriminator_"))
     return filled(network, name)
 
 
@@ -127,13 +143,13 @@ def decoder(case):
     generator = generator_of(case)
     speaker = generator.speaker_vector(case["sid"])
     source = generator.dec.source(case.inputs.get("f0"), case.inputs.get("source_noise"))
-    return {"audio": generator.dec.render(case["z"], speaker, source)}
+    return {"audio": generator.dec.render(case["z"], speaker, source, layer_noise())}
 
 
 @stage
 def infer(case):
     generator, conditioning = generator_of(case), conditioning_of(case)
-    noise = Noise(case["prior_noise"], case.inputs.get("source_noise"))
+    noise = Noise(case["prior_noise"], case.inputs.get("source_noise"), layer_noise())
     return {"z": generator.latent(conditioning, noise.latent), "audio": generator.speak(conditioning, noise)}
 
 
@@ -294,15 +310,21 @@ def shapes_of(build):
         return {key: tuple(tensor.shape) for key, tensor in build().state_dict().items()}
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@pytest.mark.parametrize("variant", [each for each in VARIANTS if each.vocoder != REFINEGAN], ids=str)
 def test_generator_has_applios_keys_and_shapes(variant):
     name = f"generator_{variant.version}_{variant.sample_rate // 1000}k_{'f0' if variant.pitch else 'nof0'}"
     assert shapes_of(lambda: Generator(full_size(variant))) == read_shapes(name)
 
 
-@pytest.mark.parametrize("version", PERIODS)
+@pytest.mark.parametrize("rate", [24_000, 32_000])
+def test_refinegan_has_applios_keys_and_shapes(rate):
+    size = full_size(Variant("v2", rate, True, REFINEGAN))
+    assert shapes_of(lambda: Generator(size)) == read_shapes("generator_v2_32k_refinegan")
+
+
+@pytest.mark.parametrize("version", DISCRIMINATORS)
 def test_discriminator_has_applios_keys_and_shapes(version):
-    assert shapes_of(lambda: Discriminator(PERIODS[version])) == read_shapes(f"discriminator_{version}")
+    assert shapes_of(lambda: new_discriminator(version)) == read_shapes(f"discriminator_{version}")
 
 
 def test_rmvpe_has_applios_keys_and_shapes():

@@ -11,6 +11,7 @@ from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_RESUME
 from voxtune.v1.models_pb2 import ConvertRequest
 from voxtune_common.audio import encode_wav
 from voxtune_common.training.recipe import Source
+from voxtune_rvc.checkpoints import read_generator
 from voxtune_rvc.inference import load
 
 QUICK = {"batch_size": 2, "loader_workers": 0, "silent_slices": 1}
@@ -150,3 +151,14 @@ def test_several_speakers_share_a_v1_voice_without_pitch(rig, tmp_path):
     voice = stored(job)
     assert (voice["version"], voice["f0"], voice["config"][-1], voice["speakers_id"]) == ("v1", 0, 48000, 2)
     assert not np.array_equal(convert(job, tmp_path, speaker="ann"), convert(job, tmp_path, speaker="bo"))
+
+
+def test_a_refinegan_voice_is_trained_exported_and_trained_further_from_its_g_file(rig, data, tmp_path):
+    job = rig.train("rvc", data, steps=2, vocoder="refinegan", export_pair=True, **QUICK)
+    assert (stored(job)["vocoder"], stored(job)["sr"]) == ("RefineGAN", "24k")
+    assert read_generator(job.export() / "G_voice.pth").size.variant.sample_rate == 24_000
+    converted = convert(job, tmp_path)
+    assert len(converted) == 12_000
+    assert np.array_equal(convert(job, tmp_path), converted)
+    again = rig.train("rvc", data, base=job, steps=1, **QUICK)
+    assert again.job.baseline["loss"] == pytest.approx(job.job.best["loss"])

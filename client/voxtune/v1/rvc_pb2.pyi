@@ -6,13 +6,14 @@ from typing import ClassVar as _ClassVar, Optional as _Optional
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RvcSettings(_message.Message):
-    __slots__ = ("version", "sample_rate", "pitch_guidance", "pitch_method", "content_model", "multi_speaker", "slice_seconds", "high_pass", "normalize", "silent_slices", "multiscale_mel", "learning_rate_decay", "voice_name", "export_pair")
+    __slots__ = ("version", "sample_rate", "pitch_guidance", "pitch_method", "content_model", "multi_speaker", "vocoder", "slice_seconds", "high_pass", "normalize", "silent_slices", "multiscale_mel", "learning_rate_decay", "voice_name", "export_pair")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_RATE_FIELD_NUMBER: _ClassVar[int]
     PITCH_GUIDANCE_FIELD_NUMBER: _ClassVar[int]
     PITCH_METHOD_FIELD_NUMBER: _ClassVar[int]
     CONTENT_MODEL_FIELD_NUMBER: _ClassVar[int]
     MULTI_SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    VOCODER_FIELD_NUMBER: _ClassVar[int]
     SLICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     HIGH_PASS_FIELD_NUMBER: _ClassVar[int]
     NORMALIZE_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +28,7 @@ class RvcSettings(_message.Message):
     pitch_method: str
     content_model: str
     multi_speaker: bool
+    vocoder: str
     slice_seconds: float
     high_pass: bool
     normalize: bool
@@ -35,7 +37,7 @@ class RvcSettings(_message.Message):
     learning_rate_decay: float
     voice_name: str
     export_pair: bool
-    def __init__(self, version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., pitch_guidance: bool = ..., pitch_method: _Optional[str] = ..., content_model: _Optional[str] = ..., multi_speaker: bool = ..., slice_seconds: _Optional[float] = ..., high_pass: bool = ..., normalize: bool = ..., silent_slices: _Optional[int] = ..., multiscale_mel: bool = ..., learning_rate_decay: _Optional[float] = ..., voice_name: _Optional[str] = ..., export_pair: bool = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., sample_rate: _Optional[int] = ..., pitch_guidance: bool = ..., pitch_method: _Optional[str] = ..., content_model: _Optional[str] = ..., multi_speaker: bool = ..., vocoder: _Optional[str] = ..., slice_seconds: _Optional[float] = ..., high_pass: bool = ..., normalize: bool = ..., silent_slices: _Optional[int] = ..., multiscale_mel: bool = ..., learning_rate_decay: _Optional[float] = ..., voice_name: _Optional[str] = ..., export_pair: bool = ...) -> None: ...
 
 class RvcConversionOptions(_message.Message):
     __slots__ = ("pitch_shift", "index_rate", "protect", "volume_envelope", "speaker", "pitch_method", "content_model", "auto_pitch", "voice_pitch_hz", "whole_octaves")

@@ -1,8 +1,9 @@
-"""HiFi-GAN's discriminators: one on the raw wave, and one for each period."""
+"""The discriminators: one on the raw wave, one for each period, and one for each resolution of a spectrogram."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -10,6 +11,8 @@ from voxtune_common.vits.convs import LEAKY_SLOPE, NormedConv, same_conv
 
 # Every layer's output; the last one holds the scores.
 FeatureMaps = list[Tensor]
+# FFT size, hop and window length.
+Resolution = tuple[int, int, int]
 
 
 def _feature_maps(x: Tensor, convs: nn.ModuleList, conv_post: nn.Module) -> FeatureMaps:
@@ -63,12 +66,39 @@ class PeriodDiscriminator(nn.Module):
         return [each.mT for each in _feature_maps(phases, self.convs, self.conv_post)]
 
 
+class SpectrumDiscriminator(nn.Module):
+    def __init__(self, resolution: Resolution, narrowing: int) -> None:
+        super().__init__()
+        self.resolution = resolution
+        width = max(4, 32 // narrowing)
+        convs = [
+            nn.Conv2d(1, width, (3, 9), padding=(1, 4)),
+            *(nn.Conv2d(width, width, (3, 9), stride=(1, 2), padding=(1, 4)) for _ in range(3)),
+            nn.Conv2d(width, width, 3, padding=1),
+        ]
+        self.convs = nn.ModuleList(NormedConv(conv) for conv in convs)
+        self.conv_post = NormedConv(nn.Conv2d(width, 1, 3, padding=1))
+
+    def forward(self, audio: Tensor) -> FeatureMaps:
+        n_fft, hop, length = self.resolution
+        padded = F.pad(audio.float(), ((n_fft - hop) // 2,) * 2, mode="reflect")[:, 0]
+        window = torch.ones(length, device=audio.device)
+        spectrum = torch.stft(padded, n_fft, hop, length, window, center=False, return_complex=True)
+        # Unlike a square root's, a norm's gradient is finite in silence.
+        magnitudes = torch.linalg.vector_norm(torch.view_as_real(spectrum), dim=-1)
+        return _feature_maps(magnitudes[:, None].to(audio.dtype), self.convs, self.conv_post)
+
+
 class Discriminator(nn.Module):
-    def __init__(self, periods: Sequence[int], narrowing: int = 1) -> None:
+    def __init__(self, periods: Sequence[int], narrowing: int = 1, resolutions: Sequence[Resolution] = ()) -> None:
         """`narrowing`, a power of two, divides every width; the published networks have 1."""
         super().__init__()
         self.discriminators = nn.ModuleList(
-            [WaveDiscriminator(narrowing), *(PeriodDiscriminator(period, narrowing) for period in periods)]
+            [
+                WaveDiscriminator(narrowing),
+                *(PeriodDiscriminator(period, narrowing) for period in periods),
+                *(SpectrumDiscriminator(resolution, narrowing) for resolution in resolutions),
+            ]
         )
 
     def forward(self, audio: Tensor) -> list[FeatureMaps]:

@@ -35,14 +35,15 @@ class DecoderShape:
 
 
 class ResidualBlock(nn.Module):
-    def __init__(self, channels: int, kernel: int, dilations: Sequence[int]) -> None:
+    def __init__(self, channels: int, kernel: int, dilations: Sequence[int], slope: float = LEAKY_SLOPE) -> None:
         super().__init__()
+        self.slope = slope
         self.convs1 = nn.ModuleList(NormedConv(same_conv(channels, channels, kernel, step)) for step in dilations)
         self.convs2 = nn.ModuleList(NormedConv(same_conv(channels, channels, kernel)) for _ in dilations)
 
     def forward(self, x: Tensor) -> Tensor:
         for dilated, plain in zip(self.convs1, self.convs2, strict=True):
-            x = x + plain(F.leaky_relu_(dilated(F.leaky_relu(x, LEAKY_SLOPE)), LEAKY_SLOPE))
+            x = x + plain(F.leaky_relu_(dilated(F.leaky_relu(x, self.slope)), self.slope))
         return x
 
 

@@ -6,6 +6,9 @@ FRAMES_PER_SECOND = 100
 CONTENT_RATE = 16_000
 FEATURE_WIDTHS = {"v1": 256, "v2": 768}
 SAMPLE_RATES = (32_000, 40_000, 48_000)
+HIFI_GAN, REFINEGAN = "hifi-gan", "refinegan"
+# As Applio spells them in a voice's file.
+VOCODER_NAMES = {HIFI_GAN: "HiFi-GAN", REFINEGAN: "RefineGAN"}
 # Of neighbouring training slices.
 OVERLAP_SECONDS = 0.3
 
@@ -17,9 +20,11 @@ class Variant:
     version: str
     sample_rate: int
     pitch: bool
+    vocoder: str = HIFI_GAN
 
     def __str__(self) -> str:
-        return f"{self.version} at {self.sample_rate / 1000:g} kHz {'with' if self.pitch else 'without'} pitch"
+        plain = f"{self.version} at {self.sample_rate / 1000:g} kHz {'with' if self.pitch else 'without'} pitch"
+        return plain if self.vocoder == HIFI_GAN else f"{VOCODER_NAMES[self.vocoder]} {plain}"
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Architecture:
     upsample_rates: tuple[int, ...]
     upsample_kernels: tuple[int, ...]
     periods: tuple[int, ...]
+    # The FFT size, hop and window length of each discriminator that reads a spectrogram.
+    resolutions: tuple[tuple[int, int, int], ...] = ()
     latent_channels: int = 192
     hidden_channels: int = 192
     filter_channels: int = 768
@@ -63,22 +70,33 @@ _SIGNAL_PATHS = {
     ("v1", 32_000): (1024, 80, 40, (10, 4, 2, 2, 2), (16, 16, 4, 4, 4)),
     ("v1", 40_000): (2048, 125, 32, (10, 10, 2, 2), (16, 16, 4, 4)),
     ("v1", 48_000): (2048, 128, 24, (10, 6, 2, 2, 2), (16, 16, 4, 4, 4)),
+    ("v2", 24_000): (1024, 80, 36, (10, 6, 2, 2), (20, 12, 4, 4)),
     ("v2", 32_000): (1024, 80, 40, (10, 8, 2, 2), (20, 16, 4, 4)),
     ("v2", 40_000): (2048, 125, 32, (10, 10, 2, 2), (16, 16, 4, 4)),
     ("v2", 48_000): (2048, 128, 36, (12, 10, 2, 2), (24, 20, 4, 4)),
 }
 PERIODS = {"v1": (2, 3, 5, 7, 11, 17), "v2": (2, 3, 5, 7, 11, 17, 23, 37)}
-VARIANTS = tuple(Variant(version, rate, pitch) for version, rate in _SIGNAL_PATHS for pitch in (True, False))
+_REFINEGAN_PERIODS = (2, 3, 5, 7, 11)
+_REFINEGAN_RESOLUTIONS = ((1024, 120, 600), (2048, 240, 1200), (512, 50, 240))
+VARIANTS = (
+    *(Variant(version, rate, pitch) for version in FEATURE_WIDTHS for rate in SAMPLE_RATES for pitch in (True, False)),
+    *(Variant("v2", rate, True, REFINEGAN) for rate in (24_000, *SAMPLE_RATES)),
+)
 
 
 def full_size(variant: Variant) -> Architecture:
-    return Architecture(variant, *_SIGNAL_PATHS[variant.version, variant.sample_rate], PERIODS[variant.version])
+    signal_path = _SIGNAL_PATHS[variant.version, variant.sample_rate]
+    if variant.vocoder == REFINEGAN:
+        return Architecture(variant, *signal_path, _REFINEGAN_PERIODS, _REFINEGAN_RESOLUTIONS)
+    return Architecture(variant, *signal_path, PERIODS[variant.version])
 
 
 def smoke_size(variant: Variant) -> Architecture:
-    """Small enough to train in seconds on a CPU. The original tools still load its export."""
+    """Small enough to train in seconds on a CPU. The original tools still load its export, except with RefineGAN."""
+    full = full_size(variant)
     return replace(
-        full_size(variant),
+        full,
+        resolutions=full.resolutions[-1:],
         segment_frames=16,
         periods=(2, 3),
         latent_channels=16,

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from voxtune.errors import InvalidInput
 from voxtune_common.training.recipe import Source
+from voxtune_rvc.architecture import VOCODER_NAMES
 from voxtune_rvc.bases import CONTENTVEC
 from voxtune_rvc.checkpoints import GeneratorFile, Metadata
 from voxtune_rvc.export import write_voice
@@ -66,6 +67,7 @@ def _properties(file: GeneratorFile) -> dict[str, str]:
         "sample rate": f"{variant.sample_rate / 1000:g} kHz",
         "version": variant.version,
         "pitch guidance": "on" if variant.pitch else "off",
+        "vocoder": VOCODER_NAMES[variant.vocoder],
         "size": file.scale,
         "content model": file.metadata.content_model or CONTENTVEC,
     }

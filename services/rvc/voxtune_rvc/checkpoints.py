@@ -1,6 +1,8 @@
 """Reads the files of Applio and RVC WebUI: exported voices, and the G and D files of training."""
 
+import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +19,10 @@ from voxtune_common.vits.discriminators import Discriminator
 from voxtune_rvc.architecture import (
     FEATURE_WIDTHS,
     FRAMES_PER_SECOND,
+    HIFI_GAN,
+    REFINEGAN,
     VARIANTS,
+    VOCODER_NAMES,
     Architecture,
     Variant,
     full_size,
@@ -26,7 +31,7 @@ from voxtune_rvc.architecture import (
 from voxtune_rvc.networks.generator import Generator, Voice
 
 # The start of a tensor name that only this vocoder has.
-_OTHER_VOCODERS = {"MRF HiFi-GAN": "dec.mrfs.", "RefineGAN": "dec.upsample_conv_blocks."}
+_MRF_PREFIX, _REFINEGAN_PREFIX = "dec.mrfs.", "dec.upsample_conv_blocks."
 
 
 @dataclass(frozen=True)
@@ -71,17 +76,24 @@ class GeneratorFile:
         return voice.eval()
 
 
-def read_generator(path: Path) -> GeneratorFile:
-    """Work out the variant from the file's own contents, and check every tensor against it."""
+def read_generator(path: Path, voice_rate: int = 0) -> GeneratorFile:
+    """Work out the variant from the file's own contents, and check every tensor against it.
+
+    `voice_rate` is that of the exported voice that a G file came with.
+    """
     stored, weights = _read(path)
-    for vocoder, prefix in _OTHER_VOCODERS.items():
-        if stored.get("vocoder") == vocoder or any(name.startswith(prefix) for name in weights):
-            raise InvalidInput(
-                f"{path.name} uses Applio's {vocoder} vocoder, which Voxtune does not have. "
-                "Use a model with the HiFi-GAN vocoder."
-            )
+    if stored.get("vocoder") == "MRF HiFi-GAN" or any(name.startswith(_MRF_PREFIX) for name in weights):
+        raise InvalidInput(
+            f"{path.name} uses Applio's MRF HiFi-GAN vocoder, which Voxtune does not have. "
+            "Use a model with the HiFi-GAN or RefineGAN vocoder."
+        )
     try:
-        size = _configured_size(stored["config"], weights) if "config" in stored else _recognised_size(weights)
+        if "config" in stored:
+            size = _configured_size(stored["config"], weights)
+        elif _vocoder(weights) == REFINEGAN:
+            size = _refinegan_size(path, weights, [stored.get("sr"), voice_rate])
+        else:
+            size = _recognised_size(weights)
         with torch.device("meta"):
             skeleton = Generator(size) if "enc_q.pre.weight" in weights else Voice(size)
     except (LookupError, TypeError, ValueError, RuntimeError, ZeroDivisionError) as error:
@@ -95,16 +107,21 @@ def read_generator(path: Path) -> GeneratorFile:
 def read_discriminator(path: Path, size: Architecture) -> Mapping[str, Tensor]:
     """The weights, if they suit a generator of this size. They are the same shape at every rate."""
     weights = _read(path)[1]
-    found, wanted = len({name.split(".")[1] for name in weights if "." in name}), len(size.periods) + 1
-    if any(tensor.ndim == 4 and tensor.shape[-1] > 1 for tensor in weights.values()):
-        raise InvalidInput(f"{path.name} is the discriminator of Applio's RefineGAN vocoder. Use a HiFi-GAN pair.")
+    found = len({name.split(".")[1] for name in weights if "." in name})
+    wanted = 1 + len(size.periods) + len(size.resolutions)
+    reads_spectra = any(tensor.ndim == 4 and tensor.shape[-1] > 1 for tensor in weights.values())
+    if (vocoder := REFINEGAN if reads_spectra else HIFI_GAN) != size.variant.vocoder:
+        raise InvalidInput(
+            f"{path.name} is a discriminator for {VOCODER_NAMES[vocoder]}, but the generator's vocoder is "
+            f"{VOCODER_NAMES[size.variant.vocoder]}. Use the D file that belongs to it, or none."
+        )
     if found != wanted:
         raise InvalidInput(
             f"{path.name} holds {found} discriminators, but a {size.variant.version} generator of this size trains "
             f"with {wanted}. Use the D file that belongs to the G file."
         )
     with torch.device("meta"):
-        skeleton = Discriminator(size.periods, size.discriminator_narrowing)
+        skeleton = Discriminator(size.periods, size.discriminator_narrowing, size.resolutions)
     _check(skeleton, weights, path.name)
     return weights
 
@@ -149,22 +166,55 @@ def _check(skeleton: torch.nn.Module, weights: Mapping[str, Tensor], name: str) 
         )
 
 
+def _vocoder(weights: Mapping[str, Tensor]) -> str:
+    return REFINEGAN if any(name.startswith(_REFINEGAN_PREFIX) for name in weights) else HIFI_GAN
+
+
 def _variant(weights: Mapping[str, Tensor], sample_rate: int) -> Variant:
     versions = {width: version for version, width in FEATURE_WIDTHS.items()}
-    return Variant(
-        versions[weights["enc_p.emb_phone.weight"].shape[1]], sample_rate, "enc_p.emb_pitch.weight" in weights
-    )
+    version = versions[weights["enc_p.emb_phone.weight"].shape[1]]
+    return Variant(version, sample_rate, "enc_p.emb_pitch.weight" in weights, _vocoder(weights))
+
+
+def _possible_sizes(weights: Mapping[str, Tensor]) -> list[Architecture]:
+    """A G file has no config. These have its vocoder, feature width and spectrum."""
+    hidden, bins, _ = weights["enc_q.pre.weight"].shape
+    size_of = full_size if hidden == Architecture.hidden_channels else smoke_size
+    sizes = (size_of(variant) for variant in VARIANTS if variant == _variant(weights, variant.sample_rate))
+    return [replace(size, speakers=len(weights["emb_g.weight"])) for size in sizes if size.bins == bins]
 
 
 def _recognised_size(weights: Mapping[str, Tensor]) -> Architecture:
-    """A G file has no config, but no two variants agree in feature width, spectrum and upsampling kernels."""
+    """HiFi-GAN's upsampling kernels tell the rates apart."""
     kernels = tuple(weights[key].shape[-1] for stage in range(8) if (key := f"dec.ups.{stage}.weight_v") in weights)
-    hidden, bins, _ = weights["enc_q.pre.weight"].shape
-    for variant in VARIANTS:
-        size = full_size(variant) if hidden == Architecture.hidden_channels else smoke_size(variant)
-        if (variant, size.bins, size.upsample_kernels) == (_variant(weights, variant.sample_rate), bins, kernels):
-            return replace(size, speakers=len(weights["emb_g.weight"]))
-    raise LookupError(kernels)
+    return {size.upsample_kernels: size for size in _possible_sizes(weights)}[kernels]
+
+
+def _refinegan_size(path: Path, weights: Mapping[str, Tensor], stated_rates: list[Any]) -> Architecture:
+    """RefineGAN's tensors have the same shapes at 24 and 32 kHz, and at 40 and 48, so something else must say."""
+    low, high = sizes = _possible_sizes(weights)
+    named = re.findall(r"(?<!\d)\d\dk", path.name.lower())
+    for rate in (*stated_rates, _rate_of_applio_run(path.parent), *named):
+        for size in sizes:
+            if _is_rate(rate, size.variant):
+                return size
+    lower, higher = (size.variant.sample_rate // 1000 for size in (low, high))
+    raise InvalidInput(
+        f"{path.name} is a RefineGAN G file, which does not say whether it is for {lower} or {higher} kHz. "
+        f"Put that in its name, as in G_{higher}k.pth, or give it with its voice or with Applio's config.json."
+    )
+
+
+def _rate_of_applio_run(folder: Path) -> Any:
+    try:
+        return json.loads((folder / "config.json").read_bytes())["data"]["sample_rate"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def _is_rate(stated: Any, variant: Variant) -> bool:
+    """Some files give the rate as "40k"."""
+    return stated in (variant.sample_rate, f"{variant.sample_rate // 1000}k")
 
 
 def _configured_size(config: list[Any], weights: Mapping[str, Tensor]) -> Architecture:
@@ -176,10 +226,16 @@ def _configured_size(config: list[Any], weights: Mapping[str, Tensor]) -> Archit
     counts = [layers, len(rates), len(steps), *steps]
     if not all(1 <= count <= 64 for count in counts) or not 80 <= math.prod(rates) < bins <= 4097:
         raise ValueError(config)
-    # Early voices give the rate as "40k".
-    if rate not in (variant.sample_rate, f"{variant.sample_rate // 1000}k"):
+    if not _is_rate(rate, variant):
         raise ValueError(rate)
-    nearest = variant if variant in VARIANTS else Variant(variant.version, 32_000, variant.pitch)
+    if variant.vocoder == REFINEGAN:
+        if not variant.pitch:
+            raise ValueError(variant)
+        # Applio builds it at one size, whatever the config says.
+        if 2 * len(weights["dec.cond.bias"]) == Architecture.decoder_channels:
+            channels, block_kernels = Architecture.decoder_channels, Architecture.resblock_kernels
+            dilations = Architecture.resblock_dilations
+    nearest = variant if variant in VARIANTS else replace(variant, sample_rate=32_000)
     return replace(
         full_size(nearest) if hidden == Architecture.hidden_channels else smoke_size(nearest),
         variant=variant,

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from voxtune_common.training.recipe import Example
+from voxtune_rvc.architecture import VOCODER_NAMES
 from voxtune_rvc.checkpoints import Metadata, voice_config
 from voxtune_rvc.networks.generator import Voice
 from voxtune_rvc.retrieval import build_index
@@ -27,14 +28,16 @@ def write_voice(path: Path, voice: Voice, metadata: Metadata, *, step: int, epoc
         "epoch": epoch,
         "step": step,
         "model_name": path.stem,
-        "vocoder": "HiFi-GAN",
+        "vocoder": VOCODER_NAMES[size.variant.vocoder],
     }
     _save(stored | _metadata_fields(metadata), path)
 
 
-def write_checkpoint(path: Path, network: nn.Module, metadata: Metadata, *, epoch: int, rate: float) -> None:
+def write_checkpoint(
+    path: Path, network: nn.Module, metadata: Metadata, *, epoch: int, rate: float, sample_rate: int
+) -> None:
     """A G or D file without optimizer state, like the published ones."""
-    stored = {"model": _weights(network), "iteration": epoch, "learning_rate": rate}
+    stored = {"model": _weights(network), "iteration": epoch, "learning_rate": rate, "sr": sample_rate}
     _save(stored | _metadata_fields(metadata), path)
 
 

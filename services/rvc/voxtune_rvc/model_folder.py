@@ -36,8 +36,8 @@ def read_folder(folder: Path) -> ModelFolder | None:
         return None
     for_training = _only([path for path in generators if b"enc_q.pre." in heads[path]], "G files")
     exported = _only([path for path in generators if path != for_training], "voices")
-    read = [read_generator(path) for path in (exported, for_training) if path]
-    voice, generator = read[0], read[-1]
+    voice = read_generator(exported or generators[0])
+    generator = read_generator(for_training, voice.size.variant.sample_rate) if exported and for_training else voice
     if voice.size.variant != generator.size.variant:
         raise InvalidInput(
             f"{voice.name} is {voice.size.variant}, but {generator.name} is {generator.size.variant}. "

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import MODEL_USE_CONVERT, Model
@@ -10,8 +11,21 @@ from voxtune.v1.settings_pb2 import PRECISION_FP32, Plan
 from voxtune_common.hardware.machine import Device
 from voxtune_common.hardware.memory import MemoryModel
 from voxtune_common.trainer import SMOKE, Choices, PlanInput, StageDraft, Trainer, Transcripts, is_smoke
-from voxtune_rvc.architecture import OVERLAP_SECONDS, SAMPLE_RATES, Variant
-from voxtune_rvc.bases import BASES, CONTENTVEC, PRETRAINED, SCRATCH, UNTRAINED, USUAL, base_name, check_content_name
+from voxtune_rvc.architecture import HIFI_GAN, OVERLAP_SECONDS, REFINEGAN, Variant
+from voxtune_rvc.bases import (
+    BASES,
+    CONTENTVEC,
+    PRETRAINED,
+    PUBLISHED_RATES,
+    SCRATCH,
+    UNTRAINED,
+    USUAL,
+    base_name,
+    check_content_name,
+    check_published,
+    check_variant,
+    find_variant,
+)
 from voxtune_rvc.traits import RvcTraits, traits_of
 from voxtune_rvc.windows import choose_slice_seconds, choose_windows
 
@@ -30,48 +44,58 @@ def draft(job: PlanInput) -> Sequence[StageDraft]:
     variant = _choose_variant(job, traits, choices)
     _choose_features(job, traits, choices, variant, smoke)
     if job.model and traits and not job.score_only:
-        _check_trainable(job.model, traits, choices)
+        _check_trainable(job.model, traits, variant, choices)
     steps = _choose_training(job, choices, smoke)
     _choose_export(choices)
     choices.choose_speech_scores(smoke)
-    memory = MemoryModel("voxtune_rvc", SMOKE if smoke else base_name(variant.version, variant.sample_rate))
     longest = choices.settings.rvc.slice_seconds + OVERLAP_SECONDS
-    return [StageDraft("train", choices, steps, memory, longest, can_recompute=True)]
+    return [StageDraft("train", choices, steps, _memory(variant, smoke), longest, can_recompute=True)]
+
+
+def _memory(variant: Variant, smoke: bool) -> MemoryModel:
+    if smoke:
+        return MemoryModel("voxtune_rvc", SMOKE if variant.vocoder == HIFI_GAN else f"{SMOKE}-{variant.vocoder}")
+    # RefineGAN's layers are the same at every rate, and a row holds at most that many more samples.
+    recorded = replace(variant, sample_rate=min(variant.sample_rate, PUBLISHED_RATES[variant.vocoder][-1]))
+    return MemoryModel("voxtune_rvc", base_name(recorded), row_factor=variant.sample_rate / recorded.sample_rate)
 
 
 def _choose_variant(job: PlanInput, traits: RvcTraits | None, choices: Choices) -> Variant:
     version, rate = (
         (job.model.version, job.model.sample_rate) if job.model else (job.base.version, job.base.sample_rate)
     )
-    if choices.is_set("sample_rate") and job.settings.rvc.sample_rate not in (*SAMPLE_RATES, rate or None):
-        raise InvalidInput(
-            f"sample_rate {job.settings.rvc.sample_rate} is not one of RVC's: use 32000, 40000 or 48000."
-        )
-    if not version:
-        return Variant(
-            choices.choose("version", USUAL.version),
-            choices.choose("sample_rate", *_rate_for(job.data.bandwidth_hz)),
-            choices.choose("pitch_guidance", True),
-        )
+    offered_vocoder = traits.vocoder if traits else find_variant(job.base.name).vocoder
+    vocoder = choices.choose("vocoder", offered_vocoder)
     pitch = traits.pitch if traits else choices.choose("pitch_guidance", True)
+    rate_and_why = (rate, "that of the base") if version else _rate_for(job.data.bandwidth_hz, vocoder)
     wanted = Variant(
-        choices.choose("version", version),
-        choices.choose("sample_rate", rate, "that of the base"),
+        choices.choose("version", version or USUAL.version),
+        choices.choose("sample_rate", *rate_and_why),
         choices.choose("pitch_guidance", pitch),
+        vocoder,
     )
-    if wanted != (offered := Variant(version, rate, pitch)):
+    offered = Variant(version, rate, pitch, offered_vocoder)
+    # A user's model may have a rate of its own.
+    if not (traits and wanted == offered):
+        check_variant(wanted)
+    if version and wanted != offered:
         raise InvalidInput(
             f"The base {job.base.name} is {offered}, but the settings ask for {wanted}. "
-            f"Leave version, sample_rate and pitch_guidance unset, or use the base {PRETRAINED}."
+            f"Leave version, sample_rate, pitch_guidance and vocoder unset, or use the base {PRETRAINED}."
         )
+    if not traits and job.base.name not in UNTRAINED:
+        check_published(wanted)
     return wanted
 
 
-def _rate_for(bandwidth: float) -> tuple[int, str]:
+def _rate_for(bandwidth: float, vocoder: str) -> tuple[int, str]:
+    rates = PUBLISHED_RATES[vocoder]
     if not bandwidth:
-        return USUAL.sample_rate, "the usual rate, until there are recordings to measure"
+        return min(USUAL.sample_rate, rates[-1]), "the usual rate, until there are recordings to measure"
     # A band that the recordings leave empty costs time, and is blamed for losses that turn NaN.
-    rate = next((rate for rate in SAMPLE_RATES if bandwidth <= 1.02 * rate / 2), SAMPLE_RATES[-1])
+    rate = next((rate for rate in rates if bandwidth <= 1.02 * rate / 2), rates[-1])
+    if vocoder == REFINEGAN and bandwidth > 1.02 * rate / 2:
+        return rate, "the highest at which RefineGAN has a published base"
     return rate, f"the recordings hold sound up to {bandwidth / 1000:.1f} kHz, and a higher rate would add nothing"
 
 
@@ -99,13 +123,15 @@ def _choose_features(job: PlanInput, traits: RvcTraits | None, choices: Choices,
     choices.choose("multi_speaker", several, why if several else "")
 
 
-def _check_trainable(model: Model, traits: RvcTraits, choices: Choices) -> None:
+def _check_trainable(model: Model, traits: RvcTraits, variant: Variant, choices: Choices) -> None:
     if traits.custom_size:
         raise InvalidInput(
             f"{model.name or model.id} has layer sizes or a rate of its own, so it can convert but cannot be trained. "
             f"Use the base {PRETRAINED}, or a pair at 32, 40 or 48 kHz."
         )
     if traits.lacking:
+        if not traits.smoke:
+            check_published(variant)
         origin = "random weights" if traits.smoke else "the published base"
         choices.notes.append(
             f"The base has no {traits.lacking}, so that comes from {origin}. "
@@ -133,7 +159,8 @@ def _choose_training(job: PlanInput, choices: Choices, smoke: bool) -> int:
     choices.choose("learning_rate_decay", 0.999875)
     choices.choose("weight_decay", 0.01)
     choices.choose("max_grad_norm", 0)
-    choices.choose("multiscale_mel", False)
+    refines = choices.settings.rvc.vocoder == REFINEGAN
+    choices.choose("multiscale_mel", refines, "RefineGAN trains with it" if refines else "")
     if not smoke:
         interval = max(math.ceil(expected / SCORINGS), min(expected, 50))
         choices.choose("evaluate_every_steps", interval, "often enough to follow a GAN's noisy curve")

@@ -7,17 +7,20 @@ from voxtune_common.config import load_config
 from voxtune_common.trainer import SMOKE, is_smoke
 from voxtune_common.training.hub import Need
 from voxtune_common.training.recipe import Context
-from voxtune_rvc.architecture import SAMPLE_RATES, Variant
+from voxtune_rvc.architecture import REFINEGAN, Variant
 from voxtune_rvc.bases import (
     APPLIO_REPOSITORY,
     BASES,
     CONTENT_MODELS,
     CONTENTVEC,
     OWN_CONTENT_FOLDER,
+    PUBLISHED_RATES,
     UNTRAINED,
     USUAL,
     WEBUI_REPOSITORY,
     check_content_name,
+    check_published,
+    find_variant,
     published_file,
 )
 from voxtune_rvc.networks.content import WEIGHT_FILES
@@ -30,6 +33,9 @@ RMVPE = Need(WEBUI_REPOSITORY, ("rmvpe.pt",), installed=(f"{APPLIO_MODELS}/predi
 def network_need(network: str, variant: Variant) -> Need:
     """The "G" or "D" file."""
     path = PurePosixPath(published_file(network, variant))
+    if variant.vocoder == REFINEGAN:
+        in_applio = f"{APPLIO_MODELS}/pretraineds/{REFINEGAN}"
+        return Need(APPLIO_REPOSITORY, (path.name,), folder=str(path.parent), installed=(in_applio,))
     # Applio named the folder for the version until it dropped v1, and now names it for the vocoder.
     applios = [f"pretrained_{variant.version}", *["hifi-gan"] * (variant.version == "v2")]
     installed = (*(f"{APPLIO_MODELS}/pretraineds/{folder}" for folder in applios), f"assets/{path.parent}")
@@ -71,18 +77,22 @@ def needs(context: Context) -> list[Need]:
     if smoke or source.name in UNTRAINED or own.custom_size or (traits and only_scores):
         return frozen
     networks = ["G"] * (not (traits and own.has_posterior)) + ["D"] * (not (traits and own.has_discriminator))
-    return [*(network_need(each, variant) for variant in _variants(context, pitch) for each in networks), *frozen]
+    variants = _variants(context, traits, pitch) if networks else []
+    return [*(network_need(each, variant) for variant in variants for each in networks), *frozen]
 
 
-def _variants(context: Context, pitch: bool) -> list[Variant]:
+def _variants(context: Context, traits: RvcTraits | None, pitch: bool) -> list[Variant]:
     """Until a job has measured its recordings, it may choose any rate."""
     given = context.settings.rvc
     base = context.source.model or next(each for each in BASES if each.name == context.source.name)
     rate = base.sample_rate or given.sample_rate
-    if rate not in (0, *SAMPLE_RATES):
-        raise InvalidInput(f"sample_rate {rate} is not one of RVC's: use 32000, 40000 or 48000.")
     version = base.version or given.version or USUAL.version
-    return [Variant(version, each, pitch) for each in SAMPLE_RATES if rate in (0, each)]
+    vocoder = traits.vocoder if traits else find_variant(context.source.name).vocoder
+    vocoder = vocoder if base.version else given.vocoder or vocoder
+    variants = [Variant(version, each, pitch, vocoder) for each in ([rate] if rate else PUBLISHED_RATES[vocoder])]
+    for variant in variants:
+        check_published(variant)
+    return variants
 
 
 def _own_content_folders() -> dict[str, Path]:

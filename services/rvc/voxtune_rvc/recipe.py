@@ -18,9 +18,10 @@ from voxtune_common.training import schedules
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule, Sound
 from voxtune_common.vits.discriminators import Discriminator
+from voxtune_common.vits.hifigan import ResidualBlock
 from voxtune_common.vits.losses import adversarial_losses, discriminator_loss
 from voxtune_common.vits.segments import length_mask, segment_starts
-from voxtune_rvc.architecture import FRAMES_PER_SECOND, Architecture, Variant, full_size, smoke_size
+from voxtune_rvc.architecture import FRAMES_PER_SECOND, HIFI_GAN, Architecture, Variant, full_size, smoke_size
 from voxtune_rvc.bases import UNTRAINED
 from voxtune_rvc.networks.generator import Conditioning, Generator, Noise, Voice, coarse_pitch
 from voxtune_rvc.networks.objective import Objective
@@ -78,7 +79,9 @@ class RvcRecipe(Recipe):
     def base_size(self) -> Architecture:
         if self.own:
             return self.own.generator.size
-        variant = Variant(self.settings.version, self.settings.sample_rate, self.settings.pitch_guidance)
+        own = self.settings
+        # A job that was planned before there was a choice names no vocoder.
+        variant = Variant(own.version, own.sample_rate, own.pitch_guidance, own.vocoder or HIFI_GAN)
         return smoke_size(variant) if is_smoke(self.context.source.name) else full_size(variant)
 
     @cached_property
@@ -124,7 +127,7 @@ class RvcRecipe(Recipe):
             self.voice = self.own.voice.voice().to(context.device)
             return ()
         self.voice = self.generator = Generator(self.size)
-        self.discriminator = Discriminator(self.size.periods, self.size.discriminator_narrowing)
+        self.discriminator = Discriminator(self.size.periods, self.size.discriminator_narrowing, self.size.resolutions)
         if not context.random_weights and (self.own or context.source.name not in UNTRAINED):
             from voxtune_rvc.sources import load_pretrained
 
@@ -135,7 +138,8 @@ class RvcRecipe(Recipe):
         )
 
     def blocks(self) -> Sequence[nn.Module]:
-        return [*self.generator.dec.resblocks, *self.discriminator.discriminators]
+        residual = [module for module in self.generator.dec.modules() if isinstance(module, ResidualBlock)]
+        return [*residual, *self.discriminator.discriminators]
 
     def forward(self, batch: Batch) -> Batch:
         conditioning, size = conditioning_of(batch), self.size
@@ -208,7 +212,14 @@ class RvcRecipe(Recipe):
         if self.settings.export_pair:
             for letter, network in (("G", self.generator), ("D", self.discriminator)):
                 path = folder / f"{letter}_{name}.pth"
-                write_checkpoint(path, network, metadata, epoch=epoch, rate=common.learning_rate)
+                write_checkpoint(
+                    path,
+                    network,
+                    metadata,
+                    epoch=epoch,
+                    rate=common.learning_rate,
+                    sample_rate=self.size.variant.sample_rate,
+                )
 
     def synthetic_example(self, seconds: float) -> Example:
         frames = max(self.size.segment_frames, 2 * round(seconds * FRAMES_PER_SECOND / 2))

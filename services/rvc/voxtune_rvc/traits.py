@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from voxtune.v1.models_pb2 import Model
 from voxtune_common.trainer import SMOKE
 from voxtune_common.traits import Traits
+from voxtune_rvc.architecture import HIFI_GAN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +13,7 @@ class RvcTraits(Traits):
     # Layer sizes or a rate of its own, with which it can convert but not be trained.
     custom_size: bool = False
     pitch: bool = True
+    vocoder: str = HIFI_GAN
     # Empty where its files do not say.
     content_model: str = ""
     pitch_method: str = ""

@@ -13,7 +13,9 @@ from voxtune_common.vits.convs import LEAKY_SLOPE
 from voxtune_common.vits.hifigan import DecoderShape, HifiGan
 from voxtune_common.vits.latent import Flow, Gaussian, PosteriorEncoder
 from voxtune_common.vits.segments import slice_segments
-from voxtune_rvc.architecture import Architecture
+from voxtune_rvc.architecture import REFINEGAN, Architecture
+from voxtune_rvc.networks.excitation import excitation
+from voxtune_rvc.networks.refinegan import NoiseLike, RefineGan
 
 ATTENTION_WINDOW = 10
 FLOW_LAYERS = 3
@@ -42,6 +44,8 @@ class Noise(NamedTuple):
 
     latent: Tensor  # [batch, channels, frames]
     source: Tensor  # [batch, decoded samples, 1]
+    # RefineGAN adds noise within its layers, too much of it to draw ahead.
+    like: NoiseLike = torch.randn_like
 
 
 class Reconstruction(NamedTuple):
@@ -76,8 +80,6 @@ class PriorEncoder(nn.Module):
 
 
 class SineSource(nn.Module):
-    """A sine at the pitch where the voice is voiced, and noise where it is not."""
-
     def __init__(self, sample_rate: int, hop: int) -> None:
         super().__init__()
         self.sample_rate = sample_rate
@@ -85,14 +87,9 @@ class SineSource(nn.Module):
         self.l_linear = nn.Linear(1, 1)
 
     def excitation(self, f0: Tensor, noise: Tensor) -> Tensor:
+        """Each frame's pitch holds for all of its samples."""
         f0 = f0.float()[..., None]
-        turns = f0 / self.sample_rate * torch.arange(1, self.hop + 1, device=f0.device)
-        # Dropping whole turns frame by frame keeps the running phase small, and so precise.
-        advance = turns[:, :-1, -1:]
-        phase = turns + F.pad((advance - advance.round()).cumsum(1).frac(), (0, 0, 1, 0))
-        noise = noise.view_as(phase)
-        signal = torch.where(f0 > 0, 0.1 * torch.sin(2 * math.pi * phase) + 0.003 * noise, 0.1 / 3 * noise)
-        return signal.flatten(1)[..., None]
+        return excitation(f0 / self.sample_rate * torch.arange(1, self.hop + 1, device=f0.device), f0 > 0, noise)
 
     def forward(self, f0: Tensor, noise: Tensor) -> Tensor:
         """[batch, samples, 1]."""
@@ -122,7 +119,7 @@ class Decoder(HifiGan):
         """[batch, 1, samples]."""
         return None if self.m_source is None else self.m_source(f0, noise).transpose(1, 2)
 
-    def render(self, latent: Tensor, speaker: Tensor, source: Tensor | None) -> Tensor:
+    def render(self, latent: Tensor, speaker: Tensor, source: Tensor | None, noise_like: NoiseLike) -> Tensor:
         return self(latent, speaker, None if source is None else (conv(source) for conv in self.noise_convs))
 
 
@@ -147,7 +144,7 @@ class Voice(nn.Module):
         super().__init__()
         self.size = size
         self.enc_p = PriorEncoder(size)
-        self.dec = Decoder(size)
+        self.dec = RefineGan(size) if size.variant.vocoder == REFINEGAN else Decoder(size)
         self.flow = Flow(
             size.latent_channels, size.hidden_channels, layers=FLOW_LAYERS, cond_channels=size.speaker_channels
         )
@@ -169,17 +166,24 @@ class Voice(nn.Module):
         for start, own in pieces(latent.shape[-1], self.dec.reach):
             end = start + PIECE_FRAMES + 2 * self.dec.reach
             part = None if source is None else source[..., start * hop : end * hop]
-            rendered = self.dec.render(latent[..., start:end], speaker, part)
+            rendered = self.dec.render(latent[..., start:end], speaker, part, noise.like)
             audio.append(rendered[..., (own.start - start) * hop : (own.stop - start) * hop])
         return torch.cat(audio, dim=-1)
 
     def draw_noise(self, rows: int, frames: int, draws: torch.Generator) -> Noise:
-        """Noise for `speak`. It is drawn on the CPU, so that a seed means the same on every device."""
+        """Noise for `speak`. It is drawn on the CPU, so that a seed means the same on every device.
+
+        Only that within RefineGAN's layers, some 20 million numbers for each second, is drawn on the device.
+        """
         device = self.emb_g.weight.device
-        return Noise(
+        noise = Noise(
             torch.randn(rows, self.size.latent_channels, frames, generator=draws).to(device),
             torch.randn(rows, frames * self.size.hop, 1, generator=draws).to(device),
         )
+        if not isinstance(self.dec, RefineGan):
+            return noise
+        there = torch.Generator(device).manual_seed(int(torch.randint(2**62, (), generator=draws)))
+        return noise._replace(like=lambda x: torch.randn(x.shape, generator=there, device=device, dtype=x.dtype))
 
 
 class Generator(Voice):
@@ -202,5 +206,5 @@ class Generator(Voice):
         posterior = self.enc_q(spectrogram, conditioning.mask, speaker)
         latent = posterior.sample(noise.latent) * conditioning.mask
         window, f0 = (slice_segments(x, starts, self.size.segment_frames) for x in (latent, conditioning.f0))
-        audio = self.dec.render(window, speaker, self.dec.source(f0, noise.source))
+        audio = self.dec.render(window, speaker, self.dec.source(f0, noise.source), noise.like)
         return Reconstruction(audio, self.flow(latent, conditioning.mask, speaker), posterior, prior)
