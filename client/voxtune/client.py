@@ -515,7 +515,9 @@ class Client:
             device=device,
             **fields,
         )
-        return (each for each in self._infer(self._api.models.Transcribe, request, audio) if each.text)
+        return (
+            each for each in self._infer(self._api.models.Transcribe, request, audio) if each.text or each.differences
+        )
 
     def synthesize(self, model: str, text: str, *, voice: AnyPath | None = None, **fields: Any) -> Iterator[AudioChunk]:
         """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `seed` and a trainer's options."""

@@ -8,6 +8,7 @@ import torch
 
 from harness import mixtures
 from harness.mixtures import lj, noisy
+from harness.separator import small_separator
 from tests.cleaner.rig import CPU, cleaned, flags
 from tests.datasets.rig import babble, prepared
 from voxtune_cleaner.models import separator
@@ -21,13 +22,6 @@ def with_texts(sounds):
     """A clip that has text stays whole."""
     texts = {f"{name}.txt": "These words keep the clip whole, whatever it says." for name in sounds}
     return {f"{name}.wav": encode_wav(samples, RATE) for name, samples in sounds.items()} | texts
-
-
-def small_separator(folder):
-    torch.manual_seed(0)
-    (folder / separator.WEIGHTS.repository).mkdir(parents=True)
-    weights = separator.network(dim=8, depth=1, heads=2, dim_head=4).state_dict()
-    torch.save(weights, folder / separator.WEIGHTS.repository / separator.FILE)
 
 
 def test_only_noisy_speech_is_denoised(speech, tmp_path):

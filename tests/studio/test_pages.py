@@ -134,7 +134,7 @@ def test_a_job_is_stopped_resumed_heard_blind_trained_longer_compared_and_delete
 def test_each_speaker_that_cleaning_finds_can_be_heard_and_chosen(visitor, page, stack, speech, tmp_path):
     turns = [
         ("host", lj(speech, 1, RATE)),
-        ("guest", counting(speech, "jackson", 0, RATE)),
+        ("guest", counting(speech, "george", 5, RATE)),
         ("host", lj(speech, 3, RATE)),
     ]
     written(tmp_path / "Interview.wav", noisy(conversation(turns, RATE).samples, RATE, "pink", 20), RATE)
@@ -144,8 +144,8 @@ def test_each_speaker_that_cleaning_finds_can_be_heard_and_chosen(visitor, page,
     visitor.sees("You can close this page")
     visitor.sees("Whose voice do you want?")
     visitor.inspect("dataset-cleaned")
-    play = "all => Promise.all(all.map(each => new Promise(done => each.duration ? done() : each.onloadedmetadata = done)))"
-    page.locator(".choice audio").evaluate_all(play)
+    for audio in page.locator(".choice audio").all():
+        assert audio.evaluate("async audio => { await audio.play(); return audio.duration }") > 1
     kept, guest = (page.locator(f".choice input{each}").first for each in (":checked", ":not(:checked)"))
     names, cleaned = [each.get_attribute("value") for each in (kept, guest)], visitor.id()
     for name in names:

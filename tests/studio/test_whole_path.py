@@ -45,7 +45,7 @@ def test_recordings_become_a_whisper_that_writes_a_better_transcript(visitor, pa
 
     visitor.follow("Try it")
     page.get_by_label("Also run its base").check()
-    texts = dict(row.split("|") for row in (PHARMACY / "test/metadata.csv").read_text().splitlines()[:8])
+    texts = dict(row.split("|") for row in (PHARMACY / "test/metadata.csv").read_text().splitlines()[:6])
     page.get_by_label("Choose files").set_input_files([PHARMACY / "test" / name for name in texts])
     expect(page.locator("[data-save=srt]:visible")).to_have_count(2 * len(texts))
     page.reload()

@@ -8,8 +8,10 @@ import soundfile
 import torch
 from safetensors.torch import save_file
 
+from harness.separator import small_separator
 from tests.datasets.rig import wav
-from voxtune_common.audio import decode
+from tests.real_stack import TOY_TRAINER, RealStack, wait_until
+from voxtune_common.audio import decode, resample
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +59,23 @@ def test_music_in_stereo_gets_a_hint_and_a_voice_saved_in_stereo_none(stack, ech
         soundfile.write(tmp_path / f"{name}.wav", samples, 8000)
         said = stack.run("convert", echo, tmp_path / f"{name}.wav", "--out", tmp_path / "out.flac").stderr
         assert ("--song" in said) == (name == "song")
+
+
+@pytest.mark.slow
+def test_a_song_comes_back_in_stereo_with_its_music_where_it_was(tmp_path):
+    """With a voice that changes nothing, whatever the separator takes out must be put back."""
+    small_separator(tmp_path / "published")
+    save_file({"unused": torch.zeros(1)}, tmp_path / "echo.toy")
+    moments = np.arange(10 * 48_000) / 48_000
+    left, right = (0.3 * np.sin(2 * np.pi * pitch * moments) for pitch in (220, 330))
+    soundfile.write(tmp_path / "song.flac", np.stack([left, right], axis=1), 48_000)
+    variables = {"VOXTUNE_MODELS_DIR": str(tmp_path / "published"), "PYTHONPATH": str(TOY_TRAINER)}
+    with RealStack(tmp_path / "home", **variables) as stack:
+        stack.run("convert", "echo.toy", "song.flac", "--song", "--out", "cover.wav", folder=tmp_path)
+        wait_until(lambda: not list(stack.home.glob("store/projects/default/stems/*/*")))
+    cover, rate = soundfile.read(tmp_path / "cover.wav")
+    assert (rate, cover.shape) == (44_100, (441_000, 2))
+    # The vocals come back in the centre, so the two channels' mean is the song's.
+    middle = resample(((left + right) / 2).astype(np.float32), 48_000, rate)
+    np.testing.assert_allclose(cover.mean(axis=1)[1000:-1000], middle[1000:-1000], atol=2e-3)
+    assert np.std(cover[:, 0] - cover[:, 1]) > 0.1

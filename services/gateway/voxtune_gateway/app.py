@@ -45,7 +45,13 @@ def application(config: Config) -> ASGIApp:
         *studio.ROUTES,
     ]
     app = Starlette(
-        routes=routes, exception_handlers={VoxtuneError: refusal, HTTPException: _unrouted, ClientDisconnect: _left}
+        routes=routes,
+        exception_handlers={
+            VoxtuneError: refusal,
+            HTTPException: _unrouted,
+            ClientDisconnect: _left,
+            Exception: _unexpected,
+        },
     )
     app.state.upstream, app.state.config = upstream, config
     return CORSMiddleware(
@@ -105,10 +111,21 @@ async def _description(_: Request) -> Response:
 
 
 async def _unrouted(request: Request, error: Exception) -> Response:
-    is_lost = isinstance(error, HTTPException) and error.status_code == 404
-    if is_lost and "text/html" in request.headers.get("accept", ""):
+    if isinstance(error, HTTPException) and error.status_code == 404 and _wants_a_page(request):
         return Visit(request).page("failed.html", 404, error="", passing=False)
     return await refusal(request, error)
+
+
+async def _unexpected(request: Request, _: Exception) -> Response:
+    request_id = structlog.contextvars.get_contextvars()["request_id"]
+    error = VoxtuneError(f"The gateway met an unexpected error. Its log has it under request {request_id}.")
+    if _wants_a_page(request):
+        return Visit(request).page("failed.html", 500, error=error, passing=False)
+    return await refusal(request, error)
+
+
+def _wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
 
 
 async def _left(_: Request, __: Exception) -> Response:

@@ -6,8 +6,16 @@ import { Take } from "./takes.js";
 
 /** @typedef {{made: number, title: string, orders: import("./takes.js").Order[]}} Result */
 
-/** @type {Promise<unknown>} */
-let queue = Promise.resolve();
+/** @type {{label: string, work: () => Promise<unknown>}[]} */
+const queue = [];
+
+/** A worker keeps one model loaded, so each model does all of its own before the next. @param {(typeof queue)[0]} task */
+async function enqueue(task) {
+  const place = queue.findLastIndex(({ label }) => label === task.label);
+  queue.splice(place < 0 ? queue.length : place + 1, 0, task);
+  if (queue.length > 1) return;
+  for (; queue.length; queue.shift()) await queue[0].work().catch(reportError);
+}
 
 /** @param {Take} take @param {string} title @param {boolean} isNew @param {AbortSignal} signal */
 async function sideOf(take, title, isNew, signal) {
@@ -38,7 +46,8 @@ async function sideOf(take, title, isNew, signal) {
   };
   const run = () => {
     show(true);
-    queue = queue.then(() => attempt(side, null, () => take.run(() => show(true), signal))).then(() => show());
+    const work = () => attempt(side, null, () => take.run(() => show(true), signal)).then(() => show());
+    enqueue({ label: take.order.label, work });
   };
 
   again.addEventListener("click", run);

@@ -214,5 +214,8 @@ list.addEventListener("input", (event) => {
 });
 
 addEventListener("storage", show);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  for (const row of rows.values()) row.draw();
+});
 show();
 all(".clip")[0]?.focus({ preventScroll: true });
