@@ -121,7 +121,10 @@ class RvcConverter:
         self._dtype, self.windows = conversion_precision(_describe(device), file.metadata.precision)
 
     def convert(self, recording: Path, request: ConvertRequest) -> Iterator[Audio | str]:
-        given, variant, metadata = request.rvc, self._voice.size.variant, self._metadata
+        # A song's vocals must stay in key, and as loud against the music as they were.
+        given = RvcConversionOptions(whole_octaves=True, volume_envelope=0) if request.song else RvcConversionOptions()
+        given.MergeFrom(request.rvc)
+        variant, metadata = self._voice.size.variant, self._metadata
         speaker = find_speaker(given.speaker, metadata.speakers, metadata.speaker_count or self._voice.size.speakers)
         numbers = ("pitch_shift", "index_rate", "protect", "volume_envelope")
         options = Options(speaker, **{name: getattr(given, name) for name in numbers if given.HasField(name)})
