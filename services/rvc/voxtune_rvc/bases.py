@@ -37,7 +37,8 @@ def base_name(variant: Variant) -> str:
 def _fixed_base(variant: Variant) -> Base:
     kind = variant.version if variant.vocoder == HIFI_GAN else VOCODER_NAMES[variant.vocoder]
     description = f"The published {kind} pair at {variant.sample_rate // 1000} kHz"
-    return Base(base_name(variant), description, LICENSE, variant.version, variant.sample_rate)
+    repository = WEBUI_REPOSITORY if variant.vocoder == HIFI_GAN else APPLIO_REPOSITORY
+    return Base(base_name(variant), description, LICENSE, variant.version, variant.sample_rate, repository)
 
 
 # The bases that fix the version, rate and vocoder.
