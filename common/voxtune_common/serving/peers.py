@@ -28,6 +28,9 @@ class Peers:
             self._channels[address] = peer_channel(self._config, address)
         return kind(self._channels[address])
 
+    def is_connected(self, address: str) -> bool:
+        return address in self._channels and self._channels[address].get_state() is grpc.ChannelConnectivity.READY
+
     def metadata(self) -> Metadata:
         """The service key, and the id of the request being served, so that one id runs through every log."""
         request_id = structlog.contextvars.get_contextvars().get("request_id")

@@ -22,6 +22,7 @@ from voxtune.internal.v1.work_pb2 import Assignment, StartAttemptRequest, StartA
 from voxtune.internal.v1.work_pb2_grpc import WorkerServiceServicer, add_WorkerServiceServicer_to_server
 from voxtune.v1.hardware_pb2 import Device
 from voxtune_common.hardware.check_report import measured_peaks
+from voxtune_common.hardware.machine import DeviceKind, Machine
 from voxtune_common.hardware.messages import worker_message
 from voxtune_common.hardware.probe import probe
 from voxtune_common.serving.interceptor import Context
@@ -34,6 +35,8 @@ from voxtune_common.worker.metrics import note_devices
 from voxtune_common.worker.run import Run
 
 REPORT_SECONDS = 2.0
+# An idle worker with no news reports only this often. The hardware service forgets it after 15 s.
+IDLE_REPORT_SECONDS = 6.0
 RETRY_SECONDS = 0.2
 
 log = structlog.get_logger()
@@ -55,6 +58,8 @@ class WorkerServer(WorkerServiceServicer):
         self.id = f"{service}-{uuid.uuid4().hex[:12]}"
         self.machine = probe()
         self.launcher = Launcher(self.machine.host.system, server.config.inference_idle_seconds)
+        # What the hardware service last heard, and when. None if that was of a busy worker, or did not arrive.
+        self._idle_report: tuple[Machine, float] | None = None
         self.inference_devices: set[str] = set()
         self.inferring, self.inferred_at = False, 0.0
         self.scratch = server.config.cache / SCRATCH / self.id
@@ -95,7 +100,7 @@ class WorkerServer(WorkerServiceServicer):
     async def _report_until_stopping(self) -> None:
         idle_limit, idle_since = self._server.config.worker_idle_seconds, time.monotonic()
         while not self._server.stopping.is_set():
-            pause = REPORT_SECONDS if await self._report() else RETRY_SECONDS
+            pause = REPORT_SECONDS if await self._has_no_news() or await self._report() else RETRY_SECONDS
             if self._runs or self.inferring:
                 idle_since = time.monotonic()
             elif idle_limit and time.monotonic() - max(idle_since, self.inferred_at) > idle_limit:
@@ -104,12 +109,26 @@ class WorkerServer(WorkerServiceServicer):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._server.stopping.wait(), pause)
 
+    async def _has_no_news(self) -> bool:
+        # A lost connection may be a restart of the hardware service, which then knows no worker.
+        connected = self._peers.is_connected(self._server.config.hardware_address)
+        if not (self._idle_report and connected) or self._runs or self.inference_devices:
+            return False
+        reported, at = self._idle_report
+        if time.monotonic() - at >= IDLE_REPORT_SECONDS:
+            return False
+        # Another program may free a GPU at any moment, and a job may be waiting for that.
+        return not _gpus(reported) or _gpus(await asyncio.to_thread(probe)) == _gpus(reported)
+
     async def _report(self, leaving: bool = False) -> bool:
+        self._idle_report, began = None, time.monotonic()
         busy = {device.id for run, _ in self._runs.values() for device in run.devices} | self.inference_devices
-        self.machine = await asyncio.to_thread(probe)
+        self.machine, measured = await asyncio.to_thread(
+            lambda: (probe(), measured_peaks(self._server.config.home, self._service))
+        )
         worker, pool = worker_message(self.id, self._service, self.machine), self._server.config.pool
         report = WorkerReport(worker=worker, address=self._server.address, busy_device_ids=busy, pool=pool)
-        report.measured.CopyFrom(await asyncio.to_thread(measured_peaks, self._server.config.home, self._service))
+        report.measured.CopyFrom(measured)
         note_devices(self.machine)
         fleet = self._peers.stub(FleetServiceStub, self._server.config.hardware_address)
         try:
@@ -119,6 +138,7 @@ class WorkerServer(WorkerServiceServicer):
             if error.code() is grpc.StatusCode.UNAUTHENTICATED:
                 log.error("the hardware service refuses this worker", message=error.details())
             return error.code() is grpc.StatusCode.UNAUTHENTICATED
+        self._idle_report = None if busy else (self.machine, began)
         return True
 
     async def _stop_runs(self) -> None:
@@ -131,6 +151,10 @@ class WorkerServer(WorkerServiceServicer):
         for task in late:
             task.cancel()
         await asyncio.gather(*late, return_exceptions=True)
+
+
+def _gpus(machine: Machine) -> list[tuple[str, int]]:
+    return [(each.id, each.free_bytes) for each in machine.devices if each.kind is not DeviceKind.CPU]
 
 
 def _free_port() -> int:

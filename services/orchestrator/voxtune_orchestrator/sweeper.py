@@ -18,6 +18,8 @@ from voxtune_orchestrator.state.tasks import LEASED, UNFINISHED, find_task, kept
 from voxtune_orchestrator.state.usage import close_abandoned
 
 SWEEP_SECONDS = 1.0
+# Once there has been nothing to remove for a while.
+IDLE_AFTER_SECONDS, IDLE_SWEEP_SECONDS = 10, 4
 DEEP_SWEEP_SECONDS = 3600
 
 log = structlog.get_logger()
@@ -26,6 +28,7 @@ log = structlog.get_logger()
 class Sweeper:
     def __init__(self, database: Database, store: Store) -> None:
         self._database, self._store = database, store
+        self._busy_at = time.monotonic()
 
     async def run(self) -> None:
         started = deep_at = catch_up_at = time.monotonic()
@@ -44,11 +47,12 @@ class Sweeper:
                 await self._database.refill_reserve()
             except VoxtuneError as error:
                 log.warning("sweeping failed", cause=str(error))
-            await asyncio.sleep(SWEEP_SECONDS)
+            is_idle = time.monotonic() - self._busy_at > IDLE_AFTER_SECONDS
+            await asyncio.sleep(IDLE_SWEEP_SECONDS if is_idle else SWEEP_SECONDS)
 
     async def empty_trash(self) -> None:
         for row in await self._database.read(_due):
-            folders = [row.prefix]
+            self._busy_at, folders = time.monotonic(), [row.prefix]
             if row.task_id:
                 listed = await asyncio.to_thread(self._store.folders, row.prefix)
                 folders = await self._database.read(_orphans, row.task_id, listed)

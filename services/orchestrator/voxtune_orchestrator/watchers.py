@@ -24,6 +24,7 @@ class Watchers:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: dict[asyncio.Future[list[JobEvent]], tuple[str, int]] = {}
+        self._watched = asyncio.Event()
 
     async def follow(self, task_id: str, after: int) -> AsyncIterator[JobEvent]:
         """Every event after that sequence number, until the task has ended."""
@@ -38,9 +39,10 @@ class Watchers:
                 yield event
 
     async def run(self) -> None:
-        while True:
+        while await self._watched.wait():
             await asyncio.sleep(POLL_SECONDS)
             if not (waiting := dict(self._waiting)):
+                self._watched.clear()
                 continue
             least_seen = dict(sorted(waiting.values(), reverse=True))
             with contextlib.suppress(VoxtuneError):
@@ -56,6 +58,7 @@ class Watchers:
         """Waits for something to happen. The events may leave a gap, and there are none if the task has ended."""
         answer: asyncio.Future[list[JobEvent]] = asyncio.get_running_loop().create_future()
         self._waiting[answer] = (task_id, seen)
+        self._watched.set()
         try:
             return await answer
         finally:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 import structlog
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from voxtune.errors import Diverged, Unavailable, VoxtuneError
 from voxtune.internal.v1.fleet_pb2 import BackOffRequest, Seat, WorkerReport
@@ -19,14 +19,17 @@ from voxtune_orchestrator.scheduler.dispatch import Dispatcher, note_refusal
 from voxtune_orchestrator.scheduler.placement import Candidates, Router
 from voxtune_orchestrator.scheduler.queue import CandidateCache, Queued, read_queue
 from voxtune_orchestrator.scheduler.shares import RECENT_SECONDS, Shares
+from voxtune_orchestrator.state import tables
 from voxtune_orchestrator.state.attempts import expire_leases
 from voxtune_orchestrator.state.database import Database, now
 from voxtune_orchestrator.state.devices import holders, pool_claim
 from voxtune_orchestrator.state.outcomes import leave_out
-from voxtune_orchestrator.state.tasks import Task, editing, find_tasks, save_tasks, unchanged
+from voxtune_orchestrator.state.tasks import UNFINISHED, Task, editing, find_tasks, save_tasks, unchanged
 from voxtune_orchestrator.state.usage import devices_held, recent_seconds
 
 TICK_SECONDS = 0.5
+# With no work anywhere. The replica that takes in new work wakes itself, so this is only for one that then dies.
+IDLE_TICK_SECONDS = 5
 PAUSE_SECONDS = 0.1
 # A round that has to ask about many tasks ends early, so that a device which is freed meanwhile does not stand idle.
 ASKING_SECONDS = 0.2
@@ -43,7 +46,7 @@ log = structlog.get_logger()
 class Reconciler:
     def __init__(self, database: Database, fleet: Fleet, config: Config) -> None:
         self._database, self._fleet, self._config = database, fleet, config
-        self._woken = asyncio.Event()
+        self._woken, self._idle = asyncio.Event(), False
         self._queue: dict[str, Queued] = {}
         self._candidates, self._dispatcher = CandidateCache(fleet), Dispatcher(database, fleet, config)
         self._starting: dict[str, tuple[Queued, Sequence[Seat]]] = {}
@@ -58,11 +61,13 @@ class Reconciler:
             group.create_task(self._watch_leases())
             while True:
                 self._woken.clear()
+                self._idle = False
                 with _logged("placing the queue failed"):
                     await self._place_queue(group)
                 await asyncio.sleep(PAUSE_SECONDS)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._woken.wait(), TICK_SECONDS - PAUSE_SECONDS)
+                    tick = IDLE_TICK_SECONDS if self._idle else TICK_SECONDS
+                    await asyncio.wait_for(self._woken.wait(), tick - PAUSE_SECONDS)
 
     async def _watch_leases(self) -> None:
         """No worker could renew during an outage of our own, so each then gets a whole period."""
@@ -76,7 +81,8 @@ class Reconciler:
                 if self._last_tick - self._reachable_since > period:
                     for task_id in await self._database.write(expire_leases, self._config):
                         log.warning("lease expired", job_id=task_id)
-            await asyncio.sleep(min(1.0, period / 8))
+            # A lease that begins meanwhile lasts a whole period.
+            await asyncio.sleep(period / 4 if self._idle else min(1.0, period / 8))
 
     async def _place_queue(self, group: asyncio.TaskGroup) -> None:
         # Taken first: a start that ends while the rows are read may or may not show in them.
@@ -125,6 +131,8 @@ class Reconciler:
             metrics.note_pools({pool: max(count, pool_claim(pool) in claimed) for pool, count in wanted.items()})
         if waits:
             await self._database.write(_note_waits, waits[:NOTES_PER_ROUND])
+        # A call that waits for a pool wakes no round, and its pool's gauge must show it.
+        self._idle = not (self._queue or taken or inventory.pools or await self._database.read(_any_unfinished))
 
     async def _shares(self, starting: Sequence[tuple[Queued, Sequence[Seat]]]) -> Shares:
         held = await self._database.read(devices_held)
@@ -165,6 +173,10 @@ def _logged(what: str) -> Iterator[None]:
         log.warning(what, cause=str(error))
     except Exception:
         log.exception(what)
+
+
+def _any_unfinished(connection: Connection) -> bool:
+    return connection.scalar(select(tables.tasks.c.id).where(tables.tasks.c.state.in_(UNFINISHED)).limit(1)) is not None
 
 
 def _note_waits(connection: Connection, waits: Sequence[tuple[Task, Wait]]) -> None:
