@@ -5,12 +5,13 @@ computed on the host stays what it was, and an input that is not refilled in pla
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, UntypedStorage
-from torch.utils._pytree import tree_leaves, tree_map_only
+
+SEQUENCES = (tuple, list)
 
 
 class OperatorLog:
@@ -21,19 +22,18 @@ class OperatorLog:
 
     def run(self, operator: Any, kernel: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """`kernel` computes the operator, now and in every replay."""
-        if operator.namespace != "aten" or operator.is_view or torch.Tag.inplace_view in operator.tags:
+        if _computes_nothing(operator):
             return kernel(*args, **kwargs)
-        schema = operator._schema.arguments
-        given = dict(zip((each.name for each in schema), args, strict=False)) | kwargs
-        written = [given.get(each.name) for each in schema if each.alias_info and each.alias_info.is_write]
-        for storage in (each.untyped_storage() for each in tensors_in(written)):
+        names, written = _arguments_of(operator)
+        given = dict(zip(names, args, strict=False)) | kwargs
+        for storage in (each.untyped_storage() for each in tensors_in([given.get(name) for name in written])):
             if storage not in self._own and storage not in self._before:
                 self._before[storage] = storage.clone()
         result = kernel(*args, **kwargs)
         inputs = {each.untyped_storage() for each in tensors_in(given)}
         made = {n: each.detach() for n, each in enumerate(tensors_in(result)) if each.untyped_storage() not in inputs}
         self._own.update(each.untyped_storage() for each in made.values())
-        self.entries.append(partial(_run_again, kernel, *tree_map_only(Tensor, Tensor.detach, (args, kwargs)), made))
+        self.entries.append(partial(_run_again, kernel, *map_tensors(Tensor.detach, (args, kwargs)), made))
         return result
 
     def undo(self) -> None:
@@ -55,5 +55,32 @@ def _run_again(kernel: Callable[..., Any], args: Any, kwargs: Any, made: dict[in
         tensor.copy_(results[place])
 
 
+@cache
+def _computes_nothing(operator: Any) -> bool:
+    return operator.namespace != "aten" or operator.is_view or torch.Tag.inplace_view in operator.tags
+
+
+@cache
+def _arguments_of(operator: Any) -> tuple[list[str], list[str]]:
+    """The names of all, and of those that it writes to."""
+    schema = operator._schema.arguments
+    return [each.name for each in schema], [
+        each.name for each in schema if each.alias_info and each.alias_info.is_write
+    ]
+
+
+# These two run for every operator, and torch's general pytrees would take longer than a tiny network's arithmetic.
 def tensors_in(values: Any) -> list[Tensor]:
-    return [each for each in tree_leaves(values) if isinstance(each, Tensor)]
+    if isinstance(values, Tensor):
+        return [values]
+    if isinstance(values, dict):
+        values = list(values.values())
+    return [tensor for each in values for tensor in tensors_in(each)] if isinstance(values, SEQUENCES) else []
+
+
+def map_tensors(change: Callable[[Tensor], Any], values: Any) -> Any:
+    if isinstance(values, Tensor):
+        return change(values)
+    if isinstance(values, SEQUENCES):
+        return type(values)([map_tensors(change, each) for each in values])
+    return {name: map_tensors(change, each) for name, each in values.items()} if isinstance(values, dict) else values

@@ -1,12 +1,13 @@
 """Computes on the CPU what CUDA's kernels would, where the two differ."""
 
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention as cpu_attention
-from torch.utils._pytree import tree_map_only
 
+from harness.operator_log import map_tensors
 from harness.posing.state import device
 
 aten = torch.ops.aten
@@ -14,17 +15,24 @@ PRODUCTS = {
     *(aten.convolution.default, aten.convolution_backward.default),
     *(aten.mm.default, aten.bmm.default, aten.addmm.default),
 }
+SOFTMAXES = {aten._softmax.default, aten._log_softmax.default}
+SOFTMAX_GRADIENTS = {aten._softmax_backward_data.default, aten._log_softmax_backward_data.default}
+
+
+@cache
+def draws(operator: Any) -> bool:
+    return torch.Tag.nondeterministic_seeded in operator.tags
 
 
 def compute(operator: Any, generator: torch.Generator, /, *args: Any, **kwargs: Any) -> Any:
     if operator in PRODUCTS:
         return _product(operator, args, kwargs)
-    if torch.Tag.nondeterministic_seeded in operator.tags:
+    if draws(operator):
         return _draw(operator, generator, args, kwargs)
     # Only CUDA takes a softmax of half precision straight to fp32.
-    if operator in (aten._softmax.default, aten._log_softmax.default) and args[2]:
+    if operator in SOFTMAXES and args[2]:
         return operator(args[0].float(), args[1], False)
-    if operator in (aten._softmax_backward_data.default, aten._log_softmax_backward_data.default):
+    if operator in SOFTMAX_GRADIENTS:
         return operator(*args[:3], args[0].dtype).to(args[3])
     if operator is aten._thnn_fused_gru_cell.default:
         return _gru_cell(*args)
@@ -40,7 +48,7 @@ def _product(operator: Any, args: Any, kwargs: Any) -> Any:
     if len(types := {each.dtype for each in args if isinstance(each, Tensor)}) > 1:
         raise RuntimeError(f"{operator} was given {types}")
     result = operator(*(each.float() if isinstance(each, Tensor) else each for each in args), **kwargs)
-    return tree_map_only(Tensor, lambda each: each.to(dtype), result)
+    return map_tensors(lambda each: each.to(dtype), result)
 
 
 def _draw(operator: Any, generator: torch.Generator, args: Any, kwargs: Any) -> Any:

@@ -1,17 +1,16 @@
 """Tensors that report cuda:0 and keep their values on the CPU, and CUDA's rules for operators on them."""
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
-from torch.utils._pytree import tree_map_only
 
-from harness.operator_log import tensors_in
-from harness.posing.kernels import compute
+from harness.operator_log import map_tensors, tensors_in
+from harness.posing.kernels import compute, draws
 from harness.posing.state import CPU, GPU, device
 
 aten = torch.ops.aten
@@ -78,14 +77,14 @@ def dispatch(operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs = kwargs | {"pin_memory": False}
     if not from_gpu and not to_gpu:
         # CUDA lets this pass, and every replay then has the same numbers.
-        if device.log and torch.Tag.nondeterministic_seeded in operator.tags:
+        if device.log and draws(operator):
             device.capture_faults.append(f"a draw on the host ({operator})")
         return operator(*args, **kwargs)
 
     device.before_operator(operator)
     on_host = [each for each in tensors if not isinstance(each, PosedTensor) and each.device.type == "cpu"]
     _check(operator, args, kwargs, on_host, from_gpu, to_gpu)
-    held_args, held_kwargs = tree_map_only(PosedTensor, lambda each: each.held, (args, kwargs))
+    held_args, held_kwargs = map_tensors(_held, (args, kwargs))
     if asked is not None and to_gpu:
         held_kwargs["device"] = CPU
     kernel = partial(compute, operator, device.generator.state)
@@ -94,13 +93,27 @@ def dispatch(operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     else:
         result = kernel(*held_args, **held_kwargs)
 
-    if torch.Tag.inplace_view in operator.tags:
+    if _changes_layout(operator):
         return return_and_correct_aliasing(operator, args, kwargs, args[0])
     # An operator that works in place returns the very tensor that it was given.
-    given = {id(getattr(each, "held", each)): each for each in tensors} if operator._schema.is_mutable else {}
-    return tree_map_only(
-        Tensor, lambda each: given[id(each)] if id(each) in given else PosedTensor(each) if to_gpu else each, result
+    given = {id(_held(each)): each for each in tensors} if operator._schema.is_mutable else {}
+    return map_tensors(
+        lambda each: given[id(each)] if id(each) in given else PosedTensor(each) if to_gpu else each, result
     )
+
+
+def _held(tensor: Tensor) -> Tensor:
+    return tensor.held if isinstance(tensor, PosedTensor) else tensor
+
+
+@cache
+def _changes_layout(operator: Any) -> bool:
+    return torch.Tag.inplace_view in operator.tags
+
+
+@cache
+def _reads_values(operator: Any) -> bool:
+    return not READING.isdisjoint(operator.tags)
 
 
 def _check(operator: Any, args: Any, kwargs: Any, on_host: list[Tensor], from_gpu: bool, to_gpu: bool) -> None:
@@ -121,7 +134,7 @@ def _check(operator: Any, args: Any, kwargs: Any, on_host: list[Tensor], from_gp
             raise RuntimeError(mixed)
     elif operator is aten.empty.memory_format:
         device.memory.check_room(math.prod(args[0]) * (kwargs.get("dtype") or torch.float32).itemsize)
-    elif not READING.isdisjoint(operator.tags) and "output_size" not in kwargs:
+    elif _reads_values(operator) and "output_size" not in kwargs:
         device.refuse_in_capture(f"a read of values ({operator})")
     if isinstance(kwargs.get("generator"), torch.Generator):
         raise RuntimeError("Expected a 'cuda' device type for generator but found 'cpu'")

@@ -20,7 +20,7 @@ JOBS = {
     "sovits": ("sovits", "smoke", {"gpt_batch_size": 2}),
     "sovits-v4": ("sovits", "smoke", {"gpt_batch_size": 2, "version": "v4"}),
     "whisper": ("funasr", "smoke", {}),
-    "whisper-joined": ("funasr", "smoke", {"joined_windows": 2, "rehearsal_clips": 1, "joined_score_seconds": 4}),
+    "whisper-joined": ("funasr", "smoke", {"joined_windows": 2, "rehearsal_clips": 1, "joined_score_seconds": 2}),
     "sensevoice": ("funasr", "smoke-sensevoice", {}),
     "paraformer": ("funasr", "smoke-paraformer", {}),
     "nano": ("funasr", "smoke-nano", {}),
@@ -48,7 +48,7 @@ def saved_to_resume(update):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_a_job_runs_to_a_loaded_export_on_its_tuned_path(rig, clips, recordings, gpu, name):
+def test_a_job_runs_to_a_loaded_export_on_its_tuned_path(rig, clips, recordings, gpu, name, tmp_path):
     trainer, base, own = JOBS[name]
     job = rig.job(trainer, clips, base=base, **SHORT | TUNED_PATH | own)
     assert job.run(cancel_when=saved_to_resume).job.state == JOB_STATE_CANCELLED
@@ -68,7 +68,9 @@ def test_a_job_runs_to_a_loaded_export_on_its_tuned_path(rig, clips, recordings,
     with torch.no_grad():
         model = trainer_module(trainer, "inference").load(Source("tuned", job.model_source.model, job.export()), GPU)
         if trainer == "funasr":
-            list(model.transcribe(recordings / "0.wav", TranscribeRequest()))
+            # A random model writes as many tokens as the length allows.
+            (tmp_path / "short.wav").write_bytes(wav("posed", seconds=0.5))
+            list(model.transcribe(tmp_path / "short.wav", TranscribeRequest()))
         elif trainer == "rvc":
             assert list(model.convert(recordings / "0.wav", ConvertRequest()))
         else:
