@@ -14,8 +14,9 @@ OPENAPI := services/gateway/voxtune_gateway/openapi.json
 # Stubs refuse a runtime older than their generator, so this matches the oldest grpcio and protobuf that we support.
 PROTOC := $(BIN)/uv tool run --quiet --python $(BIN)/python --from grpcio-tools==1.76.0 python -m grpc_tools.protoc
 generate = $(PROTOC) -Iproto --python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) $(PROTOS)
-# The tests' networks are so small that two processes of one thread beat one of two.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=2 --dist=loadgroup
+# The tests' networks are so small that two processes of one thread beat one of two. They start hundreds of
+# processes, each of which would compile its sources again where bytecode is turned off.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --dist=loadgroup
 
 .PHONY: setup demo studio test test-slow lint protos baseline constraints always
 
@@ -37,10 +38,11 @@ studio: setup
 	$(BIN)/voxtune studio
 
 test: setup
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m 'not slow' --numprocesses=2
 
+# A third process uses the time in which the others wait for leases, timeouts and disks.
 test-slow: setup
-	$(PYTEST) -m slow --no-loadscope-reorder --durations=10
+	$(PYTEST) -m slow --numprocesses=3 --no-loadscope-reorder --durations=10
 
 # Only for the checks: the Studio itself needs no Node.
 node_modules: package.json

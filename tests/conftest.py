@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -12,23 +13,37 @@ from tests.tools import tool
 # gRPC's fork handlers trouble a process that only ever spawns.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
+# With torch and the trainers imported, each full collection walks a million objects.
+gc.set_threshold(20_000)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Cases are listed while tests are collected, which is before the `reference` fixture can run.
 REFERENCE = Path(os.environ.get("VOXTUNE_REFERENCE") or Path(__file__).with_name("reference"))
-# Their slow tests go first, so that both processes end at about the same time.
-SLOWEST_FOLDERS = ("cluster", "funasr", "gpu", "storage", "system")
+# These slow tests go first, in this order, so that all processes end at about the same time.
+SLOWEST = (
+    *("cluster", "deploy", "studio", "funasr/whisper", "system/test_readme.py", "gpu/test_posing.py", "storage"),
+    *("funasr/toolkit", "sovits", "rvc", "gpu/test_selfcheck.py", "common/runners", "system/test_install.py"),
+)
+# Their slow tests are too long for one process, and their files share only what every process has anyway.
+SPLIT_FOLDERS = ("common", "funasr", "gpu", "hardware", "system")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """A folder's tests stay in one process, where they share their fixtures and imports."""
+    slowest_first = not config.getoption("loadscopereorder", default=True)
+
+    def group(item):
+        _, folder, *within = item.path.relative_to(config.rootpath).parts
+        return f"{folder}/{within[0]}" if slowest_first and folder in SPLIT_FOLDERS else folder
+
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("-".join(item.path.relative_to(config.rootpath).parts[:2])))
-    if not config.getoption("loadscopereorder", default=True):
-        items.sort(key=lambda item: item.path.relative_to(config.rootpath).parts[1] not in SLOWEST_FOLDERS)
+        item.add_marker(pytest.mark.xdist_group(group(item).replace("/", "-")))
+    if slowest_first:
+        items.sort(key=lambda item: (*SLOWEST, group(item)).index(group(item)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,8 +1,15 @@
 """A real local stack in a home folder of its own, with a Client and the command line."""
 
+import atexit
+import configparser
 import json
+import os
+import shutil
 import subprocess
+import tempfile
 import time
+from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 
 import httpx
@@ -11,6 +18,7 @@ import psutil
 from harness.programs import VOXTUNE, environment_for
 from voxtune import Client
 from voxtune.local.record import RunFolder
+from voxtune.local.services import CORE_SERVICES, SERVICES_GROUP
 
 TOY_TRAINER = Path(__file__).with_name("toy")
 
@@ -37,11 +45,32 @@ def run_voxtune(arguments, environment, check=True, folder=None):
     return done
 
 
-class RealStack:
-    """`voxtune up`, for the length of a `with` block. Keyword arguments are its environment variables."""
+@cache
+def installation_with(*workers):
+    """A folder for PYTHONPATH, in which Voxtune's metadata lists only these services and the core ones."""
+    folder, installed = Path(tempfile.mkdtemp()), distribution("voxtune")
+    atexit.register(shutil.rmtree, folder)
+    (metadata := folder / f"voxtune-{installed.version}.dist-info").mkdir()
+    (metadata / "METADATA").write_text(installed.read_text("METADATA"), encoding="utf-8")
+    entry_points = configparser.ConfigParser()
+    entry_points.read_string(installed.read_text("entry_points.txt"))
+    entry_points[SERVICES_GROUP] = {name: entry_points[SERVICES_GROUP][name] for name in (*CORE_SERVICES, *workers)}
+    with (metadata / "entry_points.txt").open("w") as file:
+        entry_points.write(file)
+    return folder
 
-    def __init__(self, home, *flags, **variables):
+
+class RealStack:
+    """`voxtune up`, for the length of a `with` block. Keyword arguments in capitals are its environment variables.
+
+    Each service takes a second to start, so `only` may name those that it needs beside the core ones and the toy.
+    """
+
+    def __init__(self, home, *flags, only=None, **variables):
         self.home, self._flags = home, flags
+        if only is not None:
+            folders = [str(installation_with(*only)), variables.get("PYTHONPATH")]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
         self.environment = environment_for(home, **variables)
         self.log = RunFolder(home).log
 

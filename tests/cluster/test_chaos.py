@@ -17,10 +17,10 @@ pytestmark = pytest.mark.slow
 FAULT_COUNT = int(os.environ.get("VOXTUNE_CHAOS_FAULTS", 0))
 # By default f5 gets only the faults after which its own state must be found again.
 F5_FAULTS = [Strike.drain_the_worker, Strike.damage_the_newest_checkpoint, Strike.damage_the_features]
-# A job that is further on might end before the fault lands.
-LAST_STEP_TO_STRIKE = 300
+# A job that is nearer to its end might end before the fault lands.
+SPARE_STEPS = 100
 SETTINGS = {"steps": 400, "checkpoint_every_steps": 10, "evaluate_every_steps": 70, "ema_decay": 0.9}
-JOBS = {"toy": ("slow", SETTINGS), "f5": ("smoke", SETTINGS | {"sample_count": 0})}
+JOBS = {"toy": ("slow", SETTINGS), "f5": ("smoke", SETTINGS | {"steps": 200, "sample_count": 0})}
 
 
 class Watched:
@@ -66,7 +66,7 @@ def test_every_job_ends_once_with_the_weights_of_an_unbroken_run(cluster, client
             jobs.append(Watched(client, trainer, babble, len(jobs)))
         if jobs[-1].is_training(seen.get(jobs[-1].id, 0)):
             strike = Strike(cluster, client, jobs[-1], draws)
-            return strike if strike.run and strike.job.step <= LAST_STEP_TO_STRIKE else None
+            return strike if strike.run and strike.job.step <= JOBS[trainer][1]["steps"] - SPARE_STEPS else None
         return None
 
     for fault in order:

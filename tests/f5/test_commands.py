@@ -30,7 +30,7 @@ def test_an_official_checkpoint_is_imported_tuned_and_spoken_with_offline(babble
     (home := tmp_path / "home").mkdir()
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub"), "VOXTUNE_MODELS_DIR": str(tmp_path / "models")}
 
-    with RealStack(home, VOXTUNE_INFERENCE_IDLE_SECONDS="15", **offline) as stack:
+    with RealStack(home, only=("f5",), VOXTUNE_INFERENCE_IDLE_SECONDS="15", **offline) as stack:
 
         def warm():
             return [each["pid"] for each in stack.logged("inference process started") if not has_ended(each["pid"])]

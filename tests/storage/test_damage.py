@@ -12,7 +12,7 @@ import socket
 import pytest
 
 from tests.datasets.rig import wav
-from tests.real_stack import TOY_TRAINER, RealStack, wait_until
+from tests.real_stack import RealStack, wait_until
 from tests.system.toy_jobs import hashes_of, notices_of, toy_job
 from voxtune import Client
 from voxtune.connection import Connection
@@ -313,7 +313,7 @@ def test_without_its_ledger_the_client_keeps_every_file(stack, job, tmp_path, ha
 
 
 def test_the_database_is_refused_until_its_backup_takes_its_place(tmp_path, folder, harm):
-    stack, database = RealStack(tmp_path, PYTHONPATH=str(TOY_TRAINER)), tmp_path / "voxtune.db"
+    stack, database = RealStack(tmp_path, only=()), tmp_path / "voxtune.db"
     with stack:
         dataset = stack.client.add_dataset(folder)
     if harm is change:

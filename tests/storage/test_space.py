@@ -143,7 +143,7 @@ def test_space_can_be_freed_on_a_full_disk(tmp_path, tmp_path_factory, babble_fo
     (large := tmp_path_factory.mktemp("elsewhere") / "large.bin").write_bytes(bytes(2**23))
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", tmp_path], check=True)
     variables = {"PYTHONPATH": str(TOY_TRAINER), "VOXTUNE_EXIT_WHEN_IDLE_SECONDS": "3"}
-    stack = RealStack(tmp_path / "home", **variables | {"VOXTUNE_EXIT_WHEN_IDLE_SECONDS": ""})
+    stack = RealStack(tmp_path / "home", only=(), **variables | {"VOXTUNE_EXIT_WHEN_IDLE_SECONDS": ""})
     try:
         with stack:
             dataset_id = stack.client.dataset_for(babble_folder).id
@@ -155,7 +155,7 @@ def test_space_can_be_freed_on_a_full_disk(tmp_path, tmp_path_factory, babble_fo
             wait_until(lambda: not (stack.home / "store/projects/default/jobs" / jobs[0].id).exists())
 
         fill(tmp_path)
-        stack = RealStack(stack.home, **variables)
+        stack = RealStack(stack.home, only=(), **variables)
         assert jobs[1].id in stack.run("storage").stdout
         fill(tmp_path)
         assert int(stack.json("storage", "free", "--caches", "--uploads", "--old-checkpoints")["freed_bytes"]) > 2**20

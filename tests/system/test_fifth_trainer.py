@@ -38,7 +38,7 @@ def test_a_settings_message_is_all_that_its_settings_and_its_smoke_test_need(pyt
     )
     subprocess.run([tool("protoc"), f"-I{protos}", f"--python_out={client}", settings], check=True)
 
-    with RealStack(tmp_path / "home", PYTHONPATH=os.pathsep.join(map(str, (client, TOY_TRAINER)))) as stack:
+    with RealStack(tmp_path / "home", only=(), PYTHONPATH=os.pathsep.join(map(str, (client, TOY_TRAINER)))) as stack:
         assert "noise 0.1: a toy needs a little." in stack.run("plan", "toy").stdout
         assert "noise" in stack.error("train", "toy", babble_folder, "--set", "noise=2")
         done = stack.run("train", "toy", babble_folder, "--base", "regressor", "--set", "noise=0.25", "--json")

@@ -30,7 +30,7 @@ def hub():
 def own_stack(hub, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     variables = {"HF_ENDPOINT": hub.endpoint, "HF_HUB_CACHE": str(home / "hub"), "HF_TOKEN": hub.token}
-    with RealStack(home, VOXTUNE_MODELS_DIR=str(home / "models"), **variables) as running:
+    with RealStack(home, only=("f5", "funasr"), VOXTUNE_MODELS_DIR=str(home / "models"), **variables) as running:
         yield running
 
 

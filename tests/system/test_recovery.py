@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from harness.programs import VOXTUNE
-from tests.real_stack import TOY_TRAINER, RealStack, has_ended, wait_until
+from tests.real_stack import TOY_TRAINER, RealStack, has_ended, installation_with, wait_until
 from tests.system.toy_jobs import hashes_of, notices_of, run_pid, toy_job, wait_for_checkpoint
 from voxtune import Client
 from voxtune.errors import NotFound
@@ -73,7 +73,7 @@ def test_a_run_that_is_out_of_memory_splits_its_batch_and_says_so(stack, babble)
 @pytest.mark.slow
 def test_a_job_outlives_its_worker_its_orchestrator_and_its_whole_stack(tmp_path, babble_folder, unbroken):
     variables = {"PYTHONPATH": str(TOY_TRAINER), "VOXTUNE_LEASE_SECONDS": "8"}
-    with RealStack(tmp_path, **variables) as stack:
+    with RealStack(tmp_path, only=(), **variables) as stack:
         client = stack.client
         job = toy_job(client, client.dataset_for(babble_folder).id, "slow", **SLOW)
         watcher = client.watch_job(job.id)
@@ -89,7 +89,7 @@ def test_a_job_outlives_its_worker_its_orchestrator_and_its_whole_stack(tmp_path
             seen.append(next(watcher))
         assert [event.sequence for event in seen] == list(range(1, len(seen) + 1))
 
-    with RealStack(tmp_path, **variables) as stack:
+    with RealStack(tmp_path, only=(), **variables) as stack:
         job = stack.finished(job.id)
         reasons = [event.state.detail for event in stack.client.watch_job(job.id)]
         assert (job.state, job.attempt) == (JOB_STATE_SUCCEEDED, 3)
@@ -100,7 +100,7 @@ def test_a_job_outlives_its_worker_its_orchestrator_and_its_whole_stack(tmp_path
 @pytest.mark.slow
 def test_a_hung_run_is_ended_and_a_crashing_job_is_not_retried_for_ever(tmp_path, babble_folder):
     variables = {"PYTHONPATH": str(TOY_TRAINER), "VOXTUNE_MAX_SETBACKS": "2", "VOXTUNE_STALL_SECONDS": "20"}
-    with RealStack(tmp_path, **variables) as stack:
+    with RealStack(tmp_path, only=(), **variables) as stack:
         client = stack.client
         dataset_id = client.dataset_for(babble_folder).id
         crashed = stack.finished(toy_job(client, dataset_id, "crashing").id)
@@ -138,6 +138,7 @@ def test_a_higher_priority_goes_first_and_a_queued_job_says_why(stack, babble):
 @pytest.mark.slow
 def test_a_client_holds_its_stack_up_through_a_restart_and_follows_it_to_another(tmp_path, monkeypatch):
     monkeypatch.setenv("VOXTUNE_HOME", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(installation_with()))
     monkeypatch.setenv("VOXTUNE_EXIT_WHEN_IDLE_SECONDS", "4")
     folder = RunFolder(tmp_path)
     with Client() as client:
@@ -167,7 +168,7 @@ def test_a_larger_budget_is_planned_anew(stack, babble):
 
 @pytest.mark.slow
 def test_a_stack_whose_home_was_deleted_stops_and_takes_no_more_work(tmp_path, babble_folder):
-    with RealStack(tmp_path / "home", VOXTUNE_EXIT_WHEN_IDLE_SECONDS="") as stack:
+    with RealStack(tmp_path / "home", only=(), VOXTUNE_EXIT_WHEN_IDLE_SECONDS="") as stack:
         stack.client.add_dataset(babble_folder / "0.wav")
         # Moved first, or the stack may write its reserve again while the folder is being emptied.
         shutil.rmtree(stack.home.rename(tmp_path / "deleted"))

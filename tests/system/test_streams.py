@@ -45,7 +45,7 @@ def impatient(tmp_path_factory):
         "VOXTUNE_STREAM_IDLE_SECONDS": str(IDLE_SECONDS),
         "PYTHONPATH": str(TOY_TRAINER),
     }
-    with RealStack(tmp_path_factory.mktemp("impatient"), **variables) as running:
+    with RealStack(tmp_path_factory.mktemp("impatient"), only=(), **variables) as running:
         yield running
 
 

@@ -63,7 +63,7 @@ def stack(tmp_path_factory, receiver):
         "NO_PROXY": "127.0.0.1",
         "PYTHONPATH": str(TOY_TRAINER),
     }
-    with RealStack(home, **variables) as running:
+    with RealStack(home, only=(), **variables) as running:
         yield running
 
 

@@ -94,7 +94,8 @@ def running(tmp_path_factory, babble_folder):
     driver = new_driver(tmp_path_factory)
     driver.install(CARDS[T4])
     variables = posing_variables("t4", TOY_TRAINER) | driver.environment
-    with RealStack(tmp_path_factory.mktemp("home"), VOXTUNE_INFERENCE_IDLE_SECONDS="3600", **variables) as stack:
+    variables["VOXTUNE_INFERENCE_IDLE_SECONDS"] = "3600"
+    with RealStack(tmp_path_factory.mktemp("home"), only=("funasr", "rvc"), **variables) as stack:
         one_card = OneCard(stack, driver, babble_folder)
         with one_card.client:
             yield one_card
