@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -26,14 +26,25 @@ from voxtune.v1.clips_pb2 import PreparationOptions
 from voxtune.v1.jobs_pb2 import JOB_STATE_SUCCEEDED, JobSpec
 
 # Without Python's own start and end, which would flatter the ratio.
-TIMED_IMPORT = "import time; began = time.perf_counter(); import torch; print(time.perf_counter() - began)"
-SETTLING_SECONDS = 3
+TIMED_IMPORT = """
+import time
+wall, cpu = time.perf_counter(), time.process_time()
+import torch
+print(time.perf_counter() - wall, time.process_time() - cpu)
+"""
+# Until the stack has noticed that it is idle.
+SETTLING_SECONDS = 12
 
 Figures = dict[str, Any]
 
 
-def import_seconds() -> float:
-    return float(subprocess.run([sys.executable, "-c", TIMED_IMPORT], capture_output=True, check=True).stdout)
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def timed_import() -> Seconds:
+    return Seconds(*map(float, subprocess.check_output([sys.executable, "-c", TIMED_IMPORT]).split()))
 
 
 def processes_of(stack: psutil.Process) -> list[psutil.Process]:
@@ -49,8 +60,8 @@ def cpu_seconds(stack: psutil.Process) -> float:
     return total
 
 
-def timed_job(client: Client, stack: psutil.Process, trainer: str) -> tuple[float, float]:
-    """Wall and CPU seconds from the call until the job's end is heard. The clips are new, so no features are cached."""
+def timed_job(client: Client, stack: psutil.Process, trainer: str) -> Seconds:
+    """From the call until the job's end is heard. The clips are new, so no features are cached."""
     with tempfile.TemporaryDirectory() as folder:
         recordings = write_recordings(Path(folder) / "recordings")[0].parent
         dataset = client.add_dataset(recordings, options=PreparationOptions(language="en"))
@@ -60,7 +71,7 @@ def timed_job(client: Client, stack: psutil.Process, trainer: str) -> tuple[floa
     job = client.create_job(spec)
     for _ in client.watch_job(job.id):
         pass
-    spent = time.perf_counter() - began, cpu_seconds(stack) - cpu_before
+    spent = Seconds(time.perf_counter() - began, cpu_seconds(stack) - cpu_before)
     if (job := client.get_job(job.id)).state != JOB_STATE_SUCCEEDED:
         sys.exit(f"The {trainer} job failed: {job.failure.message}")
     return spent
@@ -68,20 +79,19 @@ def timed_job(client: Client, stack: psutil.Process, trainer: str) -> tuple[floa
 
 def start_up(client: Client, stack: psutil.Process, trainer: str, runs: int) -> Figures:
     """The first job warms the stack. Then the import and a job take turns."""
-    first, first_cpu = timed_job(client, stack, trainer)
-    imports, jobs, cpus = zip(
-        *((import_seconds(), *timed_job(client, stack, trainer)) for _ in range(runs)), strict=True
-    )
-    ratios = [job / imported for job, imported in zip(jobs, imports, strict=True)]
+    first = timed_job(client, stack, trainer)
+    pairs = [(timed_import(), timed_job(client, stack, trainer)) for _ in range(runs)]
+    ratios = [job.wall / imported.wall for imported, job in pairs]
     return {
         "name": trainer,
         "ratio": statistics.median(ratios),
         "worst_ratio": max(ratios),
-        "import_seconds": statistics.median(imports),
-        "job_seconds": statistics.median(jobs),
-        "job_cpu_seconds": statistics.median(cpus),
-        "first_job_seconds": first,
-        "first_job_cpu_seconds": first_cpu,
+        "cpu_ratio": statistics.median(job.cpu / imported.cpu for imported, job in pairs),
+        "import_seconds": statistics.median(imported.wall for imported, _ in pairs),
+        "job_seconds": statistics.median(job.wall for _, job in pairs),
+        "job_cpu_seconds": statistics.median(job.cpu for _, job in pairs),
+        "first_job_seconds": first.wall,
+        "first_job_cpu_seconds": first.cpu,
     }
 
 

@@ -14,8 +14,8 @@ from voxtune.v1.common_pb2 import ErrorReason
 from voxtune_common.serving.interceptor import Context
 from voxtune_common.serving.sharing import turns_by_project
 from voxtune_common.worker import pipes
-from voxtune_common.worker.child import Child
-from voxtune_common.worker.launch import child_command, child_environment
+from voxtune_common.worker.imports import EVERY_CHILD
+from voxtune_common.worker.launch import child_environment
 from voxtune_common.worker.service import WorkerServer
 
 PULLS_AT_ONCE = 2
@@ -30,9 +30,11 @@ class Pulls(PullServiceServicer):
     async def Pull(self, request: PullRequest, context: Context) -> AsyncIterator[PullResponse]:
         worker, host = self._worker, self._worker.machine.host
         async with self._turns[request.project]:
-            child = await Child.start(
-                child_command("voxtune_common.runners.pull", worker.scratch, 1, host.system),
+            child = await worker.launcher.start(
+                "voxtune_common.runners.pull",
+                worker.scratch,
                 child_environment(os.environ, [], host.cpus, 1),
+                EVERY_CHILD,
                 lambda line: log.info("pull output", line=line),
             )
             try:
