@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import yaml
 
+from voxtune.collecting import AUDIO_SUFFIXES
 from voxtune.files import sha256_of
 from voxtune.v1 import models_pb2
 from voxtune.v1.models_pb2 import Base, Model
 
 CARD, SPARE_NAME = "README.md", "MODEL_CARD.md"
 PAGE = "report.html"
+# What a model that speaks takes its voice from.
+REFERENCE_CLIP = "reference.wav"
 DOCUMENTS = (CARD, SPARE_NAME, PAGE)
 # The last line of every card.
 SIGNATURE = "Written by Voxtune, which replaces this file at each download."
@@ -28,9 +31,12 @@ def is_card(path: Path) -> bool:
     return path.is_file() and path.read_bytes().rstrip().endswith(SIGNATURE.encode())
 
 
-def is_report(path: str) -> bool:
-    """It holds recordings and texts from the training data. An imported folder may have it at any depth."""
-    return path.rpartition("/")[2] == PAGE
+def is_private(path: str) -> bool:
+    """Whether it may hold training data, as the report does, and much else in a folder that was imported."""
+    file = PurePosixPath(path.lower())
+    if file.name == REFERENCE_CLIP or file.parent.name == "styles":
+        return False
+    return ".html" in file.suffixes or file.suffix in {*AUDIO_SUFFIXES, ".npy", ".zip"}
 
 
 def name_for_card(folder: Path, sha256: str) -> str:

@@ -522,6 +522,9 @@ class Client:
     def synthesize(self, model: str, text: str, *, voice: AnyPath | None = None, **fields: Any) -> Iterator[AudioChunk]:
         """`fields` are the others of a SynthesizeRequest, such as `voice_text`, `seed` and a trainer's options."""
         request = models_pb2.SynthesizeRequest(model=model, text=text, **fields)
+        # A server of release 0.1.0 would pass over it.
+        if request.style and not self.get_model(model).styles:
+            raise NotFound(f"{model} has no style {request.style!r}. Add one with `voxtune models styles add`.")
         audio = self._upload_audio(voice or None)
         request.voice_sha256 = audio.files[0].sha256 if voice else ""
         return (each for each in self._infer(self._api.models.Synthesize, request, audio) if each.pcm)
@@ -552,15 +555,15 @@ class Client:
         )
 
         def rest() -> Generator[models_pb2.NarratedPiece, None, None]:
-            request.skip_pieces = len(spool.pieces)
+            request.known_digests[:] = spool.digests
             yield from spool.kept(self._infer(self._api.models.Narrate, request, audio))
 
-        with narration.spool_beside(target, narration.fingerprint(request)) as spool:
-            if spool.pieces:
-                self._on_notice(f"Going on after piece {len(spool.pieces):,} of {spool.pieces[-1].piece_count:,}.")
-                request.speech.sample_rate = next(spool.audio()).sample_rate
+        with narration.spool_beside(target) as spool:
+            earlier = set(spool.digests)
             for piece in self._api.reconnecting(rest):
                 self._on_progress(Progress(activity="speaking", done=piece.number + 1, total=piece.piece_count))
+            if kept := sum(piece.digest in earlier for piece in spool.pieces):
+                self._on_notice(f"{kept:,} of {len(spool.pieces):,} pieces were kept from an earlier run.")
             if redone := sum(piece.takes > 1 for piece in spool.pieces):
                 self._on_notice(f"{redone:,} of {len(spool.pieces):,} pieces were made again.")
             written = write_audio(spool.audio(), target)
@@ -575,7 +578,14 @@ class Client:
         fields: dict[str, Any] = {conversion_field(lambda: self.trainer_of(model)): options, "song": song}
         audio = self._upload_audio(recording)
         request = models_pb2.ConvertRequest(model=model, audio_sha256=audio.files[0].sha256, device=device, **fields)
-        return (each for each in self._infer(self._api.models.Convert, request, audio) if each.pcm)
+
+        def chunks() -> Iterator[AudioChunk]:
+            for chunk in (each for each in self._infer(self._api.models.Convert, request, audio) if each.pcm):
+                if song and not chunk.stereo:
+                    raise NotOffered("The server is from a release that cannot convert songs. Upgrade it.")
+                yield chunk
+
+        return chunks()
 
     # Hardware
 

@@ -105,7 +105,10 @@ def collect_model(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def collect_audio(paths: Sequence[Path], without: Path) -> dict[str, Path]:
-    """Each file that is named, and a folder's recordings, but for those in a folder `without` that lies within it."""
+    """Each file that is named, and a folder's recordings, but for those in a folder `without` that lies within it.
+
+    Only if two would have the same path does each go under its folder's name.
+    """
     roots: dict[Path, list[Path]] = {}
     for given in paths:
         path = Path(os.path.abspath(given.expanduser()))  # noqa: PTH100
@@ -116,6 +119,9 @@ def collect_audio(paths: Sequence[Path], without: Path) -> dict[str, Path]:
             if not (found := [file for file in recordings if set(skipped).isdisjoint(file.resolve().parents)]):
                 raise InvalidInput(f"{given} has no recordings. Name the folder that has them.")
         roots.setdefault(path if path.is_dir() else path.parent, []).extend(found)
+    named = {file.relative_to(root).as_posix(): file for root, files in roots.items() for file in files}
+    if len(named) == len({file for files in roots.values() for file in files}):
+        return named
     return {
         prefix + file.relative_to(root).as_posix(): file
         for (root, files), prefix in zip(roots.items(), _prefixes(list(roots)), strict=True)

@@ -7,8 +7,9 @@ import av
 
 FormatName = Literal["mp3", "wav", "flac", "opus", "aac", "pcm"]
 
+MUXING = {"flush_packets": "1", "fflags": "+bitexact"}
 # Ogg would otherwise hold back two pages of a second each.
-MUXING = {"flush_packets": "1", "fflags": "+bitexact", "page_duration": "100000"}
+OGG_MUXING = MUXING | {"page_duration": "100000"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ class Encoder:
     def __init__(self, format_: Format, rate: int, stereo: bool = False, file: BinaryIO | None = None) -> None:
         self._rate, self._written, self._layout = rate, bytearray(), "stereo" if stereo else "mono"
         self._frame_bytes = 4 if stereo else 2
-        self._container = av.open(file or self, "w", format_.container, options=MUXING)
+        self._container = av.open(
+            file or self, "w", format_.container, options=OGG_MUXING if format_.container == "ogg" else MUXING
+        )
         stream = self._container.add_stream(format_.codec, rate=format_.rate or rate, layout=self._layout)
         self._stream = cast(av.AudioStream, stream)
         if format_.bit_rate:

@@ -6,61 +6,79 @@ import os
 import shutil
 import struct
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
 from voxtune import durable, subtitles
-from voxtune.errors import WrongState
+from voxtune.errors import Damaged, WrongState
 from voxtune.files import sealed, unsealed
 from voxtune.outputs import Notify, write_output
-from voxtune.v1.models_pb2 import AudioChunk, NarratedPiece, NarrateRequest, NarrateResponse, TranscriptSegment
+from voxtune.v1.models_pb2 import AudioChunk, NarratedPiece, NarrateResponse, TranscriptSegment
 
 LENGTH = struct.Struct("<I")
+MOST_RECORD_BYTES = 2**28
 
 
 class Spool:
-    """One file of sealed records, each a piece with all its audio."""
+    """One file of sealed records, each a piece with all its audio. Nothing leaves it until a run has ended well."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self.pieces, whole = path, list[NarratedPiece](), 0
-        path.touch()
-        for record, whole in self._records():  # noqa: B007 - the last one counts
-            self.pieces.append(NarratedPiece.FromString(record.piece.SerializeToString()))
-        os.truncate(path, whole)
+        self._path, self._offsets, self.pieces = path, dict[str, int](), list[NarratedPiece]()
+        with path.open("a+b") as file:
+            at = file.seek(0)
+            while record := _next_record(file):
+                self._offsets[record.piece.digest], at = at, file.tell()
+            file.truncate(at)
+
+    @property
+    def digests(self) -> list[str]:
+        return list(self._offsets)
 
     def kept(self, responses: Iterable[NarrateResponse]) -> Iterator[NarratedPiece]:
-        pcm, rate = bytearray(), 0
-        with self._path.open("ab") as file:
+        """Each piece that is new. `pieces` then has all of this call's, in order."""
+        pcm, rate, self.pieces = bytearray(), 0, []
+        with self._path.open("a+b") as file:
             for response in responses:
                 pcm += response.audio.pcm
-                rate = response.audio.sample_rate or rate
-                if response.HasField("piece"):
-                    record = NarrateResponse(piece=response.piece, audio=AudioChunk(pcm=bytes(pcm), sample_rate=rate))
+                rate, piece = response.audio.sample_rate or rate, response.piece
+                if piece.digest and pcm:
+                    record = NarrateResponse(piece=piece, audio=AudioChunk(pcm=bytes(pcm), sample_rate=rate))
+                    at = file.seek(0, os.SEEK_END)
                     file.write(LENGTH.pack(len(content := sealed(record.SerializeToString()))) + content)
                     file.flush()
-                    self.pieces.append(response.piece)
+                    self._offsets[piece.digest] = at
+                    self.pieces.append(piece)
                     pcm.clear()
-                    yield response.piece
+                    yield piece
+                elif piece.digest:
+                    piece.seconds = self._record(file, piece).piece.seconds
+                    self.pieces.append(piece)
 
     def audio(self) -> Iterator[AudioChunk]:
-        return (record.audio for record, _ in self._records())
-
-    def _records(self) -> Iterator[tuple[NarrateResponse, int]]:
-        """Each with the offset of its end, up to the first that is cut short or damaged."""
         with self._path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            while len(head := file.read(LENGTH.size)) == LENGTH.size:
-                if (content := unsealed(file.read(min(LENGTH.unpack(head)[0], size)))) is None:
-                    return
-                yield NarrateResponse.FromString(content), file.tell()
+            yield from (self._record(file, piece).audio for piece in self.pieces)
+
+    def _record(self, file: BinaryIO, piece: NarratedPiece) -> NarrateResponse:
+        file.seek(self._offsets[piece.digest])
+        if record := _next_record(file):
+            return record
+        raise Damaged(f"{self._path} was changed while it was in use. Run the command again.")
+
+
+def _next_record(file: BinaryIO) -> NarrateResponse | None:
+    """None if it is cut short or damaged."""
+    if len(head := file.read(LENGTH.size)) < LENGTH.size:
+        return None
+    content = unsealed(file.read(min(LENGTH.unpack(head)[0], MOST_RECORD_BYTES)))
+    return None if content is None else NarrateResponse.FromString(content)
 
 
 @contextlib.contextmanager
-def spool_beside(target: Path, fingerprint: str) -> Iterator[Spool]:
-    """It stays if the block fails. That of another text or voice for the same file is thrown away."""
+def spool_beside(target: Path) -> Iterator[Spool]:
+    """It stays if the block fails."""
     # Without the suffix, so that a book too long for WAV is not spoken again for FLAC.
     folder = target.with_name(f".unfinished-{hashlib.sha256(os.fsencode(target.stem)).hexdigest()[:12]}")
     durable.make_folder(folder)
@@ -68,21 +86,14 @@ def spool_beside(target: Path, fingerprint: str) -> Iterator[Spool]:
         lock = FileLock(folder / "lock").acquire(blocking=False)
     except Timeout:
         raise WrongState(f"Another command is writing {target}. Wait for it, or name another file.") from None
-    spool = None
+    pieces = folder / "pieces"
     try:
         with lock:
-            for other in set(folder.glob("*.pieces")) - {path := folder / f"{fingerprint}.pieces"}:
-                other.unlink()
-            yield (spool := Spool(path))
-            spool = None
+            yield Spool(pieces)
+            pieces.unlink()
     finally:
-        if not (spool and spool.pieces):
+        if not (pieces.exists() and pieces.stat().st_size):
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def fingerprint(request: NarrateRequest) -> str:
-    """A later release may cut the text elsewhere."""
-    return hashlib.sha256(version("voxtune").encode() + request.SerializeToString(deterministic=True)).hexdigest()[:32]
 
 
 def write_subtitles(pieces: Iterable[NarratedPiece], target: Path, notify: Notify) -> None:

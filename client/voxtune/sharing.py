@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from voxtune.cards import CARD, hub_header
+from voxtune.cards import CARD, PAGE, hub_header
 from voxtune.errors import InvalidInput, PermissionDenied, Unauthenticated, Unavailable
 from voxtune.files import files_under
 from voxtune.outputs import Notify, new_output
@@ -51,7 +51,14 @@ def push(folder: Path, model: Model, bases: Sequence[Base], repository: str, pub
             raise InvalidInput(f"{address.repo_id} exists, and anyone can see it. To push there, give --public.")
         if is_private and public:
             notify(f"{address.repo_id} exists, and stays private. Its settings on the hub can change that.")
-        hub.upload_folder(repo_id=address.repo_id, folder_path=folder, commit_message="Upload a model from Voxtune")
+        if not (folder / PAGE).exists() and hub.file_exists(address.repo_id, PAGE):
+            notify(f"{PAGE} is removed from {address.repo_id}, but the repository's history still has it.")
+        hub.upload_folder(
+            repo_id=address.repo_id,
+            folder_path=folder,
+            commit_message="Upload a model from Voxtune",
+            delete_patterns=[PAGE, "styles/*"],
+        )
     except HfHubHTTPError as error:
         status, cause = error.response.status_code, error.server_message or error.response.reason_phrase
         kind = {401: Unauthenticated, 403: PermissionDenied}.get(status, InvalidInput if status < 429 else Unavailable)

@@ -1,6 +1,7 @@
 """Reviewing clips from the keyboard, and what becomes of the edits."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -61,6 +62,9 @@ def test_every_edit_is_made_by_keys_survives_and_is_saved_as_it_was_shown(visito
     page.keyboard.press("Control+s")
     page.wait_for_url(lambda url: talk not in url)
     press(other, edits=0)
+    expect(other.get_by_role("link", name="Go to the newer version")).to_have_attribute(
+        "href", re.compile(visitor.id())
+    )
 
     clips = list(stack.client.list_clips(visitor.id()))
     assert [clip.text for clip in clips] == [*expected, "九十。十一。"]

@@ -57,6 +57,17 @@ def test_the_cookie_counts_only_for_the_studios_own_requests(stack, signed_in, d
         assert signed_in.post(LIST, json={}, headers=own).status_code == 200
 
 
+def test_an_origin_that_may_call_the_api_signs_nobody_in(stack):
+    with stack.http("") as http:
+        answer = http.post("/sign-in", data={"key": "other-key"}, headers={"origin": "https://app.example.com"})
+    assert "set-cookie" not in answer.headers
+
+
+def test_a_key_that_only_runs_models_gets_the_try_page(stack):
+    with stack.http("inference-key") as http:
+        assert http.get("/", follow_redirects=True).url.path == "/try"
+
+
 def test_a_forged_host_gets_nothing(stack, signed_in):
     forged = {"host": f"example.org:{signed_in.base_url.port}", "cookie": signed_in.get("/").request.headers["cookie"]}
     for path in ("/", "/sign-in", "/jobs"):
@@ -94,4 +105,5 @@ def test_a_page_on_another_port_of_this_machine_can_neither_act_nor_read_nor_fra
         visitor.sees("another origin")
         server.shutdown()
     assert stack.client.get_dataset(dataset)
+    page.close()
     visitor.complaints.clear()

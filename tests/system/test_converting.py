@@ -22,7 +22,7 @@ def echo(stack, tmp_path_factory):
 
 def test_folders_are_converted_past_a_bad_file_and_their_layout_is_kept(stack, echo, tmp_path):
     (tmp_path / "in/day 2").mkdir(parents=True)
-    lengths = {"a.wav": 1, "a.WAVE": 2, "day 2/声.wav": 3}
+    lengths = {"a.wav": 1, "a.WAVE": 2, "a.wav.wav": 4, "day 2/声.wav": 3}
     for name, seconds in lengths.items():
         (tmp_path / "in" / name).write_bytes(wav(name, seconds=seconds))
     (tmp_path / "in/bad.mp3").write_bytes(b"not sound")
@@ -34,7 +34,7 @@ def test_folders_are_converted_past_a_bad_file_and_their_layout_is_kept(stack, e
         assert (done.returncode, len(json.loads(done.stdout)["failed"])) == (1, 1)
         assert "bad.mp3" in done.stderr
     written = {path.relative_to(tmp_path / "in/out").as_posix(): path for path in (tmp_path / "in/out").rglob("*.*")}
-    expected = {"a.wav.opus": 1, "a.WAVE.opus": 2, "day 2/声.opus": 3}
+    expected = {"a.wav.opus": 1, "a.WAVE.opus": 2, "a.wav.wav.opus": 4, "day 2/声.opus": 3}
     assert {name: decode(path).seconds for name, path in written.items()} == pytest.approx(expected, abs=0.01)
 
 

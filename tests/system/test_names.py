@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.datasets.rig import wav
 from tests.system.toy_jobs import toy_job
 from tests.system.toy_voices import reader_folder
 from voxtune import Client
@@ -40,7 +41,10 @@ def test_a_model_that_was_run_from_its_folder_keeps_its_name(stack, two_stage_jo
     model = stack.client.export_checkpoint(two_stage_job.id, stack.client.list_checkpoints(two_stage_job.id)[-1].id)
     stack.client.update_model(model.id, name="downloaded")
     stack.client.download_model(model.id, tmp_path / "downloaded")
-    stack.client.import_model(tmp_path / "downloaded", name="downloaded")
+    (tmp_path / "raw/downloaded").mkdir(parents=True)
+    (tmp_path / "raw/downloaded/a.wav").write_bytes(wav("a"))
+    for folder in (tmp_path, tmp_path / "raw"):
+        stack.run("convert", "downloaded", tmp_path / "raw/downloaded/a.wav", "--out", "out.wav", folder=folder)
     assert stack.client.get_model("downloaded").id == model.id
 
 

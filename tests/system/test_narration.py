@@ -57,14 +57,16 @@ def test_a_book_that_was_stopped_goes_on_and_ends_as_an_unbroken_one(stack, voic
     book = " ".join(f"This is sentence {n}, which is {'unsayable' if n == 30 else 'easy'}." for n in range(40))
     with pytest.raises(InvalidInput, match=r"Line 1, at 'This is sentence 30.*A toy cannot"):
         stack.client.narrate("Ann", book, tmp_path / "book.wav")
-    (pieces,) = tmp_path.glob(".unfinished-*/*.pieces")
+    (pieces,) = tmp_path.glob(".unfinished-*/pieces")
     pieces.write_bytes(pieces.read_bytes()[:-100])
-    (stack.home / "sayable").touch()
+    with pytest.raises(NotFound):
+        stack.client.narrate("Ann", book, tmp_path / "book.wav", style="mistyped")
+    book = book.replace("unsayable", "mended").replace("sentence 2,", "sentence two,")
     notices, progress = [], []
     with Client(stack.record.address, stack.record.token, on_notice=notices.append, on_progress=progress.append) as own:
-        own.narrate("Ann", book, tmp_path / "book.wav")
-    assert notices == ["Going on after piece 29 of 40."]
-    assert [each.done for each in progress if each.activity == "speaking"] == list(range(30, 41))
+        own.narrate("Ann", book, tmp_path / "book.wav", device="cpu")
+    assert notices == ["28 of 40 pieces were kept from an earlier run."]
+    assert [each.done for each in progress if each.activity == "speaking"] == [3, *range(30, 41)]
     stack.client.narrate("Ann", book, tmp_path / "whole.wav")
     assert (tmp_path / "book.wav").read_bytes() == (tmp_path / "whole.wav").read_bytes()
     assert len(list(tmp_path.iterdir())) == 2

@@ -19,7 +19,14 @@ class Hub(BaseHTTPRequestHandler):
     """Takes a repository and its commit, with every file inline."""
 
     def do_GET(self):
-        self._answer(200, {"id": "ann/voice", "private": self.server.private})
+        tree = [{"type": "file", "path": path, "size": 1, "oid": "1"} for path in self.server.files]
+        self._answer(200, tree if "/tree/" in self.path else {"id": "ann/voice", "private": self.server.private})
+
+    def do_HEAD(self):
+        self.send_response(200 if self.path.rpartition("/")[2] in self.server.files else 404)
+        for name, value in {"x-error-code": "EntryNotFound", "etag": "1", "content-length": "0"}.items():
+            self.send_header(name, value)
+        self.end_headers()
 
     def do_POST(self):
         hub, body = self.server, self.rfile.read(int(self.headers["content-length"]))
@@ -36,6 +43,8 @@ class Hub(BaseHTTPRequestHandler):
             self._answer(200, {"files": files})
         else:
             files = [line["value"] for line in map(json.loads, body.splitlines()) if line.get("key") == "file"]
+            for line in (line for line in map(json.loads, body.splitlines()) if line.get("key") == "deletedFile"):
+                del hub.files[line["value"]["path"]]
             hub.files |= {file["path"]: base64.b64decode(file["content"]) for file in files}
             self._answer(200, {"commitUrl": f"http://127.0.0.1:{hub.server_port}/ann/voice/commit/1", "commitOid": "1"})
 
@@ -97,6 +106,15 @@ def test_a_zip_as_people_pack_it_is_the_model_within(stack, tmp_path):
     assert stack.json("models", "import", archive)["name"] == "Voice (RVC v2)"
 
 
+def test_the_training_data_in_an_imported_folder_is_not_shared(stack, tmp_path):
+    (folder := reader_folder(tmp_path / "logs")).joinpath("sliced_audios").mkdir()
+    for name in ("sliced_audios/0_0.wav", "report.html.bak", "dataset.zip", "reference.wav"):
+        (folder / name).write_text(name)
+    done = stack.run("models", "download", stack.client.import_model(folder).id, tmp_path / "shared.zip")
+    assert members((tmp_path / "shared.zip").read_bytes()).keys() == {"reader.toy", "reference.wav"}
+    assert "dataset.zip and 2 more" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [({"../reader.toy": "x"}, "outside"), ({}, "empty"), ({"notes.txt": "x"}, "not a model"), (None, "damaged")],
@@ -118,7 +136,8 @@ def test_a_push_is_private_has_the_hubs_metadata_and_no_report(stack, two_stage_
         return run_voxtune(arguments, stack.environment | variables, check=False)
 
     assert "Invalid credentials" in push("wrong").stderr
-    assert push("right").stdout.strip().endswith("/ann/voice")
+    assert push("right", "--with-report").stdout.strip().endswith("/ann/voice")
+    assert "history still has it" in push("right").stderr
     files = {file.path for file in stack.client.get_model(two_stage_job.model_id).files}
     assert (hub.private, hub.files.keys()) == (True, {"README.md", *files})
     assert ModelCard(hub.files["README.md"].decode()).data.to_dict() == {"license": "mit", "tags": ["voxtune", "toy"]}

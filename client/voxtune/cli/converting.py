@@ -96,10 +96,10 @@ def _targets(inputs: Sequence[Path], out: Path, form: str) -> dict[Path, Path]:
 
     check_writable(out)
     found = collect_audio(inputs, without=out)
-    stems = Counter(Path(name).with_suffix("").as_posix().casefold() for name in found)
-    shared = {name for name in found if stems[Path(name).with_suffix("").as_posix().casefold()] > 1}
+    short = {name: Path(name).with_suffix("").as_posix() for name in found}
+    taken = Counter(each.casefold() for name, stem in short.items() for each in {name, stem})
     return {
-        path: out / (f"{name}.{form}" if name in shared else Path(name).with_suffix(f".{form}"))
+        path: out / f"{short[name] if taken[short[name].casefold()] == 1 else name}.{form}"
         for name, path in found.items()
     }
 

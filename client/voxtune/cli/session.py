@@ -12,12 +12,16 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.table import Table
 
+from voxtune.cards import DOCUMENTS
 from voxtune.cli.display import Display, plain_console
 from voxtune.cli.text import printable
 from voxtune.client import Client, is_id
-from voxtune.collecting import name_of
+from voxtune.collecting import AUDIO_SUFFIXES, SIDECAR_SUFFIXES, collect_model, name_of
 from voxtune.errors import InvalidInput, NotFound
+from voxtune.files import sha256_of
 from voxtune.local.services import require_service
+
+RECORDING_SUFFIXES = {*AUDIO_SUFFIXES, *map(str.lower, SIDECAR_SUFFIXES), ".list"}
 
 
 class Session:
@@ -81,13 +85,30 @@ class Session:
         if any(name.lower() in (base.name.lower(), f"{base.trainer}/{base.name}".lower()) for base in bases):
             return name.rpartition("/")[2] if trainer else name
         if (path := Path(name).expanduser()).exists():
-            return self.client.import_model(path, trainer=trainer, name=name_of(path), reuse=True).id
+            return (
+                self._stored_instead_of(path, name)
+                or self.client.import_model(path, trainer=trainer, name=name_of(path), reuse=True).id
+            )
         with contextlib.suppress(NotFound):
             return self.client.get_model(name).id
         known = f"Use one of: {', '.join(base.name for base in bases)}" if trainer else "See `voxtune models bases`"
         raise InvalidInput(
             f"{name!r} is not a base{f' of {trainer}' if trainer else ''}, a model's id or name, or a path. {known}."
         )
+
+    def _stored_instead_of(self, path: Path, typed: str) -> str:
+        """`train --out alice` makes a folder and a model of that name, and the recordings may be in a third."""
+        try:
+            model = self.client.get_model(name_of(path))
+        except (NotFound, InvalidInput):
+            return ""
+        files = collect_model([path])
+        if typed == path.name and all(file.suffix.lower() in RECORDING_SUFFIXES for file in files.values()):
+            return model.id
+        styles = {f"styles/{style.name}{suffix}" for style in model.styles for suffix in (".wav", ".txt")}
+        own = {file.path: file.sha256 for file in model.files if file.path not in DOCUMENTS}
+        is_copy = files.keys() - {*DOCUMENTS, *styles} == own.keys()
+        return model.id if is_copy and all(sha256_of(files[each]) == own[each] for each in own) else ""
 
 
 def as_dict(message: Message) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from voxtune import durable
-from voxtune.cards import CARD, SPARE_NAME, is_card, is_report, name_for_card
+from voxtune.cards import CARD, SPARE_NAME, is_card, is_private, name_for_card
 from voxtune.connection import Connection
 from voxtune.errors import Damaged, Unavailable, VoxtuneError
 from voxtune.files import CHUNK_BYTES, inside
@@ -50,7 +50,7 @@ class Downloads:
         ):
             for path, source in stage.paths.items():
                 # A server of release 0.1.0 sends the report in any case.
-                if with_report or not is_report(path):
+                if with_report or not is_private(path):
                     source.replace(inside(folder / "model", path))
             yield folder / "model"
 

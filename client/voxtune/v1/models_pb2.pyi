@@ -412,23 +412,23 @@ class SynthesizeRequest(_message.Message):
     def __init__(self, model: _Optional[str] = ..., text: _Optional[str] = ..., voice_sha256: _Optional[str] = ..., voice_text: _Optional[str] = ..., language: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., f5: _Optional[_Union[_f5_pb2.F5SynthesisOptions, _Mapping]] = ..., sovits: _Optional[_Union[_sovits_pb2.SovitsSynthesisOptions, _Mapping]] = ..., device: _Optional[str] = ..., style: _Optional[str] = ..., sample_rate: _Optional[int] = ...) -> None: ...
 
 class NarrateRequest(_message.Message):
-    __slots__ = ("script", "speech", "plain", "check", "transcriber", "skip_pieces")
+    __slots__ = ("script", "speech", "plain", "check", "transcriber", "known_digests")
     SCRIPT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
     PLAIN_FIELD_NUMBER: _ClassVar[int]
     CHECK_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIBER_FIELD_NUMBER: _ClassVar[int]
-    SKIP_PIECES_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_DIGESTS_FIELD_NUMBER: _ClassVar[int]
     script: str
     speech: SynthesizeRequest
     plain: bool
     check: bool
     transcriber: str
-    skip_pieces: int
-    def __init__(self, script: _Optional[str] = ..., speech: _Optional[_Union[SynthesizeRequest, _Mapping]] = ..., plain: bool = ..., check: bool = ..., transcriber: _Optional[str] = ..., skip_pieces: _Optional[int] = ...) -> None: ...
+    known_digests: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, script: _Optional[str] = ..., speech: _Optional[_Union[SynthesizeRequest, _Mapping]] = ..., plain: bool = ..., check: bool = ..., transcriber: _Optional[str] = ..., known_digests: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class NarratedPiece(_message.Message):
-    __slots__ = ("number", "piece_count", "text", "line", "pause_seconds", "seconds", "takes")
+    __slots__ = ("number", "piece_count", "text", "line", "pause_seconds", "seconds", "takes", "digest")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     PIECE_COUNT_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -436,6 +436,7 @@ class NarratedPiece(_message.Message):
     PAUSE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     TAKES_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
     number: int
     piece_count: int
     text: str
@@ -443,7 +444,8 @@ class NarratedPiece(_message.Message):
     pause_seconds: float
     seconds: float
     takes: int
-    def __init__(self, number: _Optional[int] = ..., piece_count: _Optional[int] = ..., text: _Optional[str] = ..., line: _Optional[int] = ..., pause_seconds: _Optional[float] = ..., seconds: _Optional[float] = ..., takes: _Optional[int] = ...) -> None: ...
+    digest: str
+    def __init__(self, number: _Optional[int] = ..., piece_count: _Optional[int] = ..., text: _Optional[str] = ..., line: _Optional[int] = ..., pause_seconds: _Optional[float] = ..., seconds: _Optional[float] = ..., takes: _Optional[int] = ..., digest: _Optional[str] = ...) -> None: ...
 
 class NarrateResponse(_message.Message):
     __slots__ = ("audio", "piece", "notice")

@@ -159,7 +159,7 @@ class ModelServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ImportModel(self, request, context):
-        """Makes a model of uploaded files, to run or to train further. A file whose name ends in ".zip" is unpacked.
+        """Makes a model of uploaded files, to run or to train further. If they are all zip files, they are unpacked.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

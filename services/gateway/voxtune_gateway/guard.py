@@ -1,5 +1,7 @@
 """Turns the Studio's cookie into a key, for the Studio's own pages and for no other's."""
 
+import contextlib
+import ipaddress
 from urllib.parse import quote, unquote
 
 from starlette.datastructures import MutableHeaders
@@ -31,43 +33,38 @@ def is_own(request: Request) -> bool:
     return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host")
 
 
-def require_known_host(request: Request, config: Config) -> None:
-    """A page whose name has been pointed at this machine is of the same origin as what it finds here."""
-    host = request.headers.get("host", "").lower()
-    name = host if host.endswith("]") or ":" not in host else host.rpartition(":")[0]
-    is_open = not config.http_hosts and not is_loopback(config.http_listen)
-    if not (is_open or name in map(str.lower, config.http_hosts) or is_loopback(f"{name}:0")):
-        raise PermissionDenied(
-            f"This server is not known as {name[:100]!r}. If it should be, add it to VOXTUNE_HTTP_HOSTS."
-        )
-
-
 class Guard:
     def __init__(self, app: ASGIApp, config: Config, upstream: Upstream) -> None:
         self._app, self._config, self._upstream = app, config, upstream
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
+        # A proxy may pass on the password that it has asked a browser for.
+        is_program = request.headers.get("authorization", "").lower().startswith("bearer ")
         try:
-            if "authorization" in request.headers:
-                await self._admit_program(request)
-            elif scope["path"] != "/healthz" and (key := self._key_of_browser(request)):
+            if scope["path"] != "/healthz":
+                await self._require_known_host(request, is_program)
+            if not is_program and (key := self._key_of_browser(request)):
                 MutableHeaders(scope=scope)["authorization"] = f"Bearer {key}"
         except VoxtuneError as error:
             await (await refusal(request, error))(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
-    async def _admit_program(self, request: Request) -> None:
-        """Its key is proof enough under any name, if keys are checked at all."""
-        try:
-            require_known_host(request, self._config)
-        except PermissionDenied:
-            if not await self._upstream.has_keys():
-                raise
+    async def _require_known_host(self, request: Request, is_program: bool) -> None:
+        """A page whose name has been pointed at this machine is of the same origin as what it finds here."""
+        host, config = request.headers.get("host", "").lower(), self._config
+        name = host if host.endswith("]") or ":" not in host else host.rpartition(":")[0]
+        if name in map(str.lower, config.http_hosts) or name == "localhost" or _is_address(name):
+            return
+        # Such a page has no key, so any name will do where keys are checked, unless the names are known.
+        names_are_known = config.http_hosts or is_loopback(config.http_listen)
+        if (names_are_known and not is_program) or not await self._upstream.has_keys():
+            raise PermissionDenied(
+                f"This server is not known as {name[:100]!r}. If it should be, add that to VOXTUNE_HTTP_HOSTS."
+            )
 
     def _key_of_browser(self, request: Request) -> str:
-        require_known_host(request, self._config)
         headers = request.headers
         if request.method in READING:
             is_link = headers.get("sec-fetch-dest") == "document"
@@ -79,6 +76,13 @@ class Guard:
             return ""
         key = unquote(request.cookies.get(_cookie_name(request), ""))
         return key if key.isascii() and key.isprintable() else ""
+
+
+def _is_address(name: str) -> bool:
+    """No one can point that elsewhere."""
+    with contextlib.suppress(ValueError):
+        return bool(ipaddress.ip_address(name.strip("[]")))
+    return False
 
 
 def _cookie_name(request: Request) -> str:

@@ -22,6 +22,14 @@ def test_a_text_is_cut_between_its_two_sentences_and_nowhere_else(script):
     assert "\n" not in first.text + second.text
 
 
+def test_a_piece_knows_its_own_line_and_all_the_tags_before_it():
+    pieces = pieces_of("[bob] [angry]: He spoke to the U.S. Senate in room No. 5 today.\nAnd then he went back\nhome.")
+    assert [(each.text, each.line, each.tags) for each in pieces] == [
+        ("He spoke to the U.S. Senate in room No. 5 today.", 1, ((1, "bob"), (1, "angry"))),
+        ("And then he went back home.", 2, ()),
+    ]
+
+
 def test_short_sentences_stay_together_and_a_row_of_stars_is_a_pause():
     pieces = pieces_of("Yes. No. Well, perhaps it is so. Oh.\n\n* * *\n\n【小明：生气】好。")
     assert [(each.text, each.line, each.tags) for each in pieces] == [

@@ -27,7 +27,7 @@ class Reader:
         self._folder, self._weights = folder, load_safetensors(folder / "reader.toy")
 
     def synthesize(self, voice, request):
-        if "unsayable" in request.text and not Path(os.environ["VOXTUNE_HOME"], "sayable").exists():
+        if "unsayable" in request.text:
             raise InvalidInput("A toy cannot say that.")
         for words in self._folder.glob("*.words"):
             if words.read_text() == request.text:

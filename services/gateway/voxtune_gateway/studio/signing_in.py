@@ -12,7 +12,7 @@ from starlette.routing import Route
 from voxtune.addresses import is_loopback
 from voxtune.errors import PermissionDenied, Unauthenticated
 from voxtune.v1.models_pb2 import ListModelsRequest
-from voxtune_gateway.guard import set_key
+from voxtune_gateway.guard import is_own, set_key
 from voxtune_gateway.studio.visit import Visit, action, field, page
 
 TICKET_SECONDS = 600
@@ -47,6 +47,7 @@ async def sign_in_page(visit: Visit) -> Response:
 
 
 async def sign_in(visit: Visit, form: FormData) -> Response:
+    _require_own(visit.request)
     key = field(form, "key")
     try:
         await _check(visit.request, key if key.isascii() and key.isprintable() else "")
@@ -58,6 +59,7 @@ async def sign_in(visit: Visit, form: FormData) -> Response:
 
 
 async def sign_out(visit: Visit, _: FormData) -> Response:
+    _require_own(visit.request)
     set_key(response := JSONResponse({"location": "/sign-in"}), visit.request, "")
     return response
 
@@ -65,6 +67,12 @@ async def sign_out(visit: Visit, _: FormData) -> Response:
 async def _check(request: Request, key: str) -> None:
     caller = await request.app.state.upstream.caller(f"Bearer {key}")
     await caller.call("ListModels", ListModelsRequest(page_size=1))
+
+
+def _require_own(request: Request) -> None:
+    """These need no cookie, so an origin that may call the API could otherwise choose someone's project."""
+    if not is_own(request):
+        raise PermissionDenied("Only the Studio's own pages can sign in and out.")
 
 
 def _is_workstation(request: Request) -> bool:

@@ -1,7 +1,10 @@
 """Looks up what a request to run a model names."""
 
+import asyncio
 import contextlib
+import io
 import secrets
+import wave
 from collections.abc import AsyncGenerator
 
 from voxtune.errors import InvalidInput
@@ -21,10 +24,18 @@ from voxtune_orchestrator.state.styles import style_named
 USES = {pb.MODEL_USE_SYNTHESIZE: "speak", pb.MODEL_USE_CONVERT: "convert", pb.MODEL_USE_TRANSCRIBE: "transcribe"}
 # Longer than the longest song takes on a CPU.
 STEMS_SECONDS = 7 * 24 * 3600
+TRIAL_RATE = 16_000
 
 
 async def uploaded_audio(backend: Backend, sha256: str) -> StoredFile:
     return (await backend.write(uploads.uploaded_files, [File(path="The audio", sha256=sha256)]))[0]
+
+
+async def stored_pcm(backend: Backend, key: str, pcm: bytes, rate: int) -> StoredFile:
+    with wave.open(content := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(pcm)
+    return await asyncio.to_thread(backend.store.put, key, content.getvalue())
 
 
 async def speech_call(backend: Backend, request: pb.SynthesizeRequest) -> InferRequest:
@@ -62,9 +73,19 @@ async def convert(backend: Backend, request: pb.ConvertRequest) -> AsyncGenerato
             folder = f"projects/{current_project.get()}/stems/{secrets.token_hex(8)}"
             await backend.database.write(throw_away_later, folder, STEMS_SECONDS)
             stack.push_async_callback(backend.database.write, throw_away, folder)
+            # Separating takes minutes, so what the model would refuse is found out first.
+            silence = await stored_pcm(backend, f"{folder}/silence", bytes(TRIAL_RATE), TRIAL_RATE)
+            trial = InferRequest(source=source, audio=silence, convert=request)
+            trial.convert.audio_sha256 = ""
+            async for _ in await stack.enter_async_context(contextlib.aclosing(inference.infer(backend, trial))):
+                pass
             yield "Taking the vocals out of the music."
+            # Any other device is one of the trainer's worker, which the cleaner's may not have.
+            on_cpu = request.device.strip().lower() == "cpu"
             cleaner = InferRequest(source=ModelSource(trainer=CLEANER_SERVICE), audio=call.audio, separate_into=folder)
-            async for answer in await stack.enter_async_context(contextlib.aclosing(inference.infer(backend, cleaner))):
+            async for answer in await stack.enter_async_context(
+                contextlib.aclosing(inference.infer(backend, cleaner, on_cpu))
+            ):
                 if isinstance(answer, str):
                     yield answer
                 else:

@@ -38,14 +38,13 @@ async def new_folder(backend: Backend) -> AsyncIterator[tuple[str, str]]:
 
 
 async def unpacked(backend: Backend, uploads: Sequence[StoredFile], folder: str) -> list[StoredFile]:
-    """With the members of each zip file, which are put in `folder`, in its place."""
+    """The members of zip files, which are put in `folder`. A zip among other files is no more than one of them."""
+    if not all(upload.file.path.lower().endswith(".zip") for upload in uploads):
+        return list(uploads)
     files: dict[str, StoredFile] = {}
     for number, upload in enumerate(uploads):
-        members = [upload]
-        if upload.file.path.lower().endswith(".zip"):
-            request = UnpackArchiveRequest(archive=upload, prefix=f"{folder}/zip-{number}")
-            members = (await on_datasets_worker(backend, "UnpackArchive", request, IMPORT_SECONDS)).files
-        for member in members:
+        request = UnpackArchiveRequest(archive=upload, prefix=f"{folder}/zip-{number}")
+        for member in (await on_datasets_worker(backend, "UnpackArchive", request, IMPORT_SECONDS)).files:
             if files.setdefault(member.file.path, member) is not member:
                 raise InvalidInput(f"Two of the files are named {member.file.path}. Give one model at a time.")
     return list(files.values())

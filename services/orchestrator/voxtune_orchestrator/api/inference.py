@@ -24,9 +24,11 @@ from voxtune_orchestrator.state.uploads import release_uploads
 POOL_WAIT_SECONDS = 900
 
 
-async def infer(backend: Backend, request: InferRequest) -> AsyncGenerator[InferResponse | str, None]:
+async def infer(
+    backend: Backend, request: InferRequest, cpu_only: bool = False
+) -> AsyncGenerator[InferResponse | str, None]:
     """The worker's answers, and notices, such as that a worker must start or a GPU could not be had."""
-    async with backend.quotas.inference_call(), contextlib.aclosing(_infer(backend, request)) as answers:
+    async with backend.quotas.inference_call(), contextlib.aclosing(_infer(backend, request, cpu_only)) as answers:
         async for answer in answers:
             yield answer
     recording = request.transcribe.audio_sha256 or request.convert.audio_sha256
@@ -35,10 +37,14 @@ async def infer(backend: Backend, request: InferRequest) -> AsyncGenerator[Infer
         await backend.write(release_uploads, [recording], Timestamp())
 
 
-async def _infer(backend: Backend, request: InferRequest) -> AsyncGenerator[InferResponse | str, None]:
+async def _infer(backend: Backend, request: InferRequest, cpu_only: bool) -> AsyncGenerator[InferResponse | str, None]:
     async for notice in wake_pool(backend, request.source.trainer):
         yield notice
-    pin = (request.synthesize.device or request.convert.device or request.transcribe.device).strip()
+    pin = (
+        "cpu"
+        if cpu_only
+        else (request.synthesize.device or request.convert.device or request.transcribe.device).strip()
+    )
     async with place_for(backend, request.source, pin) as place:
         if place.notice:
             yield place.notice

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 from google.protobuf.empty_pb2 import Empty
 
-from voxtune.cards import PAGE, is_report
+from voxtune.cards import PAGE, is_private
 from voxtune.filters import model_matches
 from voxtune.internal.v1.inference_pb2 import InferRequest
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
@@ -104,7 +104,10 @@ class Models(ModelServiceServicer):
         files = [*source.files, *source.styles]
         if request.without_report:
             documents.pop(PAGE, None)
-            files = [each for each in files if not is_report(each.file.path)]
+            if private := [each.file.path for each in files if is_private(each.file.path)]:
+                more = f" and {len(private) - 1:,} more" * (len(private) > 1)
+                notices.append(f"Left out, as it may hold training data: {private[0]}{more}.")
+            files = [each for each in files if not is_private(each.file.path)]
         with reading_model(source.model):
             async for chunk in send_files(self._backend, files, documents, request.resume):
                 yield chunk

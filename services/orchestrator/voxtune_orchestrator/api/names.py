@@ -10,12 +10,11 @@ from sqlalchemy import Connection, select
 
 from voxtune.cli.text import printable
 from voxtune.errors import InvalidInput
-from voxtune.v1.models_pb2 import ListBasesRequest, Model
+from voxtune.v1.models_pb2 import ListBasesRequest
 from voxtune_common.serving.interceptor import Context
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.listings import Resource, resource_in
 from voxtune_orchestrator.state.resources import DATASET, JOB, MODEL, Kind
-from voxtune_orchestrator.state.stand_ins import has_same_files
 from voxtune_orchestrator.state.tables import listings
 
 KINDS_BY_FIELD = {
@@ -90,10 +89,8 @@ async def _is_base(backend: Backend, name: str) -> bool:
 
 
 def _only(kind: Kind, name: str, found: list[Resource]) -> Resource:
-    # Running a model from the folder that it was downloaded to imports it again, often under the same name.
-    models = [each for each in found if isinstance(each, Model)]
-    if len(found) == 1 or (models and all(has_same_files(each, models[-1]) for each in models)):
-        return found[-1]
+    if len(found) == 1:
+        return found[0]
     choices = [f"{each.id} (made {each.create_time.ToDatetime():%Y-%m-%d %H:%M} UTC)" for each in found[:CHOICES_SHOWN]]
     raise InvalidInput(
         f"Several {kind.noun}s are named {printable(name)!r}. Give an id, or rename the others. Newest first: "

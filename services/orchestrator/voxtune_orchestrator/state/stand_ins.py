@@ -7,7 +7,6 @@ from sqlalchemy import Connection, select
 from voxtune.cards import DOCUMENTS
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredDataset
 from voxtune.internal.v1.tasks_pb2 import TaskRecord
-from voxtune.v1.models_pb2 import Model
 from voxtune_orchestrator.state import tables
 
 
@@ -46,13 +45,10 @@ def _datasets_like(connection: Connection, project: str, own: StoredDataset) -> 
 
 
 def _models_like(connection: Connection, project: str, own: ModelSource) -> Iterator[tuple[str, ModelSource]]:
-    table = tables.models.c
-    for data in connection.scalars(select(table.source).where(table.project == project).order_by(table.number.desc())):
-        if has_same_files((source := ModelSource.FromString(data)).model, own.model):
-            yield source.model.id, source
-
-
-def has_same_files(one: Model, other: Model) -> bool:
     """A model that was downloaded and imported again has its card and report among its files."""
-    first, second = ({(file.path, file.sha256) for file in each.files} for each in (one, other))
-    return one.trainer == other.trainer and all(path in DOCUMENTS for path, _ in first ^ second)
+    table, files = tables.models.c, {(each.file.path, each.file.sha256) for each in own.files}
+    for data in connection.scalars(select(table.source).where(table.project == project).order_by(table.number.desc())):
+        source = ModelSource.FromString(data)
+        extra = {(each.file.path, each.file.sha256) for each in source.files} ^ files
+        if source.trainer == own.trainer and all(path in DOCUMENTS for path, _ in extra):
+            yield source.model.id, source

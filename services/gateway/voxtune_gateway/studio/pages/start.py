@@ -1,14 +1,13 @@
 """Start: what to make, and the example for someone who has no recordings."""
 
-import asyncio
 import io
 from importlib.resources import files
 
 from starlette.datastructures import FormData
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from voxtune.comparing import headline
-from voxtune.errors import InvalidInput
+from voxtune.errors import InvalidInput, PermissionDenied
 from voxtune.v1.common_pb2 import File
 from voxtune.v1.datasets_pb2 import CreateDatasetRequest
 from voxtune_gateway.calls import one_by_one
@@ -24,9 +23,11 @@ EXAMPLE_VOICE = b"-ljspeech."
 
 
 async def start(visit: Visit) -> Response:
-    jobs, datasets = await asyncio.gather(
-        *(visit.call(each, page_size=RECENT) for each in ("ListJobs", "ListDatasets"))
-    )
+    try:
+        jobs, datasets = [await visit.call(each, page_size=RECENT) for each in ("ListJobs", "ListDatasets")]
+    except PermissionDenied:
+        # The key may only run models.
+        return RedirectResponse("/try", 303)
     return visit.page("start.html", jobs=jobs.jobs, datasets=datasets.datasets, headline=headline)
 
 

@@ -1,7 +1,6 @@
 """Try: say, convert or transcribe with a model, beside its base. The browser makes the calls, and keeps the results."""
 
 import asyncio
-import contextlib
 import io
 import json
 import posixpath
@@ -11,7 +10,7 @@ from typing import Any
 from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, Response
 
-from voxtune.errors import NotFound
+from voxtune.errors import NotFound, PermissionDenied
 from voxtune.v1.models_pb2 import (
     Base,
     ConvertRequest,
@@ -67,13 +66,8 @@ async def try_page(visit: Visit) -> Response:
         flags += (
             [f"--{'no-' * (each.value == 'false')}voice-activity"] if each.choices else [FLAGS[each.name], each.value]
         )
-    if (
-        goal == goals.CONVERT
-        and visit.query.get("auto")
-        and hasattr(how := getattr(request, trainer, None), "auto_pitch")
-    ):
-        setattr(how, "auto_pitch", True)  # noqa: B010 - only some trainers' options have it
-        flags += ["--pitch", "auto"]
+    if visit.query.get("auto") and any(each.name == "auto_pitch" for each in own):
+        getattr(request, trainer).auto_pitch, flags = True, [*flags, "--pitch", "auto"]
     if goal == goals.SPEAK and (style := visit.query.get("style")):
         request.style, flags = style, [*flags, "--style", style]
     if "check" in ticked and (transcriber := visit.query.get("transcriber")):
@@ -118,9 +112,14 @@ async def reference(visit: Visit, form: FormData) -> Response:
 
 
 async def _base_of(visit: Visit, model: Model, bases: Sequence[Base]) -> str:
-    """That of its job or, if that is not known, its trainer's usual one."""
-    with contextlib.suppress(NotFound):
+    """That of its job or, if that is not known, its trainer's usual one. None for a key that may only run models."""
+    try:
         base = (await visit.call("GetJob", id=model.job_id)).plan.base
+    except PermissionDenied:
+        return ""
+    except NotFound:
+        base = ""
+    if base:
         return str(base if base.startswith("model-") else f"{model.trainer}/{base}")
     return next(f"{base.trainer}/{base.name}" for base in bases if base.trainer == model.trainer and base.is_default)
 

@@ -84,11 +84,13 @@ export function merge(view, next) {
   }
   const [first, second] = [view.text.trim(), next.text.trim()];
   if (!first !== !second) throw new Error(t("Only one of the two clips has text. Give the other its text first."));
+  /** @type {View} */
   const whole = {
     ...view,
     text: [first, second].join(UNSPACED.test(second) ? "" : " ").trim(),
     seconds: Math.max(view.seconds, next.start + next.seconds - view.start),
     parts: [...view.parts, ...next.parts],
+    gaps: [...(view.gaps ?? []), ...(next.gaps ?? []), [view.start + view.seconds, next.start]],
     flags: [...view.flags, ...next.flags.filter((flag) => view.flags.every(({ kind }) => kind !== flag.kind))],
     dropped: view.dropped && next.dropped,
   };

@@ -1,4 +1,4 @@
-// Shuffles the checkpoints for blind listening, and keeps the command in step with the choice.
+// Shuffles the checkpoints for blind listening.
 
 import { all, find } from "./page.js";
 
@@ -15,10 +15,4 @@ if (form instanceof HTMLFormElement) {
     });
   }
   document.querySelector("[data-reveal]")?.addEventListener("click", () => form.removeAttribute("data-blind"));
-  const showCommand = () => {
-    const ids = all(":checked", form).map((choice) => choice.getAttribute("value"));
-    find(".command code", HTMLElement, form).textContent = ["voxtune jobs export", form.dataset.job, ...ids].join(" ");
-  };
-  form.addEventListener("change", showCommand);
-  showCommand();
 }

@@ -50,8 +50,9 @@ export class ClipRow {
     dropper.title = dropper.ariaLabel = view.dropped ? t("Restore") : t("Drop");
     find(".tags", HTMLElement, row).replaceChildren(
       ...(view.dropped ? [element("span", t("dropped"), "tag failed")] : []),
-      ...view.flags.map(({ label, reason = "" }) =>
-        Object.assign(element("span", label, "tag doubt"), { title: reason }),
+      ...view.flags.map(
+        ({ kind, label = kind.replace("CLIP_FLAG_KIND_", "").replaceAll("_", " ").toLowerCase(), reason = "" }) =>
+          Object.assign(element("span", label, "tag doubt"), { title: reason }),
       ),
       ...(isEdited ? [element("span", t("edited"), "tag edited")] : []),
     );

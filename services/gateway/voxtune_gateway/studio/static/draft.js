@@ -11,8 +11,9 @@
  * @property {number} start
  * @property {number} seconds
  * @property {{id: string, start: number, seconds: number}[]} parts
- * @property {{kind: string, label: string, reason?: string, heard?: string}[]} flags
+ * @property {{kind: string, label?: string, reason?: string, heard?: string}[]} flags
  * @property {string[]} followers The clips that were split off it, in order.
+ * @property {[number, number][]} [gaps] What lay between clips that were merged into it, and is now silence.
  * @property {boolean} [isMerged] Into another, which shows its sound.
  */
 /**
@@ -34,6 +35,15 @@ export class Draft {
   set changes(changes) {
     if (changes.length) localStorage.setItem(this.key, JSON.stringify(changes));
     else localStorage.removeItem(this.key);
+  }
+
+  /** The dataset that its edits were last saved as. */
+  get savedAs() {
+    return localStorage.getItem(`${this.key} saved as`) ?? "";
+  }
+
+  set savedAs(id) {
+    localStorage.setItem(`${this.key} saved as`, id);
   }
 
   /** The clips that have been changed, by id. */

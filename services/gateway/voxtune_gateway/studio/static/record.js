@@ -1,5 +1,6 @@
 // Prompted sentences, one take each.
 
+import { persistently, stream } from "./api.js";
 import { createDataset } from "./datasets.js";
 import { onRecording } from "./microphone.js";
 import { all, attempt, clock, embedded, find, randomId, t } from "./page.js";
@@ -63,7 +64,12 @@ finish.addEventListener("click", () =>
       const files = await upload(named, onProgress, signal);
       const request = { name: t("My voice"), requestId: randomId(), options: { language }, files };
       const next = await createDataset(request, goal, signal);
-      await forget(key);
+      const id = next.slice(next.lastIndexOf("/") + 1);
+      await persistently(async () => {
+        for await (const { state } of stream("DatasetService/WatchDataset", { id }, signal)) {
+          if (state === "DATASET_STATE_READY") await forget(key);
+        }
+      }, signal);
       location.assign(next);
     }),
   ),

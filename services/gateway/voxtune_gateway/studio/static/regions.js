@@ -8,7 +8,7 @@ const POLL_MILLISECONDS = 1500;
 /** Each region as the server last sent it. @type {Map<string, string>} */
 const sent = new Map(all("[data-region]").map((region) => [region.dataset.region ?? "", versionOf(region)]));
 let latest = Promise.resolve();
-let asked = 0;
+let [asked, answered] = [0, 0];
 
 /** @param {HTMLElement} region */
 function versionOf(region) {
@@ -25,7 +25,22 @@ export async function fetchPage(url) {
   return page;
 }
 
+/** Ends a form's command with what its controls add that the server never sees, such as a file's name. */
+export function showFlags() {
+  const quoted = (/** @type {string} */ word) =>
+    /^[\w.,:=+/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\"'\"'")}'`;
+  for (const form of all("form:has([data-flag])")) {
+    const words = Array.from(form.querySelectorAll("input, textarea")).flatMap((control) => {
+      const { type, value, checked, files, dataset } = /** @type {HTMLInputElement} */ (control);
+      if (dataset.flag === undefined || !value || (["checkbox", "radio"].includes(type) && !checked)) return [];
+      return [dataset.flag, type === "checkbox" ? "" : quoted(files?.[0].name ?? value)].filter(Boolean);
+    });
+    find("[data-flags]", HTMLElement, form).textContent = words.map((word) => ` ${word}`).join("");
+  }
+}
+
 export function polish() {
+  showFlags();
   for (const time of all("time")) {
     const moment = new Date(time.getAttribute("datetime") ?? "");
     time.textContent = moment.toLocaleString(document.documentElement.lang, {
@@ -75,7 +90,10 @@ export function refresh() {
       if (number !== asked) return;
       // A page that is shown is not given up for a fault that will pass.
       if (page.querySelector("[data-region=failed][data-live]") && !sent.has("failed")) noteConnection(false);
-      else update(page);
+      else {
+        answered = number;
+        update(page);
+      }
     },
     () => noteConnection(false),
   );
@@ -85,6 +103,7 @@ export function refresh() {
 /** The request's fields that the server has made of a form's settings, once it has seen the last change. */
 export async function currentOptions() {
   await latest;
+  while (answered < asked) await pause(POLL_MILLISECONDS).then(refresh);
   const { options, refusal } = find("[data-options]", HTMLElement).dataset;
   if (refusal) throw new Error(refusal);
   return JSON.parse(options ?? "{}");
@@ -94,7 +113,7 @@ export async function currentOptions() {
 export async function keepLive() {
   for (;;) {
     await pause(POLL_MILLISECONDS);
-    const isWanted = document.querySelector("[data-live]") || !find("#offline", HTMLElement).hidden;
+    const isWanted = document.querySelector("[data-live]") || answered < asked || !find("#offline", HTMLElement).hidden;
     if (isWanted && !document.hidden) await refresh();
   }
 }

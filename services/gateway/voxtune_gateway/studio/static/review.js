@@ -88,16 +88,22 @@ async function save() {
   if (!edits.length) return;
   // The same edits make one dataset, however often and from whichever tab they are saved.
   const requestId = await sha256(new Blob([JSON.stringify([datasetId, edits])]), () => {});
-  list.inert = true;
+  page.inert = true;
   try {
     const { id } = await call("DatasetService/EditDataset", { datasetId, requestId, edits });
-    // Another tab may have added some meanwhile, and those are still to be saved.
-    if (draft.edits.length === edits.length) draft.changes = [];
-    location.assign(`/recordings/${id}/review${location.search}`);
+    draft.savedAs = id;
+    if (JSON.stringify(draft.edits) !== JSON.stringify(edits)) {
+      throw new Error(t("Another tab has made more edits meanwhile. Save again to include them."));
+    }
+    draft.changes = [];
+    // Corrected clips change their places, so a later page would pass over some that are still doubtful.
+    const query = new URLSearchParams(location.search);
+    if (query.get("order") !== "recorded" || query.get("show") || query.get("search")) query.delete("page");
+    location.replace(`/recordings/${id}/review?${query}`);
   } catch (error) {
     leaveOut.dataset.number = /^Edit (\d+):/.exec(error instanceof Error ? error.message : "")?.[1] ?? "";
     leaveOut.hidden = !leaveOut.dataset.number;
-    list.inert = false;
+    page.inert = false;
     throw error;
   }
 }
@@ -139,7 +145,10 @@ const CLIP_ACTIONS = {
     if (row.heard) apply(changes.retext(row.view, row.heard));
     row.element.focus();
   },
-  split: async (row) => apply(changes.split(row.view, row.cursor ?? sound.longestPause(await row.peaks))),
+  async split(row) {
+    const at = row.cursor ?? sound.longestPause(await row.peaks);
+    apply(changes.split(row.view, at));
+  },
   async merge(row) {
     const next = await following(row.view);
     apply(changes.merge(row.view, next));
@@ -186,6 +195,7 @@ function rowOf(event) {
 
 /** @param {string} action @param {ClipRow | undefined} row */
 function run(action, row) {
+  if (page.inert) return;
   const busy = action === "save" ? find("[data-do=save]", HTMLElement) : null;
   attempt(page, busy, async () => {
     if (action in PAGE_ACTIONS) await PAGE_ACTIONS[action]();

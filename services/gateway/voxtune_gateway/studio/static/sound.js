@@ -32,6 +32,7 @@ export async function samplesOf(datasetId, view, beforeCleaning = false) {
     const heard = (await decode(url)).getChannelData(0).subarray(Math.max(0, -at), Math.max(0, samples.length - at));
     if (heard.length) samples.set(heard, Math.max(0, at));
   }
+  for (const gap of view.gaps ?? []) samples.fill(0, ...gap.map((at) => Math.max(0, (at - view.start) * RATE)));
   return samples;
 }
 

@@ -3,9 +3,10 @@
 import { act, pause } from "./api.js";
 import { Draft } from "./draft.js";
 import { all, attempt, element, find, randomId, t, target } from "./page.js";
-import { fetchPage, keepLive, polish, refresh } from "./regions.js";
+import { fetchPage, keepLive, polish, refresh, showFlags } from "./regions.js";
 import { upload } from "./upload.js";
 
+const asOpened = new URLSearchParams(location.search);
 const YEAR_SECONDS = 365 * 24 * 3600;
 
 /** @param {HTMLFormElement} form */
@@ -37,7 +38,7 @@ function remember(form) {
     const value = fields.get(name);
     // An empty value stands in the address only where the server would otherwise fill one in.
     const wasFilled = control.matches("[data-keep-empty], :has([selected]), [value]:not([value=''], [type=checkbox])");
-    if (value || wasFilled) url.searchParams.set(name, value ?? "");
+    if (value || wasFilled || (value === "" && asOpened.has(name))) url.searchParams.set(name, value ?? "");
     else url.searchParams.delete(name);
   }
   history.replaceState(null, "", url);
@@ -72,6 +73,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("input", (event) => {
+  showFlags();
   const form = target(event, "form[data-refresh]");
   if (form instanceof HTMLFormElement && target(event, "[name]")) remember(form);
 });
@@ -105,7 +107,22 @@ document.addEventListener(
 // The back button may bring a page back as it was left.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-for (const notice of all("[data-unsaved]")) notice.hidden = !new Draft(notice.dataset.unsaved ?? "").changes.length;
+function showDrafts() {
+  for (const place of all("[data-draft]")) {
+    const draft = new Draft(place.dataset.draft ?? "");
+    for (const notice of all("[data-unsaved]", place)) notice.hidden = !draft.changes.length;
+    find("[data-newer]", HTMLElement, place).hidden = !draft.savedAs;
+    find("[data-newer] a", HTMLAnchorElement, place).href = location.pathname.replace(/ds-\w+/, draft.savedAs);
+  }
+}
+
+// Enter in a setting asks for it to be checked, and starts nothing.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && target(event, "form[data-refresh] input:not([type=file])")) event.preventDefault();
+});
+
+addEventListener("storage", showDrafts);
+showDrafts();
 all("[data-load]").forEach(load);
 polish();
 keepLive();

@@ -68,15 +68,18 @@ export class Take {
   /** @param {() => void} onPart @param {AbortSignal} signal */
   run(onPart, signal) {
     const add = async (/** @type {Part} */ part) => {
-      await keep([...this.key, this.parts.length], part);
-      this.parts.push(part);
+      // A piece comes again if its voice has been changed since.
+      const earlier = this.parts.findIndex(({ piece }) => piece && piece.number === part.piece?.number && part.piece);
+      const place = earlier < 0 ? this.parts.length : earlier;
+      await keep([...this.key, place], part);
+      this.parts[place] = part;
       onPart();
     };
     return persistently(async () => {
       const { method, request: asked } = this.order;
       let rest = {};
       if (this.pieces.length) {
-        rest = { skipPieces: this.pieces.length, speech: { ...asked.speech, sampleRate: this.sound.rate } };
+        rest = { knownDigests: this.pieces.map(({ digest }) => digest) };
       } else {
         await forget(this.key);
         this.parts = [];
@@ -88,7 +91,7 @@ export class Take {
         if (text) await add({ segment: response });
         if (pcm) await add({ pcm: blobOf(pcm), rate: response.sampleRate, stereo: response.stereo });
         if (audio) [chunks, rate] = [[...chunks, blobOf(audio.pcm)], audio.sampleRate];
-        if (piece) await add({ piece, pcm: new Blob(chunks.splice(0)), rate });
+        if (piece && chunks.length) await add({ piece, pcm: new Blob(chunks.splice(0)), rate });
       }
       await add({ isLast: true });
     }, signal);

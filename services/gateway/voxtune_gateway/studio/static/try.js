@@ -3,7 +3,7 @@
 import { act } from "./api.js";
 import { onFiles } from "./dropping.js";
 import { onRecording } from "./microphone.js";
-import { attempt, find, randomId, t } from "./page.js";
+import { attempt, find, randomId, saveAs, t } from "./page.js";
 import { currentOptions } from "./regions.js";
 import { addResult, showKeptResults } from "./results.js";
 import { forget, keep, kept } from "./shelf.js";
@@ -106,6 +106,12 @@ form.addEventListener("submit", (event) => event.preventDefault());
 if (goal === "synthesize") setUpText();
 else {
   onFiles(form, ({ files }) => runOn(files));
-  onRecording(form, ({ file }) => runOn([{ path: t("From the microphone"), file }]));
+  onRecording(form, ({ file }) =>
+    runOn([{ path: t("From the microphone"), file }]).catch((error) => {
+      // It could not be said again in just that way.
+      saveAs(file, `${t("From the microphone")}.wav`);
+      throw error;
+    }),
+  );
 }
 showKeptResults(model);

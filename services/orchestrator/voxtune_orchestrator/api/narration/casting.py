@@ -1,7 +1,9 @@
 """Finds the voice that each piece of a script is spoken in."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from voxtune.errors import InvalidInput, NotFound
 from voxtune.internal.v1.inference_pb2 import InferRequest
@@ -26,6 +28,17 @@ class Voice:
     @property
     def model(self) -> str:
         return self.call.source.model.id or f"{self.call.source.trainer}/{self.call.source.base}"
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides its sound. A model's name and the device do not."""
+        how = SynthesizeRequest.FromString(self.call.synthesize.SerializeToString())
+        how.model = how.device = how.style = ""
+        source, recording = self.call.source, self.call.audio.file.sha256
+        weights = (source.trainer, source.base, sorted(each.file.sha256 for each in source.files))
+        return hashlib.sha256(
+            repr((weights, recording, how.SerializeToString(deterministic=True))).encode()
+        ).hexdigest()
 
 
 async def cast(backend: Backend, pieces: Sequence[Piece], speech: SynthesizeRequest) -> list[Voice]:

@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import io
 import secrets
-import wave
 from collections.abc import Iterable
 
 from voxtune.internal.v1.inference_pb2 import InferRequest
@@ -13,6 +11,7 @@ from voxtune.subtitles import display_width
 from voxtune.v1.models_pb2 import Confusion, TranscribeRequest
 from voxtune_common.serving.access import current_project
 from voxtune_orchestrator.api import inference
+from voxtune_orchestrator.api.calls import stored_pcm
 from voxtune_orchestrator.backend import Backend
 from voxtune_orchestrator.state.resources import throw_away_later
 
@@ -37,12 +36,9 @@ def _weight(difference: Confusion) -> int:
 async def listen(
     backend: Backend, recogniser: ModelSource, pcm: bytes, rate: int, asked: TranscribeRequest
 ) -> list[Confusion]:
-    with wave.open(content := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes(pcm)
     folder = f"projects/{current_project.get()}/takes/{secrets.token_hex(8)}"
     await backend.database.write(throw_away_later, folder)
-    take = await asyncio.to_thread(backend.store.put, f"{folder}/wav", content.getvalue())
+    take = await stored_pcm(backend, f"{folder}/wav", pcm, rate)
     try:
         call = InferRequest(source=recogniser, audio=take, transcribe=asked)
         async with contextlib.aclosing(inference.infer(backend, call)) as answers:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import hashlib
 import random
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
 
 from voxtune.errors import InvalidInput
@@ -30,11 +31,13 @@ MOST_TAKES = 3
 # A worker keeps one model loaded, so within this many pieces each model speaks all of its own in a row.
 WINDOW_PIECES = 24
 SEEDS = 2**31
+HIGHEST_BASE_RATE = 48_000
 
 
 @dataclass
 class Take:
     pcm: bytes = b""
+    rate: int = 0
     notices: list[str] = field(default_factory=list)
     slips: Sequence[Confusion] = ()
 
@@ -47,7 +50,7 @@ async def narrate(backend: Backend, request: NarrateRequest) -> AsyncGenerator[N
     voices = await cast(backend, pieces, request.speech)
     recogniser = await recogniser_named(backend, request.transcriber) if request.check else None
     narrator, told = Narrator(backend, request, pieces, voices, recogniser), set[str]()
-    for start in range(request.skip_pieces, len(pieces), WINDOW_PIECES):
+    for start in range(0, len(pieces), WINDOW_PIECES):
         window = range(start, min(start + WINDOW_PIECES, len(pieces)))
         models = list(dict.fromkeys(voices[number].model for number in window))
         made: dict[int, list[NarrateResponse]] = {}
@@ -73,11 +76,27 @@ class Narrator:
         self._backend, self._pieces, self._voices, self._recogniser = backend, pieces, voices, recogniser
         self._seed = request.speech.seed if request.speech.HasField("seed") else random.randrange(SEEDS)
         self._language = request.speech.language
-        # A base states no rate, and then the first piece decides.
-        self._rate = request.speech.sample_rate or max(voice.call.source.model.sample_rate for voice in voices)
+        self._known, rates = (
+            set(request.known_digests),
+            {each.model: each.call.source.model.sample_rate for each in voices},
+        )
+        # A base states no rate. Alone, it keeps its own.
+        highest = max(rate or HIGHEST_BASE_RATE for rate in rates.values())
+        self._rate = request.speech.sample_rate or (highest if len(rates) > 1 else 0)
 
     async def make(self, number: int) -> list[NarrateResponse]:
         piece, takes = self._pieces[number], list[Take]()
+        made_of = (self._voices[number].digest, piece.text, piece.pause_seconds, self._rate, bool(self._recogniser))
+        spoken = NarratedPiece(
+            number=number,
+            piece_count=len(self._pieces),
+            text=piece.text,
+            line=piece.line,
+            pause_seconds=piece.pause_seconds,
+            digest=hashlib.sha256(repr(made_of).encode()).hexdigest()[:16],
+        )
+        if spoken.digest in self._known:
+            return [NarrateResponse(piece=spoken)]
         while not takes or (takes[-1].slips and len(takes) < MOST_TAKES):
             try:
                 takes.append(await self._take(number, len(takes)))
@@ -85,17 +104,11 @@ class Narrator:
                 raise InvalidInput(f"Line {piece.line}, at {shortened(piece.text)!r}: {error}") from None
         best = min(takes, key=lambda take: checking.weight(take.slips))
         notices = [*best.notices, *([_still_wrong(piece, best.slips)] if best.slips else [])]
-        pcm = bytes(2 * round(piece.pause_seconds * self._rate)) + best.pcm
-        spoken = NarratedPiece(
-            number=number,
-            piece_count=len(self._pieces),
-            text=piece.text,
-            line=piece.line,
-            pause_seconds=piece.pause_seconds,
-            seconds=len(pcm) / 2 / self._rate,
-            takes=len(takes),
-        )
-        return [*(NarrateResponse(notice=each) for each in notices), *self._audio(pcm), NarrateResponse(piece=spoken)]
+        pcm = bytes(2 * round(piece.pause_seconds * best.rate)) + best.pcm
+        spoken.seconds, spoken.takes = len(pcm) / 2 / best.rate, len(takes)
+        chunks = (pcm[at : at + MESSAGE_BYTES] for at in range(0, len(pcm), MESSAGE_BYTES))
+        audio = [NarrateResponse(audio=AudioChunk(pcm=chunk, sample_rate=best.rate)) for chunk in chunks]
+        return [*(NarrateResponse(notice=each) for each in notices), *audio, NarrateResponse(piece=spoken)]
 
     async def _take(self, number: int, earlier: int) -> Take:
         call, take, text = InferRequest(), Take(), self._pieces[number].text
@@ -108,18 +121,14 @@ class Narrator:
                 if notice := answer if isinstance(answer, str) else answer.audio.notice:
                     take.notices.append(notice)
                 elif not isinstance(answer, str):
-                    take.pcm, self._rate = take.pcm + answer.audio.pcm, answer.audio.sample_rate
+                    take.pcm, take.rate = take.pcm + answer.audio.pcm, answer.audio.sample_rate
         if not take.pcm:
             raise InvalidInput("The model made no audio of it.")
         if self._recogniser:
             # On a GPU, the recogniser and the speaker would push each other out at every piece.
             asked = TranscribeRequest(expected_text=text, language=self._language, device="cpu", voice_activity=False)
-            take.slips = await checking.listen(self._backend, self._recogniser, take.pcm, self._rate, asked)
+            take.slips = await checking.listen(self._backend, self._recogniser, take.pcm, take.rate, asked)
         return take
-
-    def _audio(self, pcm: bytes) -> Iterator[NarrateResponse]:
-        for at in range(0, len(pcm), MESSAGE_BYTES):
-            yield NarrateResponse(audio=AudioChunk(pcm=pcm[at : at + MESSAGE_BYTES], sample_rate=self._rate))
 
 
 def _still_wrong(piece: Piece, slips: Sequence[Confusion]) -> str:

@@ -1,15 +1,19 @@
 """Cuts a script into the pieces that are spoken one at a time."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from voxtune.subtitles import TITLE, display_width
-from voxtune_common.corpus.text import clean_text, joined
+from voxtune_common.corpus.text import UNSPACED_CHARACTER, clean_text
 
-TAG = re.compile(r"\s*[\[［【]([^\[\]［］【】]{1,250})[\]］】]")
+TAG = re.compile(r"\s*[\[［【]([^\[\]［］【】]{1,250})[\]］】][:：]?")
 CLOSERS = "\"'”’»」』)）"
-SENTENCE_END = re.compile(rf"[.!?…؟।]+[{CLOSERS}]*\s+|[。！？]+[{CLOSERS}]*\s*")
+SENTENCE_END = re.compile(rf"(?<![.!?…؟।])[.!?…؟।]+[{CLOSERS}]*\s+|[。！？]+[{CLOSERS}]*\s*")
+# As in "the U.S. Senate" and "No. 5".
+ABBREVIATION = re.compile(r"(?:\b(?:\w\.){2,} .|\bNo\. \d)$")
 # Where a sentence that is too long may be cut, best first.
 BREAKS = (re.compile(r"[;:—]\s+|[；：]"), re.compile(r"[,،]\s+|[，、]"), re.compile(r"\s+"), re.compile("."))
 # In characters, with a Chinese one counting as two. Models hurry or mumble a very short text, and lose their way in a
@@ -21,7 +25,7 @@ SENTENCE_PAUSE_SECONDS, PARAGRAPH_PAUSE_SECONDS = 0.25, 0.7
 @dataclass(frozen=True)
 class Piece:
     text: str
-    # Where its paragraph begins.
+    # Where it begins.
     line: int
     pause_seconds: float
     # Those since the piece before it, each with its line.
@@ -31,35 +35,46 @@ class Piece:
 def pieces_of(script: str, plain: bool = False) -> list[Piece]:
     pieces: list[Piece] = []
     tags: list[tuple[int, str]] = []
-    for line, tag, text in _paragraphs(script, plain):
-        tags += [(line, tag)] if tag else []
-        pause = PARAGRAPH_PAUSE_SECONDS if pieces else 0.0
-        for part in _packed(text):
-            pieces.append(Piece(part, line, pause, tuple(tags)))
-            pause, tags = SENTENCE_PAUSE_SECONDS, []
+    for own_tags, lines in _paragraphs(script, plain):
+        tags += own_tags
+        parts = [
+            text if not place or UNSPACED_CHARACTER.match(text) else f" {text}" for place, (_, text) in enumerate(lines)
+        ]
+        paragraph, ends = "".join(parts), list(accumulate(map(len, parts)))
+        pause, at = PARAGRAPH_PAUSE_SECONDS if pieces else 0.0, 0
+        for text in _packed(paragraph):
+            at = paragraph.index(text, at)
+            pieces.append(Piece(text, lines[bisect_right(ends, at)][0], pause, tuple(tags)))
+            pause, tags, at = SENTENCE_PAUSE_SECONDS, [], at + len(text)
     return pieces
 
 
-def _paragraphs(script: str, plain: bool) -> Iterator[tuple[int, str, str]]:
-    """A paragraph ends at an empty line or a tag. Books wrap their lines in the middle of a sentence."""
-    start, tag, lines = 1, "", list[str]()
+def _paragraphs(script: str, plain: bool) -> Iterator[tuple[list[tuple[int, str]], list[tuple[int, str]]]]:
+    """Each one's tags and lines, with their numbers. Books wrap mid-sentence, so a line break alone ends none."""
+    tags, lines = list[tuple[int, str]](), list[tuple[int, str]]()
     for number, line in enumerate(map(clean_text, script.splitlines()), 1):
-        found = None if plain else TAG.match(line)
-        if found or not line:
-            yield start, tag, joined(lines)
-            start, tag, lines = number + (not line), found[1].strip() if found else "", []
-        lines.append(line[found.end() :].strip() if found else line)
-    yield start, tag, joined(lines)
+        leading, at = [], 0
+        while not plain and (found := TAG.match(line, at)):
+            leading.append((number, found[1].strip()))
+            at = found.end()
+        if leading or not line:
+            yield tags, lines
+            tags, lines = leading, []
+        lines += [(number, text)] if (text := line[at:].strip()) else []
+    yield tags, lines
 
 
 def _packed(paragraph: str) -> list[str]:
-    parts: list[str] = []
+    groups: list[list[str]] = []
+    width = 0
     for part in (part for sentence in _sentences(paragraph) for part in _within_limit(sentence)):
-        if parts and (display_width(parts[-1]) < SHORTEST or not _has_words(part)):
-            parts[-1] += part
-        else:
-            parts.append(part)
-    if len(parts) > 1 and display_width(parts[-1]) < SHORTEST:
+        if not groups or (width >= SHORTEST and _has_words(part)):
+            groups.append([])
+            width = 0
+        groups[-1].append(part)
+        width += display_width(part)
+    parts = list(map("".join, groups))
+    if len(parts) > 1 and width < SHORTEST:
         parts[-2:] = ["".join(parts[-2:])]
     # A row of stars between chapters is no more than a pause.
     return [text for part in parts for text in map(str.strip, _within_limit(part, 2 * LONGEST)) if _has_words(text)]
@@ -68,8 +83,9 @@ def _packed(paragraph: str) -> list[str]:
 def _sentences(paragraph: str) -> Iterator[str]:
     start = 0
     for found in SENTENCE_END.finditer(paragraph):
+        around = paragraph[max(start, found.start() - 8) : found.end() + 1]
         last_word = paragraph[max(start, found.start() - 8) : found.end()].split()[-1]
-        if not (TITLE.fullmatch(last_word) or paragraph[found.end() : found.end() + 1].islower()):
+        if not (TITLE.fullmatch(last_word) or ABBREVIATION.search(around[-16:]) or around[-1].islower()):
             yield paragraph[start : (start := found.end())]
     yield paragraph[start:]
 
