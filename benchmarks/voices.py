@@ -23,7 +23,7 @@ from voxtune_orchestrator.api.narration.checking import slips as slips_among
 
 MINUTES = (6, 60)
 SENTENCE = "This is one more sentence of a very long book, which goes on and on for hours without end. "
-RECOGNISER, ALIGNER = "whisper-base", "whisper-small"
+RECOGNISER = "whisper-small"
 
 
 def book(speech: Path, folder: Path) -> None:
@@ -54,7 +54,7 @@ def slips(speech: Path, folder: Path) -> None:
     with Client() as client:
         for number in range(1, len((speech / "ljspeech/metadata.csv").read_text().splitlines()) + 1):
             whole = recordings.reading(speech, number, number)
-            heard = client.transcribe(ALIGNER, whole.written(folder / "a.wav"), word_times=True)
+            heard = client.transcribe(RECOGNISER, whole.written(folder / "a.wav"), word_times=True)
             words, takes = [word for segment in heard for word in segment.words], {"as it is": whole.samples}
             for count in (1, 3) if len(words) > 6 else ():
                 first = draws.randrange(1, len(words) - count)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple, cast, get_args
+from typing import BinaryIO, Literal, NamedTuple, get_args
 
 from voxtune import durable
 from voxtune.errors import InvalidInput
@@ -30,7 +30,7 @@ def format_for(target: Path, asked: str = "") -> FileFormat:
         raise InvalidInput(f"--format is {asked}, but --out names a .{named} file. Change one of them.")
     if named != "wav" and not find_spec("av"):
         raise InvalidInput(f"Writing .{named} needs Voxtune's [audio] extra. Install that, or write a .wav file.")
-    return cast(FileFormat, named)
+    return named
 
 
 def write_audio(chunks: Iterable[AudioChunk], target: Path) -> Written:

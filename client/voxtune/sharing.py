@@ -24,7 +24,7 @@ def require_hub(repository: str) -> None:
         raise InvalidInput("Pushing needs Voxtune's [hub] extra. Install that.")
     from huggingface_hub import get_token
     from huggingface_hub.errors import HFValidationError
-    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+    from huggingface_hub.utils import validate_repo_id
 
     try:
         validate_repo_id(repository)

@@ -85,6 +85,8 @@ def test_a_job_is_stopped_resumed_heard_blind_trained_longer_compared_and_delete
     running = toy_job(stack.client, noises, "slow", steps=10**6)
     page.goto(f"/jobs/{running.id}")
     visitor.sees(re.compile(r"Update \d+ of 1,000,000"))
+    visitor.sees(re.compile(r"About .* h left"))
+    visitor.inspect("job-running")
     waiting = toy_job(stack.client, noises, "gan", steps=8, evaluate_every_steps=2)
     other = visitor.context.new_page()
     other.goto(f"/jobs/{waiting.id}")

@@ -36,9 +36,11 @@ def test_recordings_become_a_whisper_that_writes_a_better_transcript(visitor, pa
     visitor.sees("--base whisper-tiny")
     visitor.sees("Apache-2.0")
     visitor.inspect("train")
+    # They are for long recordings, take most of the time, and are tested with `make demo`.
+    page.locator("#settings > summary").click()
+    for name in ("joined_windows", "joined_score_seconds"):
+        page.get_by_label(name, exact=True).fill("0")
     visitor.press("Start training")
-    expect(page.get_by_text(re.compile("About .* left"))).to_be_visible(timeout=600_000)
-    visitor.inspect("job-running")
     expect(page.get_by_role("link", name="Try it")).to_be_visible(timeout=800_000)
     visitor.sees("Better than the base")
     visitor.inspect("job")

@@ -70,7 +70,7 @@ def test_a_song_comes_back_in_stereo_with_its_music_where_it_was(tmp_path):
     left, right = (0.3 * np.sin(2 * np.pi * pitch * moments) for pitch in (220, 330))
     soundfile.write(tmp_path / "song.flac", np.stack([left, right], axis=1), 48_000)
     variables = {"VOXTUNE_MODELS_DIR": str(tmp_path / "published"), "PYTHONPATH": str(TOY_TRAINER)}
-    with RealStack(tmp_path / "home", **variables) as stack:
+    with RealStack(tmp_path / "home", only=["cleaner"], **variables) as stack:
         stack.run("convert", "echo.toy", "song.flac", "--song", "--out", "cover.wav", folder=tmp_path)
         wait_until(lambda: not list(stack.home.glob("store/projects/default/stems/*/*")))
     cover, rate = soundfile.read(tmp_path / "cover.wav")

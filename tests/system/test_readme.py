@@ -29,7 +29,7 @@ def test_every_link_in_the_manual_leads_somewhere():
 
 @pytest.mark.slow
 def test_the_demo_halves_the_errors_on_sentences_that_it_never_trained_on(stack, tmp_path):
-    assert COMMANDS[:2] == [["make", "demo"], ["make", "test"]]
+    assert COMMANDS[:3] == [["make", "studio"], ["make", "demo"], ["make", "test"]]
     recipe = subprocess.check_output(["make", "--silent", "--dry-run", "demo"], cwd=CHECKOUT, text=True)
     (tmp_path / "examples").symlink_to(CHECKOUT / "examples")
 
@@ -41,7 +41,7 @@ def test_the_demo_halves_the_errors_on_sentences_that_it_never_trained_on(stack,
 def test_the_examples_work_as_written_on_the_smoke_bases(stack, tmp_path):
     shutil.copytree(CHECKOUT / "examples/pharmacy/test", tmp_path / "recordings")
     soundfile.write(tmp_path / "speech.wav", *soundfile.read(tmp_path / "recordings/01-john.opus"))
-    for program, *arguments in COMMANDS[2:]:
+    for program, *arguments in COMMANDS[3:]:
         assert program == "voxtune"
         stack.run(*arguments, *["--base", "smoke", "--steps", 2] * (arguments[0] == "train"), folder=tmp_path)
 

@@ -71,7 +71,10 @@ def convert(
                 setattr(how, field, value)
         for field, value in values.items():
             set_field([how], field, value, "Converting")
-        fields = {field.name: value for field, value in how.ListFields()} | {"device": device, "song": song}
+        fields: dict[str, Any] = {field.name: value for field, value in how.ListFields()} | {
+            "device": device,
+            "song": song,
+        }
         if to_file:
             report_audio(session, out, write_audio(session.client.convert(model, inputs[0], **fields), out))
         elif not _convert_all(session, model, targets, fields):

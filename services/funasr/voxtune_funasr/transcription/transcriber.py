@@ -52,7 +52,7 @@ class Transcriber(abc.ABC):
         return [0] * len(texts)
 
     def transcribe(self, recording: Path, request: TranscribeRequest) -> Iterator[TranscriptSegment]:
-        texts, language = [], request.language
+        texts, language = list[str](), request.language
         with open_mono(recording) as stream:
             for segment in self.segments(resampled(stream), request):
                 if request.expected_text:

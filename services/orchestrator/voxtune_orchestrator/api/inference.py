@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from typing import cast
 
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy.exc import IntegrityError
@@ -99,7 +98,7 @@ async def _inspect_on(backend: Backend, reports: Sequence[WorkerReport], source:
     answers = await _on_cpu(backend, reports, InferRequest(source=source, inspect=True))
     for model in (answer.model for answer in answers if answer.HasField("model")):
         model.trainer = source.trainer
-        return cast(Model, model)
+        return model
     return None
 
 

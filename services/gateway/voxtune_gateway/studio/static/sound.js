@@ -74,7 +74,7 @@ export function draw(canvas, peaks, cursor) {
       1,
       (height * highest(peaks.subarray(x * perPixel, Math.ceil((x + BAR_PIXELS) * perPixel)))) / top,
     );
-    pen.globalAlpha = x < cursorAt ? 1 : 0.6;
+    pen.globalAlpha = x < cursorAt ? 1 : 0.7;
     pen.fillRect(x, (height - size) / 2, BAR_PIXELS - 1, size);
   }
   if (cursor === null) return;
