@@ -2,8 +2,6 @@ import math
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.rvc.models import REFINED, V2, generator_weights, save_checkpoint, save_index, voice_contents, with_new_names
 from voxtune.errors import InvalidInput
@@ -32,12 +30,11 @@ def blend_of(tmp_path, first, second, ratio=0.5):
     return read_generator(tmp_path / "out/blend.pth"), notices
 
 
-@settings(max_examples=5)
-@given(st.integers(0, 16))
-def test_every_weight_is_the_weighted_mean(tmp_path_factory, sixteenths):
+@pytest.mark.parametrize("sixteenths", [0, 5, 16])
+def test_every_weight_is_the_weighted_mean(tmp_path, sixteenths):
     second = filled_with(17)
     second["weight"] = with_new_names(second["weight"])
-    file, notices = blend_of(tmp_path_factory.mktemp("blend"), filled_with(1), second, sixteenths / 16)
+    file, notices = blend_of(tmp_path, filled_with(1), second, sixteenths / 16)
     assert torch.cat([tensor.flatten() for tensor in file.weights.values()]).unique().tolist() == [17 - sixteenths]
     assert notices == []
 

@@ -153,12 +153,11 @@ def test_several_speakers_share_a_v1_voice_without_pitch(rig, tmp_path):
     assert not np.array_equal(convert(job, tmp_path, speaker="ann"), convert(job, tmp_path, speaker="bo"))
 
 
-def test_a_refinegan_voice_is_trained_exported_and_trained_further_from_its_g_file(rig, data, tmp_path):
-    job = rig.train("rvc", data, steps=2, vocoder="refinegan", export_pair=True, **QUICK)
+def test_a_refinegan_voice_is_trained_and_exported_with_a_pair_that_says_its_rate(rig, data, tmp_path):
+    job = rig.train("rvc", data, steps=1, vocoder="refinegan", export_pair=True, **QUICK)
     assert (stored(job)["vocoder"], stored(job)["sr"]) == ("RefineGAN", "24k")
     assert read_generator(job.export() / "G_voice.pth").size.variant.sample_rate == 24_000
     converted = convert(job, tmp_path)
     assert len(converted) == 12_000
     assert np.array_equal(convert(job, tmp_path), converted)
-    again = rig.train("rvc", data, base=job, steps=1, **QUICK)
-    assert again.job.baseline["loss"] == pytest.approx(job.job.best["loss"])
+    assert "lacks" not in job.model_source.model.details

@@ -13,6 +13,7 @@ from voxtune.errors import Diverged
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND
 from voxtune_rvc.disk_buffer import DiskBuffer, disk_buffer
 from voxtune_rvc.frozen import PitchTracker
+from voxtune_rvc.heap import trim_heap
 from voxtune_rvc.inverted_lists import InvertedLists
 from voxtune_rvc.loudness import follow_loudness, limit_peak
 from voxtune_rvc.networks.content import ContentModel
@@ -59,6 +60,7 @@ class ConversionPipeline:
             spoken = _first(samples, self._joined_windows(source, options))
             levelled = follow_loudness(source, CONTENT_RATE, spoken, samples, rate, options.volume_envelope)
             for block in limit_peak(levelled):
+                trim_heap()
                 yield block.astype(np.float32)
 
     def _joined_windows(self, source: DiskBuffer, options: Options) -> Iterator[np.ndarray]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import soxr
 import torch
 
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.rvc_pb2 import RvcSettings
-from voxtune_common.audio.signal import Audio, resample
+from voxtune_common.audio.signal import Audio
 from voxtune_common.training.recipe import Earlier, Example, Rejected, digest_of, nothing_earlier
 from voxtune_rvc import slicing
 from voxtune_rvc.architecture import CONTENT_RATE, FRAMES_PER_SECOND, Architecture
@@ -18,7 +19,7 @@ from voxtune_rvc.frozen import PitchTracker
 from voxtune_rvc.networks.content import ContentModel
 
 # Raise this whenever the same clips and settings would give other examples.
-VERSION = 1
+VERSION = 2
 
 SHORTEST_SECONDS = 0.2
 SILENT_PEAK = 1e-3
@@ -28,6 +29,11 @@ _LEAST_PEAK_FOR_CUTTING = 0.25
 _LOST_FRAMES = 4
 _SLICES_AT_ONCE = 32
 _ROWS_AT_ONCE = 8
+
+
+def _resampled(samples: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:
+    """At the quality of Applio's preparation, and of a conversion. A lower one moves samples by up to 0.002."""
+    return samples if from_rate == to_rate else soxr.resample(samples, from_rate, to_rate, quality="VHQ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +94,7 @@ class Extractor:
         if audio.seconds < SHORTEST_SECONDS:
             return Rejected(clip, f"it is shorter than {SHORTEST_SECONDS} s")
         rate = self.size.variant.sample_rate
-        wave: np.ndarray = resample(audio.samples, audio.rate, rate)
+        wave = _resampled(audio.samples.astype(np.float64), audio.rate, rate)
         if self.settings.high_pass:
             wave = slicing.remove_rumble(wave, rate)
         peak = np.abs(wave).max()
@@ -124,7 +130,7 @@ class Extractor:
 
     def _extract_batch(self, slices: Sequence[Slice], length: int) -> Iterator[Example | Rejected]:
         waves = [np.pad(each.wave, (0, length - len(each.wave))) for each in slices]
-        narrow = np.stack([resample(wave, self.size.variant.sample_rate, CONTENT_RATE) for wave in waves])
+        narrow = np.stack([_resampled(wave, self.size.variant.sample_rate, CONTENT_RATE) for wave in waves])
         device = next(self.content.parameters()).device
         # Computed in fp32, where HuBERT does not overflow; only stored in half.
         features = self.content(torch.from_numpy(narrow).to(device)).half().cpu()
