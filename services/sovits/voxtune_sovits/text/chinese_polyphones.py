@@ -58,7 +58,9 @@ def _usual_readings(word: str) -> list[str]:
     def refuse(characters: str) -> NoReturn:
         raise InvalidInput(f"No Mandarin reading is known for {characters!r}. Write a character of the same sound.")
 
-    return lazy_pinyin(word, Style.TONE3, errors=refuse if word.isalpha() else list, neutral_tone_with_five=True)
+    # pypinyin takes a list from this callback as an item for each character, though its stub allows only a string.
+    unknown: Callable[[str], Any] = refuse if word.isalpha() else list
+    return lazy_pinyin(word, Style.TONE3, errors=unknown, neutral_tone_with_five=True)
 
 
 def _phrase_readings(word: str) -> list[str]:
