@@ -39,7 +39,7 @@ class ForkServer:
     def serve(self) -> ForkRequest:
         """Returns only in a child. Once it takes no more requests, it stays until its children have ended."""
         while self._requests or self._children:
-            watched = [self._woken, *filter(None, [self._requests])]
+            watched: list[int | socket.socket] = [self._woken, *filter(None, [self._requests])]
             ready, _, _ = select.select(watched, [], [], None if self._children else self._idle_seconds)
             if not ready:
                 break

@@ -132,7 +132,7 @@ class Reconciler:
         if waits:
             await self._database.write(_note_waits, waits[:NOTES_PER_ROUND])
         # A call that waits for a pool wakes no round, and its pool's gauge must show it.
-        self._idle = not (self._queue or taken or inventory.pools or await self._database.read(_any_unfinished))
+        self._idle = not (self._queue or taken or inventory.pools) and not await self._database.read(_any_unfinished)
 
     async def _shares(self, starting: Sequence[tuple[Queued, Sequence[Seat]]]) -> Shares:
         held = await self._database.read(devices_held)
