@@ -16,6 +16,12 @@ PAGE = "report.html"
 # What a model that speaks takes its voice from.
 REFERENCE_CLIP = "reference.wav"
 DOCUMENTS = (CARD, SPARE_NAME, PAGE)
+DATA_SUFFIXES = {
+    *AUDIO_SUFFIXES,
+    *(".npy", ".npz", ".arrow", ".parquet"),
+    *(".list", ".csv", ".tsv", ".jsonl", ".scp", ".lab", ".srt", ".vtt"),
+    *(".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"),
+}
 # The last line of every card.
 SIGNATURE = "Written by Voxtune, which replaces this file at each download."
 HUB_TASKS = {
@@ -36,7 +42,10 @@ def is_private(path: str) -> bool:
     file = PurePosixPath(path.lower())
     if file.name == REFERENCE_CLIP or file.parent.name == "styles":
         return False
-    return ".html" in file.suffixes or file.suffix in {*AUDIO_SUFFIXES, ".npy", ".zip"}
+    # The original tools name a clip's features after it, as in a.wav.pt.
+    is_feature = file.suffix == ".pt" and PurePosixPath(file.stem).suffix in {*AUDIO_SUFFIXES, ".spec"}
+    is_list = file.name.startswith(("events.out.tfevents", "filelist", "2-name2text"))
+    return is_feature or is_list or ".html" in file.suffixes or file.suffix in DATA_SUFFIXES
 
 
 def name_for_card(folder: Path, sha256: str) -> str:

@@ -9,7 +9,7 @@ import torch
 from tests.datasets.rig import wav
 from tests.sovits.models import CPU
 from voxtune.errors import InvalidInput
-from voxtune.v1.jobs_pb2 import JOB_STATE_CANCELLED
+from voxtune.v1.jobs_pb2 import CHECKPOINT_KIND_BEST, JOB_STATE_CANCELLED
 from voxtune.v1.models_pb2 import SynthesizeRequest
 from voxtune_common.audio import Audio
 from voxtune_common.training.recipe import Source
@@ -169,4 +169,6 @@ def test_the_last_weights_are_exported_unless_they_score_clearly_worse(rig, data
     exported = last if notice.startswith("The last") else best
     assert done.model_source.model.steps == {"gpt": exported}
     assert done.job.best["loss"] == losses[exported]
+    kept = (each.checkpoint for each in done.checkpoints)
+    assert {each.step for each in kept if each.kind == CHECKPOINT_KIND_BEST} == {best, exported}
     assert [notice in each for each in done.notices] == [True] * bool(notice)

@@ -43,8 +43,8 @@ def test_a_model_that_was_run_from_its_folder_keeps_its_name(stack, two_stage_jo
     stack.client.download_model(model.id, tmp_path / "downloaded")
     (tmp_path / "raw/downloaded").mkdir(parents=True)
     (tmp_path / "raw/downloaded/a.wav").write_bytes(wav("a"))
-    for folder in (tmp_path, tmp_path / "raw"):
-        stack.run("convert", "downloaded", tmp_path / "raw/downloaded/a.wav", "--out", "out.wav", folder=folder)
+    for folder, out in ((tmp_path, "downloaded/out.wav"), (tmp_path, "out.wav"), (tmp_path / "raw", "out.wav")):
+        stack.run("convert", "downloaded", tmp_path / "raw/downloaded/a.wav", "--out", out, folder=folder)
     assert stack.client.get_model("downloaded").id == model.id
 
 

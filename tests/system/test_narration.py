@@ -14,6 +14,7 @@ from tests.datasets.rig import wav
 from tests.system.toy_voices import reader_folder
 from voxtune import Client
 from voxtune.errors import InvalidInput, NotFound
+from voxtune.v1.models_pb2 import NarrateRequest
 from voxtune_common.audio import decode
 
 PHARMACY = Path(__file__).parents[2] / "examples/pharmacy/test"
@@ -70,6 +71,17 @@ def test_a_book_that_was_stopped_goes_on_and_ends_as_an_unbroken_one(stack, voic
     stack.client.narrate("Ann", book, tmp_path / "whole.wav")
     assert (tmp_path / "book.wav").read_bytes() == (tmp_path / "whole.wav").read_bytes()
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_sentence_that_comes_again_is_sent_again_after_a_cut(stack, voices):
+    request = NarrateRequest(
+        script="\n\n".join(["It begins here.", *["Yes, that is so."] * 3]), speech={"model": "Ann"}
+    )
+    digests = [each.piece.digest for each in stack.client.models.Narrate(request) if each.piece.digest]
+    assert len(set(digests)) == 4
+    request.known_digests.extend(digests[:2])
+    resumed = [each.piece for each in stack.client.models.Narrate(request) if each.piece.digest]
+    assert [(piece.digest, piece.takes) for piece in resumed] == list(zip(digests, [0, 0, 1, 1], strict=True))
 
 
 @pytest.mark.parametrize("tag", ["[Illustration]", "[Bob:angry]", "[rvc/smoke]"])

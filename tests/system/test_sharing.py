@@ -108,11 +108,13 @@ def test_a_zip_as_people_pack_it_is_the_model_within(stack, tmp_path):
 
 def test_the_training_data_in_an_imported_folder_is_not_shared(stack, tmp_path):
     (folder := reader_folder(tmp_path / "logs")).joinpath("sliced_audios").mkdir()
-    for name in ("sliced_audios/0_0.wav", "report.html.bak", "dataset.zip", "reference.wav"):
+    features = ("sliced_audios/0_0.wav", "sliced_audios/0_0.spec.pt", "sliced_audios/0_0.wav.pt", "raw.arrow")
+    texts = ("report.html.bak", "train.list", "filelist.txt", "events.out.tfevents.1.host")
+    for name in (*features, *texts, "dataset.zip", "dataset2.tar.gz", "reference.wav"):
         (folder / name).write_text(name)
     done = stack.run("models", "download", stack.client.import_model(folder).id, tmp_path / "shared.zip")
     assert members((tmp_path / "shared.zip").read_bytes()).keys() == {"reader.toy", "reference.wav"}
-    assert "dataset.zip and 2 more" in done.stderr
+    assert "dataset.zip and 9 more" in done.stderr
 
 
 @pytest.mark.parametrize(

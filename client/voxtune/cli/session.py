@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -107,8 +107,14 @@ class Session:
             return model.id
         styles = {f"styles/{style.name}{suffix}" for style in model.styles for suffix in (".wav", ".txt")}
         own = {file.path: file.sha256 for file in model.files if file.path not in DOCUMENTS}
-        is_copy = files.keys() - {*DOCUMENTS, *styles} == own.keys()
+        # What the model has said may have been saved beside it.
+        results = {name for name in files.keys() - own.keys() if _may_be_result(PurePosixPath(name))}
+        is_copy = files.keys() - {*DOCUMENTS, *styles, *results} == own.keys()
         return model.id if is_copy and all(sha256_of(files[each]) == own[each] for each in own) else ""
+
+
+def _may_be_result(file: PurePosixPath) -> bool:
+    return file.suffix.lower() in RECORDING_SUFFIXES and file.stem != "reference" and file.parent.name != "styles"
 
 
 def as_dict(message: Message) -> dict[str, Any]:

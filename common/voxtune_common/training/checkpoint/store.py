@@ -67,14 +67,21 @@ class PendingCheckpoint:
         return f"{self.attempt.assignment.train.prefix}/checkpoints/{self._name}/{path}"
 
 
-class Checkpoints:
-    """The lower an evaluation's `cost`, the better. One ranking drives pruning and averaging."""
+Cost = Callable[[Evaluation], float]
 
-    def __init__(self, attempt: Attempt, cost: Callable[[Evaluation], float]) -> None:
-        self._attempt, self._cost = attempt, cost
+
+class Checkpoints:
+    """The lower an evaluation's `cost`, the better. One ranking drives pruning and averaging.
+
+    `cost` may favour the last weights. Those with the lowest `plain_cost` are then kept too: the user may prefer them,
+    and a longer run is held against them.
+    """
+
+    def __init__(self, attempt: Attempt, cost: Cost, plain_cost: Cost | None = None) -> None:
+        self._attempt, self._cost, self._plain_cost = attempt, cost, plain_cost or cost
         self._kept = list(attempt.assignment.train.checkpoints)
         common = attempt.assignment.stage.settings.common
-        self._keep_resumable, self._keep_best = max(1, common.keep_checkpoints), max(1, common.average_best)
+        self._keep_resumable, self.keep_best = max(1, common.keep_checkpoints), max(1, common.average_best)
         self._keep_spaced = common.keep_spaced if common.HasField("keep_spaced") else KEEP_SPACED
 
     def resumable(self) -> list[StoredCheckpoint]:
@@ -91,7 +98,7 @@ class Checkpoints:
         # A resumed run may score a step again.
         if any(other.step == evaluation.step for other in others):
             return False
-        return sum(self._rank(other) < self._rank(evaluation) for other in others) < self._keep_best
+        return sum(self._rank(other) < self._rank(evaluation) for other in others) < self.keep_best
 
     def spaced(self) -> list[StoredCheckpoint]:
         """Oldest first."""
@@ -109,7 +116,7 @@ class Checkpoints:
     def announce(self, saved: StoredCheckpoint) -> None:
         """Tell the orchestrator of a committed checkpoint, and of those that it makes needless."""
         self._kept.append(saved)
-        surplus = [*self.resumable()[self._keep_resumable :], *self.best()[self._keep_best :], *self._crowded()]
+        surplus = [*self.resumable()[self._keep_resumable :], *self._outranked(), *self._crowded()]
         self._attempt.send(Update(checkpoint=CheckpointSaved(saved=saved, superseded=_ids(surplus))))
         self._kept = [each for each in self._kept if each not in surplus]
 
@@ -119,6 +126,10 @@ class Checkpoints:
     def discard(self, damaged: Sequence[StoredCheckpoint]) -> None:
         self._attempt.send(Update(checkpoint=CheckpointSaved(superseded=_ids(damaged))))
         self._kept = [each for each in self._kept if each not in damaged]
+
+    def _outranked(self) -> list[StoredCheckpoint]:
+        lowest = min(self.best(), key=lambda each: self._plain_cost(each.checkpoint.evaluation), default=None)
+        return [each for each in self.best()[self.keep_best :] if each is not lowest]
 
     def _crowded(self) -> list[StoredCheckpoint]:
         """A larger budget brings more spaced ones. The one that lies closest after another, or the start, gives way."""

@@ -48,7 +48,7 @@ class Evaluator:
         self._baseline = attempt.assignment.train.baseline
         trainer = load_trainer(attempt.assignment.train.base.trainer)
         self._prefers_last = trainer.prefers_last(attempt.assignment.stage.settings.common)
-        self.checkpoints = Checkpoints(attempt, self._ranked_cost)
+        self.checkpoints = Checkpoints(attempt, self._ranked_cost, self.cost)
 
     def cost(self, evaluation: Evaluation) -> float:
         """The deciding score, negated if higher is better, so that all that ranks by it looks for the lowest."""
@@ -149,6 +149,8 @@ class Evaluator:
             for name, tensor in weights.items():
                 if count > 1 and tensor.is_floating_point():
                     mean[name].lerp_(tensor, 1 / count)
+            if count == self.checkpoints.keep_best:
+                break
         return best, mean, count
 
     def _average_if_better(self, best: Evaluation, mean: Weights, count: int) -> Evaluation:

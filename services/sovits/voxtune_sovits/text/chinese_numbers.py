@@ -43,7 +43,7 @@ MEASURE = (
 BEFORE_CODE = re.compile(
     "(?:[电热][话线]|手机|[号密编代证]码|[编工学账帐单尾型房机证卡]号|邮编|房间|拨打?|致电)[是为:：]?$"
 )
-AFTER_CODE = re.compile("房间|室|号房|次(?:列车|航班)|航班|路(?:公交|车)|高校|大学|工程")
+AFTER_CODE = re.compile("房间|室|号房|次(?:列车|航班)|航班|路(?:公交|车)|高校|大学(?!生)|工程(?![师款])")
 # A hyphen after any other character belongs to a name, as in 歼-20.
 BEFORE_MINUS = "为是于到至得了值约近达温数加减乘以和与及或从成率在有算"
 
@@ -99,7 +99,7 @@ def bare_number(match: re.Match[str]) -> str:
     named, counts = before.endswith(NAME_HYPHEN), re.match(MEASURE, after)
     if "." in digits:
         return amount(digits)
-    if len(digits) > 2 and (BEFORE_CODE.search(before) or AFTER_CODE.match(after)):
+    if len(digits) > 2 and ((BEFORE_CODE.search(before) and not counts) or AFTER_CODE.match(after)):
         return digit_by_digit(digits, "一" if after[:1] in "高大工" and after else "幺")
     if len(digits) > 1 and digits[0] == "0":
         return amount(digits) if after[:1] in tuple("月日号点分时") else digit_by_digit(digits)
@@ -109,7 +109,8 @@ def bare_number(match: re.Match[str]) -> str:
         re.fullmatch(r"(?:19|20)\d\d", digits)
         and after[:1].isalpha()
         and not counts
-        and not before.endswith(("是", "为", "于", "了"))
+        and not before.endswith(tuple("是为于了有约近价"))
+        and not after.startswith(("左右", "上下", "以上", "以下", "以内"))
     ):
         return digit_by_digit(digits)
     return count(digits) if counts and not named and not before.endswith("第") else amount(digits)
@@ -133,12 +134,15 @@ REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<![\d.-])((?:19|20)\d\d)[-/](0[1-9]|1[0-2])(?![\d./-]|[学赛年])", r"\1年\2月"),
     (r"(?<![\d.:-])(0[1-9])[-/]([0-3]\d)(?![\d./-]|[学赛年])", r"\1月\2日"),
     (r"(?<![\d:])([01]?\d|2[0-4]):([0-5]\d)[-~～–—](?=\d\d?:\d\d)", r"\1:\2至"),
-    (r"(?<![\d:])(?<!比分)(?<!比分[是为])(?<!以)([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!\d)", clock_time),
+    (
+        r"(?<![\d:])(?<!比[分例值])(?<!比[分例值][是为])(?<!以)([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!\d)",
+        clock_time,
+    ),
     (r"(?<=\d):(?=\d)", "比"),
     (r"(?<![\d.])\d+(?:\.\d+){2,}", dotted),
     # 5000年 and 30年 are lengths of time, and so is any number with a comma.
     (
-        r"(?<![\d.,])(?!1000)(?:1\d|20)\d\d(?=(?:[-~～–—到至]\d{4})?(?:年|学年|赛季))"
+        r"(?<![\d.,有])(?<![^到]了)(?!1000)(?:1\d|20)\d\d(?=(?:[-~～–—到至]\d{4})?(?:年(?!历史)|学年|赛季))"
         r"|(?<![\d.,])(?:0\d(?=年)|[5-9]\d(?=年(?:\d+月|出?生))|[05-9][05](?=后))",
         lambda match: digit_by_digit(match[0]),
     ),
@@ -148,6 +152,9 @@ REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
         lambda match: amount(match[0].replace(",", "")),
     ),
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
+    # After 度 as a unit, a hyphen makes a range.
+    (rf"(?<=温度)-(?={NUMBER}(?:[~～到至]-?{NUMBER})?(?:°C|℃|度|摄氏度))", "零下"),
+    (r"(?<=[温湿纬经角高速]度)-(?=\d)", "负"),
     (
         rf"(?<=[{HAN}])(?<![{BEFORE_MINUS}])-(?=\d)(?!{NUMBER}(?:[度℃°%元]|摄氏))(?<![日月年天号点时岁元度]-)",
         NAME_HYPHEN,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -27,7 +28,7 @@ def _table(entries: str) -> dict[str, str]:
 
 # What the model seldom saw: everyday words of one character, whose reading follows from their part of speech.
 AS_VERB = _table(
-    "种zhong4 背bei1 数shu3 长zhang3 量liang2 弹tan2 盛cheng2 缝feng2 扇shan1 担dan1 钉ding4 教jiao1 还huan2 "
+    "种zhong4 背bei1 数shu3 长zhang3 量liang2 弹tan2 盛cheng2 缝feng2 扇shan1 担dan1 钉ding4 教jiao1 "
     "塞sai1 挑tiao1 哄hong3 卷juan3 处chu3 漂piao1 铺pu1 磨mo2 盖gai4 藏cang2 传chuan2 乐le4 累lei4 吓xia4"
 )
 AS_ADJECTIVE = _table("长chang2 重zhong4 难nan2 差cha4 干gan1 空kong1 少shao3 好hao3 累lei4 薄bao2 闷men1 强qiang2")
@@ -37,6 +38,9 @@ COUNTED = re.compile("[一两二三四五六七八九十百千万几半每哪]$"
 LENGTH = re.compile("[约达]?[零一两二三四五六七八九十百千万点多]+(?:公[里分]|[厘毫]?米|英?[寸尺里])")
 PRONOUN = "我你您他她它咱谁"
 BEFORE_MUST = re.compile(f"(?:^|[{PRONOUN}们就还可总也都又,.!?])$")
+PRIZE = re.compile("第|[冠亚季]军|[金银铜]牌|[奖病]|满分|[一两二三四五六七八九十百]+分(?!钟)")
+# Before anything else, 还 is "still".
+REPAID = re.compile("[钱债款贷账]|了(?![得解])|[得不]起(?![\\w])|[得不]起[钱债款贷账房车]")
 # Where 重 before a verb means "heavily". Otherwise it means "again".
 HEAVILY = "视用伤创罚击压奖判赏托任在于要说有是了"
 
@@ -45,10 +49,11 @@ def citation_readings(words: Sequence[Word]) -> list[str]:
     """Pinyin with a tone number for each character of the words, before sandhi. A mark stands for itself."""
     text = "".join(word for word, _ in words)
     scores, readings = _scores(text), list[str]()
-    for word, tag in words:
+    for (earlier, _), (word, tag) in pairwise([("", ""), *words]):
         for usual, in_phrase in zip(_usual_readings(word), _phrase_readings(word), strict=True):
             at = len(readings)
-            readings.append(in_phrase or _by_grammar(text, at, word, tag) or _by_model(text[at], usual, scores[at]))
+            reading = in_phrase or _by_grammar(text, at, word, tag, earlier)
+            readings.append(reading or _by_model(text[at], usual, scores[at]))
     return readings
 
 
@@ -76,26 +81,30 @@ def _phrase_readings(word: str) -> list[str]:
     return readings
 
 
-def _by_grammar(text: str, at: int, word: str, tag: str) -> str:
-    """Empty where no rule applies."""
+def _is_manner(word: str) -> bool:
+    """As in 高兴地说, and unlike 买地 and 这块地."""
+    return word.isalpha() and len(word) > 1 and not COUNTED.search(word[:-1]) and word[0] not in "这那"
+
+
+def _by_grammar(text: str, at: int, word: str, tag: str, earlier: str) -> str:
+    """Empty where no rule applies. `earlier` is the word before."""
     character, before, after = text[at], text[max(0, at - 3) : at], text[at + 1 : at + 4]
     begins = text.startswith(word, at)
     graded, has_aspect = DEGREE.search(before), ASPECT.match(after)
     if character in AS_ADJECTIVE and graded and word.endswith(character):
         return AS_ADJECTIVE[character]
-    # In 还过得去, 还 is "still".
-    if character in AS_VERB and begins and has_aspect and not text.startswith("还过", at):
+    if character in AS_VERB and begins and has_aspect:
         return AS_VERB[character]
     match character:
-        case "地" if word == "地" and before[-1:].isalpha() and after[:1].isalpha() and not COUNTED.search(before[:-1]):
+        case "地" if word == "地" and after[:1].isalpha() and _is_manner(earlier):
             return "de5"
         case "得" if word == "得" and BEFORE_MUST.search(before) and after[:1].isalpha() and not has_aspect:
-            return "dei3"
+            return "de2" if PRIZE.match(after) else "dei3"
         case "只" if COUNTED.search(before) and not (begins and len(word) > 1):
             return "zhi1"
         case "为" if word == "为" and after[:1] in tuple(PRONOUN):
             return "wei4"
-        case "还" if begins and after[:1] in tuple("钱债款贷账"):
+        case "还" if begins and REPAID.match(text, at + 1):
             return "huan2"
         case "长" if LENGTH.match(text, at + 1):
             return "chang2"

@@ -55,6 +55,9 @@ ROMAN = {"I": 1, "V": 5, "X": 10}
 MONARCHS = "Henry|Edward|George|Charles|Louis|Elizabeth|Richard|James|William|Philip|Paul|Pius|Leo|Benedict|Napoleon"
 
 BEFORE_DECADE = "the|my|your|his|her|our|their|early|mid|late|and"
+AFTER_DECADE = (
+    r",? (?:and |or )?(?:[2-9]0s|\w+ties)\b| (?:music|rock|pop|songs?|hits?|films?|movies?|style|fashion|kids?)\b"
+)
 LEAD_ENDS = " -'"
 NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
 AMOUNT = rf"(?P<amount>{NUMBER})"
@@ -65,6 +68,7 @@ DAY = r"(?P<day>[12]\d|3[01]|0?[1-9])"
 PLURAL = r" (?:people|men|women|children|feet|staff|percent|(?!(?:wa|ha|i|a|thi|it|hi|doe)s\b)[a-z]+[^\Wsu]s)\b"
 BEFORE_YEAR = re.compile(rf"(?i)\b(?:in|since|until|by|from|during|before|after|the|year|circa|{MONTH}),? $")
 BEFORE_CODE = re.compile(r"(?i)\b(?:call|dial|code|zip|pin|extension|ext)(?: is)?[.:]? $")
+BEFORE_TIME = re.compile(r"(?i)\b(?:at|by|from|to|until|till|before|after|around|is|it's) $")
 STATE = re.compile(r", [A-Z]{2} $")
 # A product, as in RTX 4090, or a place, as in room 1204.
 BEFORE_LABEL = re.compile(r"(?:[A-Z]{2}|\b(?i:room|flight|suite)) $")
@@ -103,7 +107,8 @@ def measure(match: re.Match[str]) -> str:
 
 def clock_time(match: re.Match[str]) -> str:
     hour, minute, half = int(match["hour"]), match["minute"] or "00", (match["half"] or "").lower()
-    if hour > 12:
+    # Alone, 15:12 may be a verse or a ratio.
+    if hour > 12 and (half or minute == "00" or BEFORE_TIME.search(preceding(match))):
         hour, half = hour - 12, "p"
     elif hour == 0 and minute == "00":
         return "midnight"
@@ -177,14 +182,17 @@ def telephone(match: re.Match[str]) -> str:
 # In order: the particular before the general. A rule that leaves digits leaves them to the later ones.
 REWRITES: Rewrites = [
     (r"^(\d{1,2})\. ", lambda match: ordinal(match[1]) + ", "),
-    (r"(?:#|\b[Nn]o\. ?)(?=\d)", "number "),
+    (r"(?:#|\bNo\. ?|\bno\.|(?<!said )(?<!say )(?<!says )(?<!, )(?<!or )(?<!was )\bno\. )(?=\d)", "number "),
     (rf"\b(?P<name>{MONARCHS}|[A-Z][a-z]+) (?P<numeral>(?=[IVX]{{2}})X{{0,2}}(?:IX|IV|V?I{{0,3}}))\b", roman),
     (rf"\b(?P<year>[12]\d{{3}})([-/.])(?P<month>0[1-9]|1[0-2])\2{DAY}\b", date),
     (r"\b(\d\d?)/(\d\d?)/(\d{4}|\d\d)\b", lambda match: f"{int(match[1])} {int(match[2])} {match[3]}"),
     (rf"\b(?P<month>{MONTH})\.? {DAY}(?:[-–](?P<until>\d\d?))?\b(?![.,:]\d)", day_of_month),
     (rf"(?:\bthe )?(?<![\w.,:/-]){DAY} (?P<month>{'|'.join(MONTHS)})\b", day_before_month),
     (r"\b1-8\d\d(?=-[A-Z])", telephone),
-    (r"(?<![\w-])(?:\+?\d{1,2}[- ])?(?:\(\d{3}\) ?|\d{3}[-. ])\d{3}[-.]\d{4}\b|\b\d{3}-(?!\d+0\b)\d{4}\b", telephone),
+    (r"(?<![\w-])(?:\+?\d{1,2}[- ])?(?:\(\d{3}\) ?|\d{3}[-. ])\d{3}[-.]\d{4}\b", telephone),
+    (r"(?<!pages )(?<!pp\. )\b[2-9]\d\d-(?!\d+0\b)\d{4}\b", telephone),
+    # Where nothing is worked out, a hyphen with spaces is a range like one without.
+    (rf"(?<=[\d%]) [-–] (?={SIGN}?\d)(?![^=]{{0,40}}=)", "-"),
     (r"(\d|\b[A-Za-z]) ([-+×*÷=<>≤≥]) (?=-?\.?\d|[A-Za-z]\b)", lambda match: f"{match[1]} {OPERATORS[match[2]]} "),
     (r"(?<=\d)([+×*÷=])(?=\d)", lambda match: f" {OPERATORS[match[1]]} "),
     (r"(?<=\d)x(?=\d)", " by "),
@@ -193,6 +201,7 @@ REWRITES: Rewrites = [
     (r"(?<![^\s(])\+(?=\d)", "plus "),
     (r" ?± ?", " plus or minus "),
     (r"(?i)\b(\d\d?)[.:]([0-5]\d)(?::[0-5]\d)?(?= ?[ap]\.?m\b)", r"\1:\2"),
+    (r"\b(1[3-9]|2[0-3]):([0-5]\d):([0-5]\d)\b", lambda match: f"{match[1]}:{match[2]} and {int(match[3])}s"),
     (r"\b(\d\d?):([0-5]\d):([0-5]\d)\b", duration),
     (r"(?i)(?<=[\d%m])[-–~](?=\d\d?:\d\d)|(?<=\d[ap]m)[-–](?=\d)|(?<=\d)[-–](?=\d\d? ?[ap]\.?m\b)", " to "),
     (
@@ -206,6 +215,7 @@ REWRITES: Rewrites = [
         rf"(?i)(?P<lead>\b(?:{BEFORE_DECADE})[ -]'?|(?<!\w)')(?P<digits>[1-9]0)'?s\b",
         plural,
     ),
+    (rf"(?<![\w.,])(?P<lead>)(?P<digits>[2-9]0)s(?={AFTER_DECADE})", plural),
     (r"(?P<lead>\b[A-Z]+[- ]?)(?P<digits>\d{1,3})s\b", plural),
     (rf"\b({'|'.join(CURRENCY_CODES)}) ?(?=\d)", lambda match: CURRENCY_CODES[match[1]]),
     (r"\b(?:US|[ACS]|AU|CA|NZ|HK)(?=\$\d)", ""),

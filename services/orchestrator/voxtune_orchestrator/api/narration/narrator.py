@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import random
+from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
 
@@ -75,7 +76,7 @@ class Narrator:
     ) -> None:
         self._backend, self._pieces, self._voices, self._recogniser = backend, pieces, voices, recogniser
         self._seed = request.speech.seed if request.speech.HasField("seed") else random.randrange(SEEDS)
-        self._language = request.speech.language
+        self._language, self._times = request.speech.language, Counter[object]()
         self._known, rates = (
             set(request.known_digests),
             {each.model: each.call.source.model.sample_rate for each in voices},
@@ -87,13 +88,15 @@ class Narrator:
     async def make(self, number: int) -> list[NarrateResponse]:
         piece, takes = self._pieces[number], list[Take]()
         made_of = (self._voices[number].digest, piece.text, piece.pause_seconds, self._rate, bool(self._recogniser))
+        # A sentence that comes again is spoken again, so each time needs its own digest.
+        self._times[made_of] += 1
         spoken = NarratedPiece(
             number=number,
             piece_count=len(self._pieces),
             text=piece.text,
             line=piece.line,
             pause_seconds=piece.pause_seconds,
-            digest=hashlib.sha256(repr(made_of).encode()).hexdigest()[:16],
+            digest=hashlib.sha256(repr((made_of, self._times[made_of])).encode()).hexdigest()[:16],
         )
         if spoken.digest in self._known:
             return [NarrateResponse(piece=spoken)]
