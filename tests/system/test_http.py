@@ -24,6 +24,7 @@ READING |= {"ReadJobLogs", "DownloadReport", "DownloadArtifacts", "DownloadModel
 READING |= {name for name in METHODS if name.startswith(("Get", "List"))}
 INFERENCE = {
     "Synthesize",
+    "Narrate",
     "Convert",
     "Transcribe",
     "FindMissingFiles",

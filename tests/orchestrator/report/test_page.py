@@ -103,10 +103,11 @@ def test_users_text_stays_text_in_the_page_and_the_card(voice):
     folder = voice.download()
     assert not re.search("<img src=x|<b>W|<i>broken|49 `", (folder / "report.html").read_text(encoding="utf-8"))
 
-    card = (folder / "README.md").read_text(encoding="utf-8")
+    _, metadata, card = (folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)
+    assert "<" not in metadata
     inline = [child for token in MarkdownIt("js-default", {"html": True}).parse(card) for child in token.children or ()]
     assert MARKUP in [each.content for each in inline if each.type == "code_inline"]
-    assert {each.type for each in inline} == {"text", "code_inline", "link_open", "link_close"}
+    assert {each.type for each in inline} == {"text", "code_inline"}
     fingerprint = voice.record.training[0].dataset.manifest.file.sha256
     for fact in (fingerprint, "| MIT |", "| learning_rate | 0.01 |", "torch 2.", "\n    ls *.toy\n"):
         assert fact in card
