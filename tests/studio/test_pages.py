@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from harness.mixtures import conversation, counting, lj, noisy, written
 from tests.datasets.rig import wav
+from tests.real_stack import wait_until
 from tests.studio.visitor import Visitor
 from tests.system.toy_jobs import toy_job
 from tests.system.toy_voices import reader_folder
@@ -79,6 +80,17 @@ def test_settings_are_checked_in_place_and_the_command_makes_the_same_job(visito
         typed.spec.settings,
         typed.spec.placement,
     )
+
+
+def test_a_choice_that_is_made_before_the_scripts_have_come_counts(visitor, page, noises):
+    held = []
+    page.route("**/regions.js", lambda route: held.append(route))
+    with page.expect_request("**/regions.js"):
+        page.goto(f"/recordings/{noises}/train?base=toy/regressor", wait_until="commit")
+    page.get_by_label("Start from").select_option("toy/gan")
+    wait_until(lambda: page.title() and held)
+    held[0].continue_()
+    visitor.sees("--base gan")
 
 
 def test_a_job_is_stopped_resumed_heard_blind_trained_longer_compared_and_deleted(visitor, page, stack, noises):

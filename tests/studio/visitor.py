@@ -53,6 +53,7 @@ class Visitor:
 
     def follow(self, name):
         self.press(name, "link")
+        self.page.wait_for_load_state()
 
     def sees(self, text):
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()

@@ -40,11 +40,16 @@ function tidied(found) {
 /** @param {HTMLElement} within @param {(dropped: {name: string, files: Named[]}) => Promise<unknown>} take */
 export function onFiles(within, take) {
   const give = (/** @type {Promise<Named[]>} */ found) => attempt(within, null, async () => take(tidied(await found)));
-  find("[data-drop]", HTMLElement, within).addEventListener("change", ({ target: input }) => {
-    if (!(input instanceof HTMLInputElement && input.files)) return;
-    give(Promise.resolve(Array.from(input.files, (file) => ({ path: file.webkitRelativePath || file.name, file }))));
-    input.value = "";
-  });
+  for (const input of find("[data-drop]", HTMLElement, within).querySelectorAll("input")) {
+    const takeChosen = () => {
+      if (!input.files?.length) return;
+      give(Promise.resolve(Array.from(input.files, (file) => ({ path: file.webkitRelativePath || file.name, file }))));
+      input.value = "";
+    };
+    input.addEventListener("change", takeChosen);
+    // They may have been chosen before this script came.
+    takeChosen();
+  }
   for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
     document.addEventListener(type, (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;

@@ -45,6 +45,17 @@ function remember(form) {
   return refresh();
 }
 
+/** @param {Element} control */
+function isChanged(control) {
+  if (control instanceof HTMLSelectElement) {
+    return control.value !== (control.querySelector("[selected]") ?? control.options[0])?.getAttribute("value");
+  }
+  if (!(control instanceof HTMLInputElement)) return false;
+  return control.type === "checkbox"
+    ? control.checked !== control.defaultChecked
+    : control.value !== control.defaultValue;
+}
+
 /** @param {HTMLElement} button */
 async function copy(button) {
   const code = find("code", HTMLElement, button.parentElement ?? document);
@@ -125,4 +136,8 @@ addEventListener("storage", showDrafts);
 showDrafts();
 all("[data-load]").forEach(load);
 polish();
+// On a slow link, a form can be used before this script has come.
+for (const form of document.forms) {
+  if (form.matches("[data-refresh]") && all("[name]:not([type=radio])", form).some(isChanged)) remember(form);
+}
 keepLive();
