@@ -5,16 +5,18 @@ python -m benchmarks.voices SPEECH_FOLDER [book] [song] [slips]
 Memory is measured on the smoke bases and a small random separator, since only its growth is in question.
 """
 
+import contextlib
 import os
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.stacks import new_home, peaks_mib
+from benchmarks.stacks import new_home, peak_bytes, peaks_mib
 from harness import recordings
 from harness.programs import VOXTUNE
 from harness.separator import small_separator
@@ -74,12 +76,17 @@ def slips(speech: Path, folder: Path) -> None:
 
 def _measure(folder: Path, *arguments: object) -> None:
     command = [*VOXTUNE, *map(str, arguments), "--out", str(folder / "out.flac")]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0)
-    assert status == 0, command
+    # The peak that the system reports at a child's end begins at its parent's.
+    process, own_peak = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with contextlib.suppress(OSError, IndexError):
+            own_peak = peak_bytes(process.pid)
+        time.sleep(0.05)
+    assert process.returncode == 0, command
     peaks = peaks_mib(folder)
     print(
         f"{arguments[0]}, {soundfile.info(folder / 'out.flac').duration / 60:.0f} minutes: the command peaked at "
-        f"{usage.ru_maxrss / 1024:.0f} MiB, the largest process at {max(peaks):.0f} MiB, all at {sum(peaks):.0f} MiB."
+        f"{own_peak / 2**20:.0f} MiB, the largest process at {max(peaks):.0f} MiB, all at {sum(peaks):.0f} MiB."
     )
 
 
