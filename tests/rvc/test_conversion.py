@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+import soxr
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,6 +66,13 @@ def windowed(tmp_path):
 @pytest.mark.parametrize(("frames", "rate"), [(1, 16000), (100, 8000), (7001, 16000), (30_011, 44100)])
 def test_output_is_as_long_as_the_input(voice, run, frames, rate):
     assert len(run(voice, vowel(frames / rate, rate), rate)) == round(frames * 32000 / rate)
+
+
+def test_the_resampled_inputs_length_is_rounded_up_as_in_applio(voice, run):
+    # These are 8,000.36 samples at 16 kHz.
+    audio = np.append(vowel(0.5, 44100), np.float32(0))
+    narrow = np.append(soxr.resample(audio, 44100, 16000, quality="VHQ"), np.float32(0))
+    np.testing.assert_allclose(run(voice, audio, 44100)[:16000], run(voice, narrow)[:16000], atol=1e-6)
 
 
 @pytest.mark.parametrize("frames", [64_001, 85_055])

@@ -11,14 +11,17 @@ from voxtune.errors import InvalidInput
 from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.rvc_pb2 import RvcSettings
 from voxtune_common.audio import Audio
+from voxtune_common.training.batches import collate
 from voxtune_common.training.recipe import Rejected
 from voxtune_rvc.architecture import full_size
 from voxtune_rvc.features import Extractor
 from voxtune_rvc.frozen import content_model, pitch_tracker
+from voxtune_rvc.networks.objective import Objective
 from voxtune_rvc.speakers import number_speakers
 
 CPU = torch.device("cpu")
 RATE = 22050
+OVERHANG = (1024 - 320) // 2
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +49,23 @@ def test_audio_content_and_pitch_are_aligned(extract, seconds, frames):
     assert len(examples[0].tensors["f0"]) == frames
     for example in examples:
         wave, features, f0 = (example.tensors[name] for name in ("wave", "content", "f0"))
-        assert len(wave) == 320 * len(f0) == 640 * len(features) == round(32000 * example.seconds)
+        assert len(wave) - OVERHANG == 320 * len(f0) == 640 * len(features) == round(32000 * example.seconds)
         assert f0.median() == pytest.approx(200, abs=1)
         assert 0.75 < wave.abs().max() < 0.9
+
+
+def test_the_spectrogram_of_a_padded_slice_has_no_click_at_its_end(extract):
+    short, long = extract(vowel(1, RATE, 200), vowel(2, RATE, 200))
+    wave = collate([short, long], {})["wave"]
+    spectrogram = Objective(full_size(V2)).spectrogram.linear(wave)[0, :, : len(short.tensors["f0"])]
+    # The vowel has nothing above 1.2 kHz.
+    assert spectrogram[128:, -2:].max() < 0.05
+
+
+def test_a_resampled_slices_length_is_rounded_up_as_in_applio(extract):
+    # These are 16,079.1 samples at 16 kHz, and the fiftieth row of features needs 16,080.
+    (example,) = extract(vowel(2, RATE)[:22159])
+    assert len(example.tensors["content"]) == 50
 
 
 @pytest.mark.parametrize("seconds", [0.21, 0.399, 0.41, 0.4301])

@@ -1,5 +1,6 @@
 """From clips to training examples: slices of audio with their content features and pitch, aligned to the frame."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from voxtune_rvc.frozen import PitchTracker
 from voxtune_rvc.networks.content import ContentModel
 
 # Raise this whenever the same clips and settings would give other examples.
-VERSION = 2
+VERSION = 3
 
 SHORTEST_SECONDS = 0.2
 SILENT_PEAK = 1e-3
@@ -32,8 +33,12 @@ _ROWS_AT_ONCE = 8
 
 
 def _resampled(samples: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:
-    """At the quality of Applio's preparation, and of a conversion. A lower one moves samples by up to 0.002."""
-    return samples if from_rate == to_rate else soxr.resample(samples, from_rate, to_rate, quality="VHQ")
+    """As in Applio's preparation, whose length is rounded up. A lower quality moves samples by up to 0.002."""
+    if from_rate == to_rate:
+        return samples
+    length = math.ceil(len(samples) * (to_rate / from_rate))
+    resampled = soxr.resample(samples, from_rate, to_rate, quality="VHQ")[:length]
+    return np.pad(resampled, (0, length - len(resampled)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +118,7 @@ class Extractor:
         if not waves:
             return Rejected(clip, f"it has no sound that lasts {SHORTEST_SECONDS} s")
         levelled = map(slicing.level, waves) if self.settings.normalize else waves
-        return [Slice(clip, self.speakers.get(clip.speaker, 0), each.astype(np.float32)) for each in levelled]
+        return [Slice(clip, self.speakers.get(clip.speaker, 0), each) for each in levelled]
 
     def _extract(self, slices: Sequence[Slice]) -> Iterator[Example | Rejected]:
         """Only slices of one length share a batch, since padding would change their features."""
@@ -130,7 +135,8 @@ class Extractor:
 
     def _extract_batch(self, slices: Sequence[Slice], length: int) -> Iterator[Example | Rejected]:
         waves = [np.pad(each.wave, (0, length - len(each.wave))) for each in slices]
-        narrow = np.stack([_resampled(wave, self.size.variant.sample_rate, CONTENT_RATE) for wave in waves])
+        rate = self.size.variant.sample_rate
+        narrow = np.stack([_resampled(wave, rate, CONTENT_RATE) for wave in waves], dtype=np.float32)
         device = next(self.content.parameters()).device
         # Computed in fp32, where HuBERT does not overflow; only stored in half.
         features = self.content(torch.from_numpy(narrow).to(device)).half().cpu()
@@ -138,7 +144,7 @@ class Extractor:
         pitches = self.track_pitch(narrow) if self.track_pitch else np.zeros((len(slices), frames), np.float32)
         for each, wave, content, f0 in zip(slices, waves, features, pitches, strict=True):
             tensors = {
-                "wave": torch.from_numpy(wave[: frames * self.size.hop]),
+                "wave": torch.from_numpy(self._with_overhang(wave, frames)),
                 "content": content,
                 "f0": torch.from_numpy(f0[:frames] * wave.any()),
                 "speaker": torch.tensor(each.speaker),
@@ -147,3 +153,8 @@ class Extractor:
                 yield Example(tensors, frames / FRAMES_PER_SECOND, each.clip, each.digest)
             else:
                 yield Rejected(each.clip, "its content features or pitch are not finite")
+
+    def _with_overhang(self, wave: np.ndarray, frames: int) -> np.ndarray:
+        """The spectrogram's last frames reach past the end, and would take a cut there for a click."""
+        overhang = (self.size.n_fft - self.size.hop) // 2
+        return np.pad(wave, (0, overhang), "reflect")[: frames * self.size.hop + overhang].astype(np.float32)

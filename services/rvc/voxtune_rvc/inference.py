@@ -1,5 +1,6 @@
 """Inspects and blends RVC models, and converts recordings with them."""
 
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -208,4 +209,6 @@ def _decode_into(stream: AudioStream, buffer: DiskBuffer) -> float:
     buffer.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
     if not len(buffer):
         raise InvalidInput("The recording is too short to convert.")
+    # Applio rounds the length up. One sample more shifts the mirrored padding, which every frame's features attend to.
+    buffer.append(np.zeros(max(0, math.ceil(frames * (CONTENT_RATE / stream.rate)) - len(buffer)), np.float32))
     return frames / stream.rate

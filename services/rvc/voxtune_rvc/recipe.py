@@ -172,7 +172,7 @@ class RvcRecipe(Recipe):
         scored = _spread(examples, MOST_SCORED) if self.context.clips else examples
         total = torch.zeros((), device=self.context.device)
         for done, example in enumerate(scored, 1):
-            real = example.tensors["wave"].to(self.context.device)[None]
+            real = self._recorded(example).to(self.context.device)[None]
             total += self.objective.plain_mel_loss(real, self._speak(example))[0] * example.seconds
             tick(done * len(examples) // len(scored))
         return {"loss": total.item() / sum(example.seconds for example in scored)}
@@ -186,10 +186,14 @@ class RvcRecipe(Recipe):
             f"slice-{number}": Sound(
                 example.clip,
                 Audio(self._speak(example)[0].cpu().numpy(), rate),
-                Audio(example.tensors["wave"].numpy(), rate),
+                Audio(self._recorded(example).numpy(), rate),
             )
             for number, example in enumerate(longest, 1)
         }
+
+    def _recorded(self, example: Example) -> Tensor:
+        """Without the samples after the last frame."""
+        return example.tensors["wave"][: len(example.tensors["f0"]) * self.size.hop]
 
     def _speak(self, example: Example) -> Tensor:
         conditioning = conditioning_of(moved(collate([example], {}), self.context.device))

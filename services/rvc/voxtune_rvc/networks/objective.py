@@ -41,8 +41,9 @@ class Objective(nn.Module):
     def reconstruct(
         self, generator: Generator, conditioning: Conditioning, wave: Tensor, starts: Tensor, noise: Noise
     ) -> GeneratorOutput:
-        """wave: [batch, frames * hop]."""
-        result = generator(conditioning, self.spectrogram.linear(wave), starts, noise)
+        """wave: [batch, frames * hop or more]. Only the spectrogram's last frames read the samples beyond."""
+        spectrogram = self.spectrogram.linear(wave)[..., : conditioning.f0.shape[1]]
+        result = generator(conditioning, spectrogram, starts, noise)
         real = slice_segments(wave[:, None], starts * self.size.hop, self.size.segment_frames * self.size.hop)
         return GeneratorOutput(
             real, result.audio, kl_divergence(result.flowed, result.posterior, result.prior, conditioning.mask)
