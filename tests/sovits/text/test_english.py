@@ -28,6 +28,7 @@ from voxtune_sovits.text.english_numbers import ordinal, quantity
         ("5 - 10 minutes for $5 - $10", "five to ten minutes for five to ten dollars"),
         ("70s, 80s and 90s music", "seventies, eighties and nineties music"),
         ("pages 201-1005", "pages two hundred one to one thousand five"),
+        ("10 - 3 by 14:05:30", "ten minus three by two oh five P M and thirty seconds"),
         ("at 7:45 PM", "at seven forty-five P M"),
         ("it is -19°C at 1km/h", "it is negative nineteen degrees celsius at one kilometer per hour"),
         ("1 + 2 = 3", "one plus two equals three"),

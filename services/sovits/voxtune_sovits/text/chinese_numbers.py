@@ -99,7 +99,9 @@ def bare_number(match: re.Match[str]) -> str:
     named, counts = before.endswith(NAME_HYPHEN), re.match(MEASURE, after)
     if "." in digits:
         return amount(digits)
-    if len(digits) > 2 and ((BEFORE_CODE.search(before) and not counts) or AFTER_CODE.match(after)):
+    if len(digits) > 2 and (
+        (BEFORE_CODE.search(before) and (not counts or after.startswith("人工"))) or AFTER_CODE.match(after)
+    ):
         return digit_by_digit(digits, "一" if after[:1] in "高大工" and after else "幺")
     if len(digits) > 1 and digits[0] == "0":
         return amount(digits) if after[:1] in tuple("月日号点分时") else digit_by_digit(digits)
@@ -142,7 +144,7 @@ REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<![\d.])\d+(?:\.\d+){2,}", dotted),
     # 5000年 and 30年 are lengths of time, and so is any number with a comma.
     (
-        r"(?<![\d.,有])(?<![^到]了)(?!1000)(?:1\d|20)\d\d(?=(?:[-~～–—到至]\d{4})?(?:年(?!历史)|学年|赛季))"
+        r"(?<![\d.,])(?<!长达|活了|过了|续了)(?!1000)(?:1\d|20)\d\d(?=(?:[-~～–—到至]\d{4})?(?:年(?!的?历史|之久)|学年|赛季))"
         r"|(?<![\d.,])(?:0\d(?=年)|[5-9]\d(?=年(?:\d+月|出?生))|[05-9][05](?=后))",
         lambda match: digit_by_digit(match[0]),
     ),

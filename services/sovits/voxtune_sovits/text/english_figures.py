@@ -175,6 +175,10 @@ def preceding(match: re.Match[str]) -> str:
     return match.string[max(0, match.start() - 20) : match.start()]
 
 
+def spaced_range(match: re.Match[str]) -> str:
+    return f"{match[1]}{match[2]}-" if int(match[1]) < int(match[4]) else match[0]
+
+
 def telephone(match: re.Match[str]) -> str:
     return ", ".join(digit_by_digit(group) for group in re.findall(r"\d+", match[0]))
 
@@ -182,7 +186,7 @@ def telephone(match: re.Match[str]) -> str:
 # In order: the particular before the general. A rule that leaves digits leaves them to the later ones.
 REWRITES: Rewrites = [
     (r"^(\d{1,2})\. ", lambda match: ordinal(match[1]) + ", "),
-    (r"(?:#|\bNo\. ?|\bno\.|(?<!said )(?<!say )(?<!says )(?<!, )(?<!or )(?<!was )\bno\. )(?=\d)", "number "),
+    (r"(?:#|\bNo\. ?|\bno\.|(?<!said )(?<!say )(?<!says )(?<![a-z], )(?<!or )(?<!was )\bno\. )(?=\d)", "number "),
     (rf"\b(?P<name>{MONARCHS}|[A-Z][a-z]+) (?P<numeral>(?=[IVX]{{2}})X{{0,2}}(?:IX|IV|V?I{{0,3}}))\b", roman),
     (rf"\b(?P<year>[12]\d{{3}})([-/.])(?P<month>0[1-9]|1[0-2])\2{DAY}\b", date),
     (r"\b(\d\d?)/(\d\d?)/(\d{4}|\d\d)\b", lambda match: f"{int(match[1])} {int(match[2])} {match[3]}"),
@@ -190,9 +194,9 @@ REWRITES: Rewrites = [
     (rf"(?:\bthe )?(?<![\w.,:/-]){DAY} (?P<month>{'|'.join(MONTHS)})\b", day_before_month),
     (r"\b1-8\d\d(?=-[A-Z])", telephone),
     (r"(?<![\w-])(?:\+?\d{1,2}[- ])?(?:\(\d{3}\) ?|\d{3}[-. ])\d{3}[-.]\d{4}\b", telephone),
-    (r"(?<!pages )(?<!pp\. )\b[2-9]\d\d-(?!\d+0\b)\d{4}\b", telephone),
+    (r"(?<!pages )(?<!pp\. )\b\d{3}-(?!\d+0\b)\d{4}\b", telephone),
     # Where nothing is worked out, a hyphen with spaces is a range like one without.
-    (rf"(?<=[\d%]) [-–] (?={SIGN}?\d)(?![^=]{{0,40}}=)", "-"),
+    (rf"(?<!\d)(\d{{1,9}})(%?) [-–] (?={SIGN}?(\d{{1,9}}))(?![^=]{{0,40}}=)", spaced_range),
     (r"(\d|\b[A-Za-z]) ([-+×*÷=<>≤≥]) (?=-?\.?\d|[A-Za-z]\b)", lambda match: f"{match[1]} {OPERATORS[match[2]]} "),
     (r"(?<=\d)([+×*÷=])(?=\d)", lambda match: f" {OPERATORS[match[1]]} "),
     (r"(?<=\d)x(?=\d)", " by "),
@@ -201,7 +205,10 @@ REWRITES: Rewrites = [
     (r"(?<![^\s(])\+(?=\d)", "plus "),
     (r" ?± ?", " plus or minus "),
     (r"(?i)\b(\d\d?)[.:]([0-5]\d)(?::[0-5]\d)?(?= ?[ap]\.?m\b)", r"\1:\2"),
-    (r"\b(1[3-9]|2[0-3]):([0-5]\d):([0-5]\d)\b", lambda match: f"{match[1]}:{match[2]} and {int(match[3])}s"),
+    (
+        r"\b(1[3-9]|2[0-3]):([0-5]\d):([0-5]\d)\b",
+        lambda match: f"{match[1]}:{match[2]} and {counted(str(int(match[3])), UNITS['s'])}",
+    ),
     (r"\b(\d\d?):([0-5]\d):([0-5]\d)\b", duration),
     (r"(?i)(?<=[\d%m])[-–~](?=\d\d?:\d\d)|(?<=\d[ap]m)[-–](?=\d)|(?<=\d)[-–](?=\d\d? ?[ap]\.?m\b)", " to "),
     (
