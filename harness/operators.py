@@ -44,6 +44,8 @@ class Watch(TorchDispatchMode):
             # Each gradient is the forward pass's work again. torch's own count forgets the groups.
             gradient, signal, kernel, transposed, wanted = *args[:3], args[7], args[10]
             self.flop += 2 * (signal if transposed else gradient).numel() * kernel.shape[1:].numel() * sum(wanted[:2])
+        elif operation.name() == "mkldnn::_linear_pointwise":
+            self.flop += 2 * result.numel() * args[0].shape[-1]
         elif products := _ATTENTION_PRODUCTS.get(operation):
             queries, keys = args[:2] if products == 2 else args[1:3]
             self.flop += 2 * products * queries.numel() * keys.shape[2]

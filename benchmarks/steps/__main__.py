@@ -3,26 +3,28 @@
     python -m benchmarks.steps --device cuda
     python -m benchmarks.steps --device cpu --small --only rvc --json
 
-Each side runs in a new process, one after the other. `ratio` is ours over the baseline's real audio seconds a second.
+The two sides take turns. `ratio` is ours over the baseline's real audio seconds a second, in the median round.
 """
 
 import argparse
 import json
 import sys
+from functools import partial
 
-from benchmarks.steps.cases import CASES, GPU_EPOCH, Job
-from benchmarks.steps.sides import Figures, measure
+from benchmarks.steps.cases import CASES, ROUNDS, Job
+from benchmarks.steps.sides import measure
+from benchmarks.turns import Figures, ratio_in_words, ratios, take_turns
 
 
 def compare(job: Job) -> Figures:
-    ours, baseline = (measure(job, side) for side in ("ours:run", job.case.baseline))
-    del baseline["device"]
+    ours, baseline = take_turns([partial(measure, job, side) for side in ("ours:run", job.case.baseline)], job.rounds)
+    del baseline.last["device"]
     return {
         "name": job.case.name,
-        "ratio": ours["audio_seconds_per_second"] / baseline["audio_seconds_per_second"],
+        **ratios(ours, baseline, "speed"),
         "rows": job.rows,
-        **ours,
-        "baseline": {"is": job.case.described, **baseline},
+        **ours.last,
+        "baseline": {"is": job.case.described, **baseline.last},
     }
 
 
@@ -36,7 +38,7 @@ def in_words(line: Figures) -> str:
 
     return "\n  ".join(
         [
-            f"{line['name']} ({line['device']}; {line['rows']} rows): {line['ratio']:.2f} times the baseline",
+            f"{line['name']} ({line['device']}; {line['rows']} rows): {ratio_in_words(line)}",
             f"ours: {side(line)}, {line['floor_share']:.0%} of the floor, {line['host_reads']:g} host reads",
             f"{line['baseline']['is']}: {side(line['baseline'])}",
             *line["notices"],
@@ -50,7 +52,7 @@ def main() -> int:
     names = ", ".join(case.name for case in CASES)
     parser.add_argument("--only", action="append", metavar="NAME", help=f"a trainer or one of: {names}")
     parser.add_argument("--small", action="store_true", help="the same networks with fewer rows, for a CPU")
-    parser.add_argument("--updates", type=int, help=f"to time; 3 on a CPU and {4 * GPU_EPOCH} on a GPU")
+    parser.add_argument("--updates", type=int, help=f"to time, rounded up to whole turns; by default {ROUNDS} turns")
     parser.add_argument("--set", action="append", default=[], metavar="FIELD=VALUE", help="as for voxtune train")
     parser.add_argument("--json", action="store_true", help="a line of JSON for each step")
     options = parser.parse_args()
@@ -59,7 +61,6 @@ def main() -> int:
             parser.error(f"no step is named {name!r}. Use a trainer or one of: {names}")
     if options.updates is not None and options.updates < 1:
         parser.error("--updates must be 1 or more")
-    updates = options.updates or (4 * GPU_EPOCH if options.device == "cuda" else 3)
     settings = dict(each.partition("=")[::2] for each in options.set)
 
     measured = 0
@@ -67,7 +68,7 @@ def main() -> int:
         if options.only and not any(map(case.answers_to, options.only)):
             continue
         try:
-            line = compare(Job(case, options.device, options.small, updates, settings))
+            line = compare(Job(case, options.device, options.small, options.updates, settings))
         except ModuleNotFoundError as error:
             print(f"{case.name} is left out, since {error.name} is not installed.", file=sys.stderr)
             continue

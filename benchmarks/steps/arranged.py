@@ -1,7 +1,9 @@
 """Baselines for RVC and GPT-SoVITS, which have no package: our networks, run eagerly as those tools arrange a step.
 
-The networks keep all that makes them faster than the originals, so only the step differs. On a GPU it is fp16 with a
-scaler. Spectrograms are ready beforehand, as those tools have them from a file or a loader process.
+The networks keep all that makes them faster than the originals, but for their linear layers, which are torch's own. On
+a GPU it is fp16 with a scaler.
+
+Spectrograms are ready beforehand, as those tools have them from a file or a loader process.
 """
 
 from collections.abc import Callable, Iterator

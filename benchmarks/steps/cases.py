@@ -1,10 +1,12 @@
 """What is timed: each stage at full size, with the batch that its original tool usually takes."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 # On a GPU an epoch has this many updates, enough for several buckets. On a CPU it has one, since each takes seconds.
 GPU_EPOCH = 24
+ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Case:
     passes: int = 1
     # Whether batches are filled to a number of seconds, so that short clips come in more rows.
     by_seconds: bool = False
+    # Updates after which the baseline's work repeats.
+    cycle: int = 1
     settings: Mapping[str, object] = field(default_factory=dict)
 
     @property
@@ -39,7 +43,7 @@ class Job:
     case: Case
     device: str
     small: bool
-    updates: int
+    least_updates: int | None
     settings: Mapping[str, str]
 
     @property
@@ -55,6 +59,19 @@ class Job:
         return GPU_EPOCH if self.on_gpu else 1
 
     @property
+    def turn(self) -> int:
+        """The updates that a side makes before it is the other's turn."""
+        return math.lcm(self.epoch, self.case.cycle)
+
+    @property
+    def rounds(self) -> int:
+        return math.ceil(self.least_updates / self.turn) if self.least_updates else ROUNDS
+
+    @property
+    def updates(self) -> int:
+        return self.rounds * self.turn
+
+    @property
     def lengths(self) -> list[float]:
         """Evenly spread from the longest down to half of it, or on a CPU to four fifths, as within one bucket."""
         count, spread = self.epoch * self.rows * self.case.passes, 0.5 if self.on_gpu else 0.2
@@ -66,7 +83,7 @@ CASES = (
     Case("rvc", "v2-40k", "train", "arranged:rvc", _OURS_EAGERLY, 8, 2, 3.7),
     Case("sovits-gpt", "v2", "gpt", "arranged:gpt", _OURS_EAGERLY, 8, 1, 6.0, passes=4),
     Case("sovits-gan", "v2", "sovits", "arranged:sovits", _OURS_EAGERLY, 8, 2, 6.0),
-    Case("sovits-flow", "v4", "sovits", "arranged:flow", _OURS_EAGERLY, 4, 1, 6.0),
+    Case("sovits-flow", "v4", "sovits", "arranged:flow", _OURS_EAGERLY, 4, 1, 6.0, cycle=10),
     Case("f5", "F5TTS_v1_Base", "train", "official:f5", "f5-tts's Trainer", 4, 1, 8.53, by_seconds=True),
     Case(
         "funasr-sensevoice",
@@ -90,6 +107,7 @@ CASES = (
         5.0,
         by_seconds=True,
     ),
+    Case("funasr-nano", "fun-asr-nano", "train", "official:nano", "funasr's Trainer", 8, 2, 5.0, by_seconds=True),
     Case(
         "funasr-whisper",
         "whisper-small",

@@ -70,9 +70,7 @@ def f5(job: Job, stopwatch: Stopwatch) -> None:
 def funasr(job: Job, stopwatch: Stopwatch) -> None:
     """As its fine-tuning recipes run it: fp32 with TF32, SpecAugment, and clipping at 5."""
     from funasr.register import tables
-    from funasr.train_utils.trainer_ds import Trainer
 
-    torch.backends.cuda.matmul.allow_tf32 = job.on_gpu
     recipe: Any
     recipe, examples = recipe_and_examples(job)
     config, tagged = dict(recipe.family.config), "tags" in examples[0].tensors
@@ -87,6 +85,41 @@ def funasr(job: Job, stopwatch: Stopwatch) -> None:
         rows = [Example({"speech": e.tensors["speech"], "text": text}, 0) for e, text in zip(group, texts, strict=True)]
         return collate(rows, {"text": -1})
 
+    _funasr_epoch(job, stopwatch, model, "adamw" if tagged else "adam", ready_batches(job, examples, assemble))
+
+
+def nano(job: Job, stopwatch: Stopwatch) -> None:
+    """As its guide has it for under 1,000 hours: only the adaptor learns, and the frozen encoder runs in each step."""
+    from funasr.models.fun_asr_nano.model import FunASRNano
+
+    from voxtune_funasr.toolkit.checkpoints import LLM
+
+    recipe: Any
+    recipe, examples = recipe_and_examples(job)
+    family, config = recipe.family, dict(recipe.family.config)
+    config["llm_conf"] = config["llm_conf"] | {"init_param_path": str(family.folder.files[LLM])}
+    model = FunASRNano(**config, input_size=family.frontend.width)
+    del recipe
+
+    def row_of(example: Example) -> Example:
+        given = example.tensors
+        ids = torch.cat([given["tokens"], given["answer"][-1:]])
+        labels = torch.cat([torch.full((int(given["prompt_size"]),), -100), given["answer"]])
+        tensors = {"input_ids": ids, "labels_ids": labels, "attention_mask": torch.ones_like(ids)}
+        tensors |= dict(zip(("fbank_beg", "fake_token_len"), given["audio_span"].split(1), strict=True))
+        return Example(tensors | {"speech": torch.randn(len(given["speech"]), family.frontend.width)}, 0)
+
+    batches = ready_batches(job, examples, lambda group: collate(list(map(row_of, group)), {"labels_ids": -100}))
+    _funasr_epoch(job, stopwatch, model, "adamw", batches)
+
+
+def _funasr_epoch(
+    job: Job, stopwatch: Stopwatch, model: Any, optimizer_name: str, batches: Iterator[tuple[Batch, float]]
+) -> None:
+    from funasr.train_utils.trainer_ds import Trainer
+
+    torch.backends.cuda.matmul.allow_tf32 = job.on_gpu
+
     class Loader:
         batch_sampler = SimpleNamespace(set_epoch=lambda epoch: None)
 
@@ -94,14 +127,14 @@ def funasr(job: Job, stopwatch: Stopwatch) -> None:
             return job.epoch
 
         def __iter__(self) -> Iterator[Batch]:
-            for batch, seconds in ready_batches(job, examples, assemble):
+            for batch, seconds in batches:
                 # The models edit their inputs.
                 yield batch if job.on_gpu else {name: each.clone() for name, each in batch.items()}
                 stopwatch.lap(seconds)
 
     with TemporaryDirectory() as folder:
         trainer = Trainer(output_dir=folder, device=job.device, grad_clip=5, log_interval=sys.maxsize)
-        training = {"optim": "adamw" if tagged else "adam", "optim_conf": {"lr": 2e-4}, "scheduler": "warmuplr"}
+        training = {"optim": optimizer_name, "optim_conf": {"lr": 2e-4}, "scheduler": "warmuplr"}
         model, optimizer, scheduler = trainer.warp_optim_scheduler(model.to(job.device), **training)
         trainer.train_epoch(model, optimizer, scheduler, dataloader_train=Loader(), epoch=0)
 

@@ -16,6 +16,7 @@ from harness.operators import Watch
 from voxtune.fields import enum_word
 from voxtune.home import default_home
 from voxtune.internal.v1.work_pb2 import Assignment
+from voxtune_common.networks.cpu_linear import linear
 from voxtune_common.training import devices
 from voxtune_common.training.data.loader import Loader, UpdateBatch
 from voxtune_common.training.distributed import Ranks
@@ -92,7 +93,7 @@ def _best_rate(job: Job, dtype: torch.dtype) -> float:
     size, best = 8192 if job.on_gpu else 1024, 0.0
     matrix = torch.randn(size, size, device=job.device, dtype=dtype)
     signal, kernel = matrix.view(4, size // 8, -1), matrix[: size // 8].reshape(size // 8, size // 8, 8)
-    for product in 10 * [lambda: matrix @ matrix, lambda: torch.conv1d(signal, kernel)]:
+    for product in 10 * [lambda: linear(matrix, matrix), lambda: torch.conv1d(signal, kernel)]:
         began = time.perf_counter()
         result = product()
         result.flatten()[0].item()

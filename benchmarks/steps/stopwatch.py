@@ -10,6 +10,7 @@ from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile
 
 from benchmarks.steps.cases import Job
+from benchmarks.turns import EndTurn
 
 
 class Enough(Exception):
@@ -17,8 +18,9 @@ class Enough(Exception):
 
 
 class Stopwatch:
-    def __init__(self, job: Job) -> None:
-        self._on_gpu = job.on_gpu
+    def __init__(self, job: Job, end_turn: EndTurn) -> None:
+        self._on_gpu, self._turn, self._end_turn = job.on_gpu, job.turn, end_turn
+        self.seconds = self._cpu_seconds = 0.0
         # Two epochs on a GPU, so that each side has met all its shapes.
         self.warm_after = job.epoch * (2 if job.on_gpu else 1)
         self._timed_after = self.warm_after + job.updates
@@ -41,13 +43,23 @@ class Stopwatch:
             self.figures["start_up_seconds"] = self._age()
         if self._laps == self.warm_after:
             self.figures["warm_after_seconds"] = self._age()
-            self._began = time.perf_counter(), time.process_time()
+            self._pass_turn({})
+        elif self.warm_after < self._laps <= self._timed_after and len(self._audio) % self._turn == 0:
+            self._settle()
+            seconds = time.perf_counter() - self._began[0]
+            self.seconds += seconds
+            self._cpu_seconds += time.process_time() - self._began[1]
+            self._pass_turn({"speed": float(sum(self._audio[-self._turn :])) / seconds})
         if self._laps == self._timed_after:
             self._end_timing()
         if self._laps == self._last:
             if self._on_gpu:
                 self._end_profile()
             raise Enough
+
+    def _pass_turn(self, figures: dict[str, float]) -> None:
+        self._end_turn(figures)
+        self._began = time.perf_counter(), time.process_time()
 
     def _age(self) -> float:
         self._settle()
@@ -58,12 +70,10 @@ class Stopwatch:
             torch.cuda.synchronize()
 
     def _end_timing(self) -> None:
-        self._settle()
-        self.seconds, cpu_seconds = time.perf_counter() - self._began[0], time.process_time() - self._began[1]
         resident = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         self.figures |= {
             "audio_seconds_per_second": float(sum(self._audio)) / self.seconds,
-            "audio_seconds_per_cpu_second": float(sum(self._audio)) / cpu_seconds,
+            "audio_seconds_per_cpu_second": float(sum(self._audio)) / self._cpu_seconds,
             "seconds_per_update": self.seconds / len(self._audio),
             "peak_bytes": torch.cuda.max_memory_reserved() if self._on_gpu else resident,
         }

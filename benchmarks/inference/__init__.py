@@ -1,0 +1,1 @@
+"""Times `say`, `convert` and `transcribe` against their baselines."""
