@@ -1,6 +1,7 @@
-"""Tells glibc what to do with freed memory. Other C libraries are left as they are."""
+"""Tells glibc, and no other C library, what to do with freed memory, and oneDNN how much to keep."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Mapping
 
@@ -16,6 +17,12 @@ def keep_freed_memory() -> None:
 def return_freed_memory() -> None:
     """Or each thread's arena keeps what was freed there, and buffers that pass through many threads add up."""
     _set({M_ARENA_MAX: 2, M_MMAP_THRESHOLD: 2**19})
+
+
+def keep_fewer_kernels() -> None:
+    """oneDNN compiles a kernel of about half a megabyte for each new length, and would keep 1,024. Call it first."""
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "256")
 
 
 def _set(options: Mapping[int, int]) -> None:

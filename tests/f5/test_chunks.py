@@ -2,11 +2,17 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxtune_f5.chunks import cross_faded, split_text
+from voxtune_f5.chunks import cross_faded, opening_apart, split_text
 
 
 def test_a_text_is_cut_between_sentences_where_it_can_be():
     assert split_text("One, two. Three, four, five. Six.", 24) == ["One, two.", "Three, four, five. Six."]
+
+
+def test_only_a_long_text_has_its_first_sentence_apart():
+    opening, rest = "Oh. The ferry left at seven.", "It rained. We went below. Nobody spoke."
+    assert opening_apart(f" {opening} {rest}", 60) == [opening, rest]
+    assert opening_apart(f"{opening} {rest}", 80) == [f"{opening} {rest}"]
 
 
 def test_a_number_is_not_cut_at_its_point():
@@ -19,7 +25,7 @@ def test_chinese_is_cut_at_its_own_punctuation():
 
 @given(st.text(alphabet="ab .,?”。好\U0001f600", max_size=200), st.integers(4, 40))
 def test_any_text_fits_and_loses_nothing(text, most_bytes):
-    chunks = split_text(text, most_bytes)
+    chunks = opening_apart(text, most_bytes)
     assert all(0 < len(chunk.encode()) <= most_bytes for chunk in chunks)
     assert "".join(chunks).replace(" ", "") == text.replace(" ", "")
 

@@ -22,7 +22,7 @@ from voxtune_rvc.disk_buffer import disk_buffer
 from voxtune_rvc.frozen import pitch_tracker
 from voxtune_rvc.inference import conversion_precision, load
 from voxtune_rvc.loudness import limit_peak
-from voxtune_rvc.networks.generator import PIECE_FRAMES, Conditioning, Voice, coarse_pitch, pieces
+from voxtune_rvc.networks.generator import Conditioning, Voice, coarse_pitch, pieces
 from voxtune_rvc.pitch_range import recording_pitch
 from voxtune_rvc.windows import Windows
 
@@ -108,12 +108,13 @@ def test_a_long_input_is_cut_in_a_pause(seed):
 
 
 @given(st.integers(1, 10_000), st.integers(0, 100))
-def test_pieces_have_one_length_and_cover_every_frame_once_with_its_context(frames, reach):
-    length, found = min(frames, PIECE_FRAMES + 2 * reach), list(pieces(frames, reach))
+def test_pieces_have_few_lengths_and_cover_every_frame_once_with_its_context(frames, reach):
+    found = list(pieces(frames, reach))
     assert [frame for _, own in found for frame in own] == list(range(frames))
-    for start, own in found:
-        assert 0 <= start <= max(own.start - reach, 0)
-        assert min(own.stop + reach, frames) <= start + length <= frames
+    for piece, own in found:
+        assert 0 <= piece.start <= max(own.start - reach, 0)
+        assert min(own.stop + reach, frames) <= piece.stop <= frames
+        assert piece.stop - piece.start in (frames, *range(2 * reach, 2000, 50))
 
 
 @pytest.mark.parametrize(
@@ -122,13 +123,15 @@ def test_pieces_have_one_length_and_cover_every_frame_once_with_its_context(fram
 @torch.no_grad()
 def test_decoding_in_pieces_equals_decoding_the_whole(variant):
     torch.manual_seed(0)
-    voice, frames = Voice(smoke_size(variant)), PIECE_FRAMES + 200
+    voice, frames = Voice(smoke_size(variant)), 1800
     f0, speaker = 100 + 200 * torch.rand(1, frames), torch.tensor([0])
     given = Conditioning(torch.randn(1, frames, voice.size.feature_width), f0, coarse_pitch(f0), f0[None] > 0, speaker)
     noise = voice.draw_noise(1, frames, torch.Generator())._replace(like=torch.zeros_like)
     latent, source = voice.latent(given, noise.latent), voice.dec.source(f0, noise.source)
     whole = voice.dec.render(latent, voice.speaker_vector(speaker), source, noise.like)
     torch.testing.assert_close(voice.speak(given, noise), whole, atol=1e-6, rtol=0)
+    margin = 94 * voice.size.hop
+    torch.testing.assert_close(voice.speak(given, noise, 94), whole[..., margin:-margin], atol=1e-6, rtol=0)
 
 
 @given(st.lists(st.floats(0, 5), min_size=1, max_size=5))

@@ -127,6 +127,14 @@ def test_the_seed_decides_the_audio(narrator):
     assert not np.array_equal(once, other)
 
 
+def test_a_reference_that_is_kept_changes_no_call(v2, narrator, tmp_path):
+    other = {"recording": recorded(tmp_path, voice(4)), "voice_text": WORDS}
+    for request in ({}, {"speed": 2}, other, other | {"voice_text": "Other words."}, {}):
+        (fresh,), _ = say(load(v2), **request)
+        (again,), _ = say(narrator, **request)
+        assert np.array_equal(fresh.samples, again.samples)
+
+
 def test_runaway_speech_is_cut_off_with_a_notice(narrator):
     # A random stage 1 does not end. "Hello there." has 8 phonemes, and no speech is slower than 3 of them a second.
     (audio,), (notice,) = say(narrator, "Hello there.")

@@ -18,6 +18,7 @@ from voxtune.files import files_under
 from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse, Stems
 from voxtune.internal.v1.stored_pb2 import ModelSource
 from voxtune.local.services import SERVICES_GROUP
+from voxtune_common.allocator import keep_fewer_kernels
 from voxtune_common.audio import Audio
 from voxtune_common.config import Config, load_config
 from voxtune_common.runners import answers, songs
@@ -163,6 +164,7 @@ def _checking_after_refusal(device: "torch.device") -> Iterator[None]:
 
 
 def main() -> None:
+    keep_fewer_kernels()
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     worker = pipes.WorkerPipes(on_line=lines.put)
     runner = InferenceRunner(load_config(), Path(sys.argv[1]), lambda text: worker.send(InferResponse(notice=text)))

@@ -23,6 +23,7 @@ class NormedConv(nn.Module):
         self._convolve = partial(
             convolve, stride=conv.stride, padding=conv.padding, dilation=conv.dilation, groups=conv.groups
         )
+        self.padding, self.dilation = conv.padding, conv.dilation
         direction = conv.weight.detach()
         self.bias = conv.bias
         self.weight_g = nn.Parameter(torch.linalg.vector_norm(direction, dim=[*range(1, direction.ndim)], keepdim=True))

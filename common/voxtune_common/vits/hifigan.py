@@ -1,7 +1,7 @@
 """The HiFi-GAN decoder."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -47,6 +47,11 @@ class ResidualBlock(nn.Module):
         return x
 
 
+def mean_of_blocks(blocks: Sequence[nn.Module], x: Tensor) -> Tensor:
+    outputs = (block(x) for block in blocks)
+    return sum(outputs, next(outputs)) / len(blocks)
+
+
 class HifiGan(nn.Module):
     def __init__(
         self, in_channels: int, shape: DecoderShape, *, cond_channels: int = 0, post_bias: bool = False
@@ -66,6 +71,11 @@ class HifiGan(nn.Module):
         )
         self.conv_post = same_conv(widths[-1], 1, 7, bias=post_bias)
         self.cond = nn.Conv1d(cond_channels, shape.channels, 1) if cond_channels else None
+        # For inference, what may stand in for each stage's blocks.
+        self.fused: Sequence[Callable[[Tensor], Tensor]] = ()
+
+    def blocks_of(self, stage: int) -> list[ResidualBlock]:
+        return list(self.resblocks)[stage * self.blocks_per_stage : (stage + 1) * self.blocks_per_stage]
 
     def forward(self, latent: Tensor, cond: Tensor | None = None, sources: Iterator[Tensor] | None = None) -> Tensor:
         """Audio, [batch, 1, samples]. `sources` yields one signal to add after each upsampling."""
@@ -76,9 +86,7 @@ class HifiGan(nn.Module):
             x = upsample(F.leaky_relu(x, LEAKY_SLOPE))
             if sources is not None:
                 x = x + next(sources)
-            first = stage * self.blocks_per_stage
-            outputs = (self.resblocks[index](x) for index in range(first, first + self.blocks_per_stage))
-            x = sum(outputs, next(outputs)) / self.blocks_per_stage
+            x = self.fused[stage](x) if self.fused else mean_of_blocks(self.blocks_of(stage), x)
         # The published weights were trained with this one slope at 0.01.
         x = F.leaky_relu(x, 0.01)
         # A wave in bf16 has 8 bits, and the mel loss would be mostly that rounding's noise.

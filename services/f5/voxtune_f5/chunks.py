@@ -17,6 +17,8 @@ BREAKS = tuple(
         r"(?s)(?<=.)",
     )
 )
+# The model hurries a very short text.
+SHORTEST_OPENING_BYTES = 20
 
 
 def split_text(text: str, most_bytes: int) -> list[str]:
@@ -27,6 +29,15 @@ def split_text(text: str, most_bytes: int) -> list[str]:
             chunks.append("")
         chunks[-1] += part
     return [chunk.strip() for chunk in chunks if chunk.strip()]
+
+
+def opening_apart(text: str, most_bytes: int) -> list[str]:
+    """As `split_text`. A text that must be cut anyway has its first sentence alone, so that the sound begins sooner."""
+    if len(chunks := split_text(text, most_bytes)) < 2:
+        return chunks
+    ends = (found.end() for found in BREAKS[0].finditer(chunks[0]))
+    cut = next((end for end in ends if _size(chunks[0][:end]) >= SHORTEST_OPENING_BYTES), len(chunks[0]))
+    return [chunks[0][:cut].strip(), *split_text(text.lstrip()[cut:], most_bytes)]
 
 
 def _parts(text: str, most_bytes: int, level: int) -> Iterator[str]:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torchaudio.functional import griffinlim, melscale_fbanks
 
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.trainer import is_smoke
 from voxtune_common.training.hub import fetch
 from voxtune_f5.architecture import HOP, MEL_BANDS, SAMPLE_RATE, WINDOW, Architecture
@@ -21,7 +22,9 @@ LOUDEST_LOG_MEL = 8.0
 def load_vocoder(architecture: Architecture, device: torch.device, name: str = "") -> Vocoder:
     if name == "griffin-lim" or (not name and is_smoke(architecture.name)):
         return griffin_lim
-    return load_vocos(fetch(VOCOS), VOCOS.repository).to(device)
+    vocos = load_vocos(fetch(VOCOS), VOCOS.repository).to(device)
+    speed_up_linears(vocos)
+    return vocos
 
 
 def griffin_lim(mel: Tensor) -> Tensor:

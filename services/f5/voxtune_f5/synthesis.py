@@ -10,7 +10,7 @@ from f5_tts.model import CFM
 from voxtune.errors import Diverged
 from voxtune_common.audio.signal import Audio, Samples
 from voxtune_f5.architecture import HOP, MEL_SPEC, SAMPLE_RATE
-from voxtune_f5.chunks import cross_faded, split_text
+from voxtune_f5.chunks import cross_faded, opening_apart
 from voxtune_f5.features import log_mel, tokenize
 from voxtune_f5.flow import FlowMatching
 from voxtune_f5.frozen import Vocoder
@@ -46,7 +46,7 @@ class SpeechGenerator:
         """One chunk after another, so that memory is bounded and a seed decides the result."""
         room = max(USUAL_TOTAL_SECONDS - voice.audio.seconds, LEAST_ROOM_SECONDS)
         bytes_per_second = len(_closed(voice.text).encode()) / voice.audio.seconds
-        chunks = split_text(text, int(bytes_per_second * room * options.speed))
+        chunks = opening_apart(text, int(bytes_per_second * room * options.speed))
         waves = (self._continue(voice, chunk, options) for chunk in chunks)
         for samples in cross_faded(waves, int(options.cross_fade_seconds * SAMPLE_RATE)):
             yield Audio(samples, SAMPLE_RATE)

@@ -25,6 +25,8 @@ from voxtune_rvc.windows import Windows
 FRAME = CONTENT_RATE // FRAMES_PER_SECOND
 INPUT_PEAK = 0.95
 PROTECT_OFF = 0.5
+# Frames of padding that are decoded: the content model leaves out a window's last few, and the next fades in over one.
+KEPT_PADDING = 6
 
 _FILTER_BLOCK = 20 * CONTENT_RATE
 # The filter forgets a sample well within this, so blocks join up as if it had run over the whole.
@@ -69,7 +71,7 @@ class ConversionPipeline:
         spans, overhang = window_spans(source, self.windows), None
         for span in spans:
             padded = source.read_mirrored(span.start - pad, span.end - pad)
-            audio = self._speak(padded, options)[pad // FRAME * hop :]
+            audio = self._speak(padded, options)[KEPT_PADDING * hop :]
             if overhang is not None:
                 # The sine's phase starts anew in each window, which would click without a short fade.
                 audio[:hop] += (overhang[:hop] - audio[:hop]) * np.linspace(1, 0, hop)
@@ -81,10 +83,11 @@ class ConversionPipeline:
     def _speak(self, audio: np.ndarray, options: Options) -> np.ndarray:
         conditioning = self._conditioning(audio.astype(np.float32), options)
         noise = self.draw_noise(conditioning.features.shape[1])
+        margin = self.windows.pad * FRAMES_PER_SECOND - KEPT_PADDING
         # A window that overflows in half precision gets a second try in fp32.
         for dtype in dict.fromkeys([self.dtype, torch.float32]):
             with torch.autocast(conditioning.features.device.type, dtype, enabled=dtype != torch.float32):
-                spoken = self.voice.speak(conditioning, noise).float()
+                spoken = self.voice.speak(conditioning, noise, margin).float()
             if spoken.isfinite().all():
                 return spoken.flatten().cpu().numpy()
         raise Diverged("The voice produced numbers that are not finite. Its training may have diverged; try another.")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.trainer import SMOKE
 from voxtune_common.training.hub import fetch
 from voxtune_common.training.weights import load_pickled, load_strictly
@@ -21,7 +22,8 @@ PitchTracker = Callable[[np.ndarray], np.ndarray]
 
 def content_model(name: str, version: str, device: torch.device) -> ContentModel:
     model = smoke_content_model(version) if name == SMOKE else load_content_model(_content_folder(name), version)
-    return model.to(device)
+    speed_up_linears(model.to(device))
+    return model
 
 
 def _content_folder(name: str) -> Path:

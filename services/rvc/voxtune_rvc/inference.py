@@ -25,6 +25,7 @@ from voxtune_common.training.hub import prepare
 from voxtune_common.training.recipe import Source
 from voxtune_common.training.weights import same_every_time
 from voxtune_common.vits.convs import fold_weight_norm
+from voxtune_common.vits.cpu_decoder import fuse_blocks
 from voxtune_rvc.architecture import CONTENT_RATE, Variant, smoke_size
 from voxtune_rvc.bases import CONTENTVEC, SCRATCH, find_variant
 from voxtune_rvc.blending import blend
@@ -115,7 +116,7 @@ class RvcConverter:
         self._name, self._metadata, self._is_checkpoint = file.name, file.metadata, file.for_training
         self._voice = file.voice()
         fold_weight_norm(self._voice)
-        self._voice.to(device)
+        fuse_blocks(self._voice.to(device))
         self._index = read_index(index) if index else None
         self._content = lru_cache(1)(partial(content_model, version=file.size.variant.version, device=device))
         self._tracker = lru_cache(1)(partial(pitch_tracker, device=device))

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from voxtune.errors import InvalidInput
 from voxtune.files import sealed, unsealed
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.training.weights import same_every_time
 from voxtune_sovits import frozen
 from voxtune_sovits.architecture import FLOW_FRAMINGS, SAMPLE_RATE
@@ -81,7 +82,8 @@ class Extractor:
 
     @cached_property
     def hubert(self) -> nn.Module:
-        return frozen.load_hubert(self._weights.smoke).to(self._device)
+        speed_up_linears(network := frozen.load_hubert(self._weights.smoke).to(self._device))
+        return network
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -91,7 +93,8 @@ class Extractor:
     @cached_property
     @same_every_time()
     def _bert(self) -> frozen.Bert:
-        return frozen.Bert(self._weights.smoke).to(self._device)
+        speed_up_linears(network := frozen.Bert(self._weights.smoke).to(self._device))
+        return network
 
     @cached_property
     @same_every_time()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -14,9 +15,11 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import Model, SynthesizeRequest
 from voxtune.v1.sovits_pb2 import SovitsSplit, SovitsSynthesisOptions
 from voxtune_common.audio import Audio
+from voxtune_common.networks.cpu_linear import halve_linears
 from voxtune_common.trainer import SMOKE
 from voxtune_common.training.hub import prepare
 from voxtune_common.training.recipe import Source
+from voxtune_common.training.weights import same_every_time
 from voxtune_sovits import bases
 from voxtune_sovits.architecture import SAMPLE_RATE, SLOWEST_SPEECH, TOKENS_PER_SECOND
 from voxtune_sovits.features import Extractor, Unusable, wave_of
@@ -25,7 +28,7 @@ from voxtune_sovits.networks.sampling import Sampling, draw_tokens
 from voxtune_sovits.published import loading_needs
 from voxtune_sovits.reference import LONGEST_SECONDS, SHORTEST_SECONDS, Reference
 from voxtune_sovits.sources import Weights
-from voxtune_sovits.synthesis import Decoder, FlowDecoder, GanDecoder
+from voxtune_sovits.synthesis import Decode, Decoder, FlowDecoder, GanDecoder
 from voxtune_sovits.text.languages import NothingToSay
 from voxtune_sovits.text.phonemes import Phonemes, phonemize_sentence
 from voxtune_sovits.text.splitting import SplitMethod, split_text
@@ -36,6 +39,7 @@ PAUSE_SECONDS = 0.3
 # The published models expect this much silence after the reference, so that what follows starts afresh.
 PROMPT_SILENCE_SECONDS = 0.6
 SHORTEST_VOICE_SECONDS = 0.5
+REFERENCES_KEPT = 8
 
 
 def inspect(folder: Path) -> Model | None:
@@ -92,6 +96,10 @@ class SovitsSpeaker:
         self._device = device
         self._extractor = Extractor(weights, device)
         self._token_model = weights.token_model().eval().to(device)
+        self._token_model.split_off_projections()
+        halve_linears(self._token_model)
+        # A book is spoken a sentence to a call, in the same few styles.
+        self._conditioned = lru_cache(REFERENCES_KEPT)(self._condition)
         self._decoder: Decoder = (FlowDecoder if weights.version.is_flow else GanDecoder)(
             weights, self._extractor, device
         )
@@ -101,9 +109,8 @@ class SovitsSpeaker:
         options, rate = request.sovits, self._version.sample_rate
         pieces = self._read(request)
         reference = self._reference_for(voice, request)
-        wave = reference_wave(reference.audio)
-        prompt_ids, prompt_bert, prompt = self._prompt(reference, wave)
-        decode = self._decoder.conditioned_on(wave, prompt, prompt_ids, request)
+        sound = reference_wave(reference.audio).numpy().tobytes()
+        prompt_ids, prompt_bert, prompt, decode = self._conditioned(sound, reference.text, reference.language)
         pause = round(rate * (options.pause_seconds if options.HasField("pause_seconds") else PAUSE_SECONDS))
 
         yield from reference.notices
@@ -119,7 +126,7 @@ class SovitsSpeaker:
                     f"Piece {index + 1} of {len(pieces)} did not end by itself, and was cut off after "
                     f"{limit / TOKENS_PER_SECOND:.0f} s. Try another seed or reference clip, or shorter pieces."
                 )
-            samples = decode(ids.new_tensor(tokens), ids)
+            samples = decode(ids.new_tensor(tokens), ids, request)
             yield Audio(F.pad(within_full_scale(samples), (pause if index else 0, 0)).cpu().numpy(), rate)
 
     def set_options(self, request: SynthesizeRequest, clip: Clip, voice: Clip) -> None:
@@ -146,12 +153,19 @@ class SovitsSpeaker:
             return Reference(self._reference.audio, request.voice_text, request.sovits.voice_language)
         return self._reference
 
-    def _prompt(self, reference: Reference, wave: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    # HuBERT draws numbers, and a seed must give the same whether or not the reference was kept.
+    @same_every_time()
+    def _condition(self, sound: bytes, text: str, language: str) -> tuple[Tensor, Tensor, Tensor, Decode]:
+        wave = torch.frombuffer(bytearray(sound), dtype=torch.float32)
+        ids, bert, tokens = self._prompt(wave, text, language)
+        return ids, bert, tokens, self._decoder.conditioned_on(wave, tokens, ids)
+
+    def _prompt(self, wave: Tensor, text: str, language: str) -> tuple[Tensor, Tensor, Tensor]:
         """The phonemes, BERT features and tokens that stage 1 continues from. Without the words there are none."""
         none = torch.zeros(0, dtype=torch.long, device=self._device)
-        if not reference.text:
+        if not text:
             return none, torch.zeros(0, self._token_model.config.bert_width, device=self._device), none
-        phonemes = phonemize_sentence(reference.text, reference.language, self._version)
+        phonemes = phonemize_sentence(text, language, self._version)
         tokens = self._extractor.tokens(F.pad(wave, (0, int(PROMPT_SILENCE_SECONDS * SAMPLE_RATE))))
         return none.new_tensor(phonemes.ids), self._extractor.bert(phonemes), tokens
 

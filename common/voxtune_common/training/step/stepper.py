@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from voxtune.v1.settings_pb2 import PARALLELISM_FSDP, PRECISION_BF16, PRECISION_FP16
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.training.devices import fixed_shapes
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Batch, Losses, Phase, Recipe
@@ -73,6 +74,8 @@ class Stepper:
         self._half_type, self._ema_decay = HALF_TYPES.get(common.precision), common.ema_decay
         self.sharded = ranks.count > 1 and common.parallelism == PARALLELISM_FSDP
 
+        for phase in phases:
+            speed_up_linears(phase.module)
         if common.activation_checkpointing:
             parallelize.recompute(recipe.blocks())
         self._modules: list[nn.Module] = [PhaseModule(recipe, phase, phase is phases[-1]).train() for phase in phases]

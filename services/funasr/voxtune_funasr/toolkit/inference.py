@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from voxtune.v1.models_pb2 import Model
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.training.loaded import Recogniser
 from voxtune_common.training.recipe import Source
 from voxtune_funasr.toolkit.bases import SAMPLE_RATE
@@ -18,6 +19,7 @@ from voxtune_funasr.traits import toolkit_traits
 def load(source: Source, device: torch.device) -> Recogniser:
     family = open_source(source)
     network = family.load_network().to(device).eval()
+    speed_up_linears(network)
     return ToolkitTranscriber(family, network, family.default_style(), family.window_lengths())
 
 

@@ -14,6 +14,7 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import EvaluateModelResponse
 from voxtune_common.audio import Audio, resample
 from voxtune_common.corpus.languages import language_code
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.networks.lora import merged_state
 from voxtune_common.training.batches import collate, moved
 from voxtune_common.training.recipe import Batch, Context, Example, Losses, Phase, Recipe, Rejected, Schedule
@@ -52,6 +53,7 @@ class ToolkitRecipe(Recipe):
     @cached_property
     def network(self) -> Network:
         network = self.family.load_network().to(self.context.device)
+        speed_up_linears(network)
         network.takes_encoded = self._encodes_once
         return network
 

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models
 from torch import Tensor
 
 from voxtune.errors import InvalidInput
+from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.training.weights import load_pickled, load_safetensors, load_strictly
 from voxtune_funasr.traits import whisper_traits
 from voxtune_funasr.whisper.bases import Dimensions
@@ -45,6 +46,7 @@ class Pretrained:
         weights = self.checked_weights()
         network = Whisper.empty(self.size).to_empty(device=device)
         network.load_state_dict(weights)
+        speed_up_linears(network)
         return network.requires_grad_(False).eval()
 
     def checked_weights(self) -> dict[str, Tensor]:

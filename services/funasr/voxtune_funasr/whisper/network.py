@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from voxtune_common.networks.cpu_linear import linear
 from voxtune_funasr.whisper.bases import Dimensions
 
 
@@ -63,7 +64,7 @@ class Attention(nn.Module):
         queries than a head is wide, and decoding needs no cache of projected audio.
         """
         queries = self.by_head(self.q_proj(states))
-        to_keys, to_values = (linear.weight.unflatten(0, (self.heads, -1)) for linear in (self.k_proj, self.v_proj))
+        to_keys, to_values = (layer.weight.unflatten(0, (self.heads, -1)) for layer in (self.k_proj, self.v_proj))
         probes = torch.einsum("bhqd,hdw->bhqw", queries * queries.size(-1) ** -0.5, to_keys).flatten(1, 2)
         means = (probes @ source.mT).softmax(dim=-1) @ source
         mixed = torch.einsum("bhqw,hdw->bqhd", means.unflatten(1, (self.heads, -1)), to_values)
@@ -168,7 +169,7 @@ class Decoder(nn.Module):
 
     def logits(self, states: Tensor) -> Tensor:
         # Given a strided slice, torch would go through the whole vocabulary once for each row.
-        return functional.linear(states.contiguous(), self.embed_tokens.weight)
+        return linear(states.contiguous(), self.embed_tokens.weight)
 
 
 class Whisper(nn.Module):

@@ -20,7 +20,7 @@ from voxtune_rvc.networks.refinegan import NoiseLike, RefineGan
 ATTENTION_WINDOW = 10
 FLOW_LAYERS = 3
 PRIOR_TEMPERATURE = 0.66666
-PIECE_FRAMES = 1500
+PIECE_FRAMES, LENGTH_STEP = 500, 50
 
 
 def coarse_pitch(f0: Tensor) -> Tensor:
@@ -123,18 +123,23 @@ class Decoder(HifiGan):
         return self(latent, speaker, None if source is None else (conv(source) for conv in self.noise_convs))
 
 
-def pieces(frames: int, reach: int) -> Iterator[tuple[int, range]]:
-    """Where each piece of a long input starts, with `reach` frames of context, and the frames that it is decoded for.
+def pieces(frames: int, reach: int) -> Iterator[tuple[slice, range]]:
+    """Each piece of a long input, with at least `reach` frames of context, and the frames that it is decoded for.
 
-    All have one length. On a CPU, torch keeps a compiled transposed convolution for each length that it has seen,
-    and those for a window of 40 s take over 100 MB.
+    They have only a few lengths. On a CPU, torch keeps a compiled transposed convolution for each length that it has
+    seen, and those for a window of 40 s take over 100 MB.
     """
-    last = frames - PIECE_FRAMES - 2 * reach
-    done = 0
-    while done - reach < last and last > 0:
-        yield max(done - reach, 0), range(done, done + PIECE_FRAMES)
-        done += PIECE_FRAMES
-    yield max(last, 0), range(done, frames)
+    # The context is decoded twice, so it should be a small share of a piece.
+    most = max(PIECE_FRAMES, 16 * reach)
+    for first in range(0, frames, most):
+        own = range(first, min(first + most, frames))
+        length = min(math.ceil(len(own) / LENGTH_STEP) * LENGTH_STEP + 2 * reach, frames)
+        start = min(max(first - reach, 0), frames - length)
+        yield slice(start, start + length), own
+
+
+def _within(signal: Tensor, margin: int) -> Tensor:
+    return signal[..., margin : signal.shape[-1] - margin]
 
 
 class Voice(nn.Module):
@@ -158,17 +163,18 @@ class Voice(nn.Module):
         flowed = prior.sample(PRIOR_TEMPERATURE * noise) * conditioning.mask
         return self.flow.inverse(flowed, conditioning.mask, self.speaker_vector(conditioning.speaker))
 
-    def speak(self, conditioning: Conditioning, noise: Noise) -> Tensor:
-        """Audio, [batch, 1, frames * hop]."""
+    def speak(self, conditioning: Conditioning, noise: Noise, margin: int = 0) -> Tensor:
+        """Audio, [batch, 1, frames * hop], but for `margin` frames at each end, which are only context."""
         latent = self.latent(conditioning, noise.latent) * conditioning.mask
         speaker, source = self.speaker_vector(conditioning.speaker), self.dec.source(conditioning.f0, noise.source)
-        hop, audio = self.size.hop, []
-        for start, own in pieces(latent.shape[-1], self.dec.reach):
-            end = start + PIECE_FRAMES + 2 * self.dec.reach
+        hop, audio, unheard = self.size.hop, [], max(margin - self.dec.reach, 0)
+        latent, source = _within(latent, unheard), None if source is None else _within(source, unheard * hop)
+        for piece, own in pieces(latent.shape[-1], self.dec.reach):
+            start, end = piece.start, piece.stop
             part = None if source is None else source[..., start * hop : end * hop]
             rendered = self.dec.render(latent[..., start:end], speaker, part, noise.like)
             audio.append(rendered[..., (own.start - start) * hop : (own.stop - start) * hop])
-        return torch.cat(audio, dim=-1)
+        return _within(torch.cat(audio, dim=-1), (margin - unheard) * hop)
 
     def draw_noise(self, rows: int, frames: int, draws: torch.Generator) -> Noise:
         """Noise for `speak`. It is drawn on the CPU, so that a seed means the same on every device.

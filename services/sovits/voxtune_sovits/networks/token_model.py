@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from voxtune_common.networks.cpu_linear import linear
 from voxtune_sovits.architecture import END_TOKEN, TokenModelConfig
 
 
@@ -49,10 +50,16 @@ class SelfAttention(nn.Module):
         self.in_proj_weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(3 * config.width, config.width)))
         self.in_proj_bias = nn.Parameter(torch.zeros(3 * config.width))
         self.out_proj = nn.Linear(config.width, config.width)
+        self.in_proj: nn.Module | None = None
+
+    def split_off_projection(self) -> None:
+        layer = nn.Linear(self.in_proj_weight.shape[1], len(self.in_proj_weight), device="meta")
+        layer.weight, layer.bias, self.in_proj = self.in_proj_weight, self.in_proj_bias, layer
+        del self.in_proj_weight, self.in_proj_bias
 
     def forward(self, hidden: Tensor, mask: Tensor | None, cache: KeyValueCache | None) -> Tensor:
-        projected = F.linear(hidden, self.in_proj_weight, self.in_proj_bias).unflatten(2, (3, self.heads, -1))
-        projected = projected.permute(2, 0, 3, 1, 4)
+        projected = self.in_proj(hidden) if self.in_proj else linear(hidden, self.in_proj_weight, self.in_proj_bias)
+        projected = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         query, key, value = projected.unbind()
         if cache is not None:
             key, value = cache.extend(projected[1:]).unbind()
@@ -132,6 +139,12 @@ class TokenModel(nn.Module):
         for index, layer in enumerate(self.h.layers):
             hidden = layer(hidden, mask, caches[index] if caches else None)
         return self.ar_predict_layer(hidden)
+
+    def split_off_projections(self) -> None:
+        """For inference: the attention's input projections become linear layers like the others, under new names."""
+        for module in list(self.modules()):
+            if isinstance(module, SelfAttention):
+                module.split_off_projection()
 
     def advance(self, token: Tensor, position: Tensor, caches: list[KeyValueCache]) -> Tensor:
         """Logits after one more token, given the caches of all before it. token, position: [1, 1]."""
