@@ -1,5 +1,6 @@
 """A v2 voice at 40 kHz with ContentVec, RMVPE and an index, on about 15 s of speech."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -69,7 +70,10 @@ def baseline(given: Given) -> Run:
         audio, draws = decode(given.shortened(number)), torch.Generator().manual_seed(0)
         pipeline = ConversionPipeline(*parts, lambda frames: voice.draw_noise(1, frames, draws))
         with disk_buffer() as buffer:
-            buffer.append(soxr.resample(audio.samples, audio.rate, CONTENT_RATE, "VHQ"))
+            samples = soxr.resample(audio.samples, audio.rate, CONTENT_RATE, "VHQ")
+            buffer.append(
+                np.pad(samples, (0, math.ceil(len(audio.samples) * (CONTENT_RATE / audio.rate)) - len(samples)))
+            )
             blocks = list(pipeline.convert(buffer, round(audio.seconds * VARIANT.sample_rate), Options()))
         yield Piece(audio.seconds, np.concatenate(blocks))
 

@@ -47,8 +47,9 @@ class FusedStage:
         return total.div_(len(self._blocks))
 
 
-def _arguments(conv: NormedConv) -> tuple[object, ...]:
+def _arguments(conv: nn.Module) -> tuple[object, ...]:
     """Of a convolution in two dimensions, over a signal that is one row high."""
+    assert isinstance(conv, NormedConv)
     kernel = conv.kernel().detach()[:, :, None].contiguous(memory_format=torch.channels_last)
     return kernel, conv.bias, [0, *conv.padding], [1, 1], [1, *conv.dilation], 1
 

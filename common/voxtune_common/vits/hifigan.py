@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -75,7 +76,8 @@ class HifiGan(nn.Module):
         self.fused: Sequence[Callable[[Tensor], Tensor]] = ()
 
     def blocks_of(self, stage: int) -> list[ResidualBlock]:
-        return list(self.resblocks)[stage * self.blocks_per_stage : (stage + 1) * self.blocks_per_stage]
+        first = stage * self.blocks_per_stage
+        return cast(list[ResidualBlock], list(self.resblocks)[first : first + self.blocks_per_stage])
 
     def forward(self, latent: Tensor, cond: Tensor | None = None, sources: Iterator[Tensor] | None = None) -> Tensor:
         """Audio, [batch, 1, samples]. `sources` yields one signal to add after each upsampling."""
