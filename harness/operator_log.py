@@ -57,7 +57,7 @@ def _run_again(kernel: Callable[..., Any], args: Any, kwargs: Any, made: dict[in
 
 @cache
 def _computes_nothing(operator: Any) -> bool:
-    return operator.namespace != "aten" or operator.is_view or torch.Tag.inplace_view in operator.tags
+    return operator.namespace not in ("aten", "mkldnn") or operator.is_view or torch.Tag.inplace_view in operator.tags
 
 
 @cache

@@ -89,9 +89,14 @@ def test_there_is_a_release_to_open():
 
 
 @for_each("stopped", "stopped")
-def test_a_stopped_job_goes_on_to_what_an_unbroken_one_gave(rig, stopped):
+def test_a_stopped_job_goes_on_to_what_an_unbroken_one_gave(rig, release, stopped):
     job = RigJob(rig, stopped["job"])
     stage, seen = job.job.stage, len(job.events)
+    if job.job.plan.trainer == "rvc":
+        # Release 0.1.0 scored slices with a click at their end, so its unbroken model is scored again without.
+        model = SimpleNamespace(model_source=rig.sql(stored_model, PROJECT, expected_of(release)["models"]["rvc"]))
+        again = rig.train("rvc", list(job.record.training), base=model, steps=1, batch_size=2)
+        stopped = stopped | {"unbroken_losses": {"train": again.job.baseline["loss"]}}
 
     job.resume().run()
 

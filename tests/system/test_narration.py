@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pysubs2
 import pytest
@@ -14,7 +15,9 @@ from tests.datasets.rig import wav
 from tests.system.toy_voices import reader_folder
 from voxtune import Client
 from voxtune.errors import InvalidInput, NotFound
+from voxtune.rpc import bearer
 from voxtune.v1.models_pb2 import NarrateRequest
+from voxtune.v1.models_pb2_grpc import ModelServiceStub
 from voxtune_common.audio import decode
 
 PHARMACY = Path(__file__).parents[2] / "examples/pharmacy/test"
@@ -77,11 +80,16 @@ def test_a_sentence_that_comes_again_is_sent_again_after_a_cut(stack, voices):
     request = NarrateRequest(
         script="\n\n".join(["It begins here.", *["Yes, that is so."] * 3]), speech={"model": "Ann"}
     )
-    digests = [each.piece.digest for each in stack.client.models.Narrate(request) if each.piece.digest]
+
+    def pieces():
+        with grpc.insecure_channel(stack.record.address) as channel:
+            responses = ModelServiceStub(channel).Narrate(request, metadata=bearer(stack.record.token))
+            return [each.piece for each in responses if each.piece.digest]
+
+    digests = [piece.digest for piece in pieces()]
     assert len(set(digests)) == 4
     request.known_digests.extend(digests[:2])
-    resumed = [each.piece for each in stack.client.models.Narrate(request) if each.piece.digest]
-    assert [(piece.digest, piece.takes) for piece in resumed] == list(zip(digests, [0, 0, 1, 1], strict=True))
+    assert [(piece.digest, piece.takes) for piece in pieces()] == list(zip(digests, [0, 0, 1, 1], strict=True))
 
 
 @pytest.mark.parametrize("tag", ["[Illustration]", "[Bob:angry]", "[rvc/smoke]"])
