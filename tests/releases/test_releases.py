@@ -177,5 +177,7 @@ def test_the_services_list_download_run_and_resume_what_is_there(release, home, 
         before = client.resume_job(stopped["job"]).plan
         job = stack.finished(stopped["job"])
         assert_ends_as_unbroken(job, [event.notice for event in client.watch_job(job.id)], stopped)
-        choices = [[note for note in lasting_notes(plan) if "device CPU" not in note] for plan in (before, job.plan)]
+        # Which weights are exported is today's rule, and no choice of the plan's.
+        passing = re.compile("device CPU|The last weights are exported")
+        choices = [[note for note in lasting_notes(plan) if not passing.search(note)] for plan in (before, job.plan)]
         assert choices[0] == choices[1]
