@@ -40,5 +40,6 @@ def baseline(given: Given) -> Run:
     from faster_whisper import WhisperModel
 
     model = WhisperModel(str(given.model / "converted"), compute_type="int8", cpu_threads=torch.get_num_threads())
-    greedy = {"beam_size": 1, "temperature": 0, "without_timestamps": True}
+    # Without timestamps it skips whole sentences of this recording.
+    greedy = {"beam_size": 1, "temperature": 0}
     return lambda number: _pieces(given, (each.text for each in model.transcribe(str(given.recording), **greedy)[0]))

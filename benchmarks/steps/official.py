@@ -76,7 +76,7 @@ def funasr(job: Job, stopwatch: Stopwatch) -> None:
     config, tagged = dict(recipe.family.config), "tags" in examples[0].tensors
     masks = {"apply_time_warp": False, "freq_mask_width_range": (0, 30), "time_mask_width_range": (0, 12)}
     config |= {"specaug": "SpecAugLFR", "specaug_conf": masks | {"lfr_rate": 6, "num_freq_mask": 1, "num_time_mask": 1}}
-    sizes = {"input_size": recipe.family.feature_width, "vocab_size": 25_055 if tagged else 8404}
+    sizes = {"input_size": recipe.family.frontend.width, "vocab_size": 25_055 if tagged else 8404}
     model = tables.model_classes[config["model"]](**config, **config["model_conf"], **sizes)
 
     def assemble(group: list[Example]) -> Batch:
