@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
-from benchmarks.stacks import new_home, peaks_mib
+from benchmarks.stacks import peaks_mib, run_cases
 from harness import recordings
 from harness.recordings import Recording
 from voxtune import Client
@@ -154,14 +154,5 @@ def _output(*command: object) -> str:
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
-def main() -> None:
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    cases = {each.__name__: each for each in (tuning, speed, memory)}
-    for name in sys.argv[2:] or cases:
-        with new_home() as folder:
-            cases[name](Path(sys.argv[1]), folder)
-
-
 if __name__ == "__main__":
-    main()
+    run_cases(__doc__, tuning, speed, memory)

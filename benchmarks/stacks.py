@@ -3,8 +3,9 @@
 import contextlib
 import os
 import signal
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,16 @@ def new_home() -> Iterator[Path]:
             if record := RunFolder(Path(name) / "home").read():
                 os.kill(record.pid, signal.SIGTERM)
                 psutil.Process(record.pid).wait()
+
+
+def run_cases(usage: str, *cases: Callable[[Path, Path], None]) -> None:
+    """For a command line of SPEECH [CASE...]. Each case gets that folder and a new home's."""
+    if len(sys.argv) < 2:
+        sys.exit(usage)
+    named = {each.__name__: each for each in cases}
+    for name in sys.argv[2:] or named:
+        with new_home() as folder:
+            named[name](Path(sys.argv[1]), folder)
 
 
 def peaks_mib(folder: Path) -> list[float]:

@@ -9,14 +9,13 @@ import contextlib
 import os
 import random
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.stacks import new_home, peak_bytes, peaks_mib
+from benchmarks.stacks import peak_bytes, peaks_mib, run_cases
 from harness import recordings
 from harness.programs import VOXTUNE
 from harness.separator import small_separator
@@ -90,14 +89,5 @@ def _measure(folder: Path, *arguments: object) -> None:
     )
 
 
-def main() -> None:
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    cases = {each.__name__: each for each in (book, song, slips)}
-    for name in sys.argv[2:] or cases:
-        with new_home() as folder:
-            cases[name](Path(sys.argv[1]), folder)
-
-
 if __name__ == "__main__":
-    main()
+    run_cases(__doc__, book, song, slips)

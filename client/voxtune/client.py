@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from voxtune import narration, sharing, transfer
 from voxtune.audio_files import Written, format_for, write_audio
+from voxtune.bases import bases_named
 from voxtune.cards import PAGE
 from voxtune.collecting import MAX_NAME_CHARACTERS, collect_model, collect_recordings, existing, name_of, usable
 from voxtune.connection import Connection
@@ -641,7 +642,7 @@ class Client:
         )
 
     def _bases_named(self, name: str) -> list[models_pb2.Base]:
-        return [b for b in self.list_bases() if name.lower() in (b.name.lower(), f"{b.trainer}/{b.name}".lower())]
+        return bases_named(self.list_bases(), name)
 
     def _evaluate(
         self, model: str, data: AnyPath, settings: Settable, device: str, details: bool

@@ -12,6 +12,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.table import Table
 
+from voxtune.bases import bases_named
 from voxtune.cards import DOCUMENTS
 from voxtune.cli.display import Display, plain_console
 from voxtune.cli.text import printable
@@ -82,7 +83,7 @@ class Session:
         if not name or is_id(name, "model-"):
             return name
         bases = self.client.list_bases(trainer)
-        if any(name.lower() in (base.name.lower(), f"{base.trainer}/{base.name}".lower()) for base in bases):
+        if bases_named(bases, name):
             return name.rpartition("/")[2] if trainer else name
         if (path := Path(name).expanduser()).exists():
             return (

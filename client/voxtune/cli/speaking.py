@@ -117,11 +117,11 @@ def _decoded(content: bytes, name: str) -> str:
 
 
 def _heard_in(session: Session, voice: Path, device: str) -> str:
+    from voxtune.bases import default_transcriber
     from voxtune.cli.results import joined
     from voxtune.release_0_1_0 import DEFAULT_TRANSCRIBER
 
-    declared = (f"{base.trainer}/{base.name}" for base in session.client.list_bases() if base.is_default_transcriber)
-    transcriber = next(declared, DEFAULT_TRANSCRIBER)
+    transcriber = default_transcriber(session.client.list_bases()) or DEFAULT_TRANSCRIBER
     try:
         return joined(list(session.client.transcribe(transcriber, voice, device=device)))
     except DoesNotFit:

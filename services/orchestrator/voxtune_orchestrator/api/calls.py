@@ -7,6 +7,7 @@ import secrets
 import wave
 from collections.abc import AsyncGenerator
 
+from voxtune.bases import default_transcriber
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.inference_pb2 import InferRequest, InferResponse
 from voxtune.internal.v1.stored_pb2 import ModelSource, StoredFile
@@ -59,7 +60,7 @@ async def require_speaker(backend: Backend, source: ModelSource) -> None:
 
 async def recogniser_named(backend: Backend, name: str) -> ModelSource:
     bases = (await backend.fleet.hardware("ListBases", pb.ListBasesRequest())).bases
-    default = next((f"{base.trainer}/{base.name}" for base in bases if base.is_default_transcriber), "")
+    default = default_transcriber(bases)
     await _require_use(backend, source := await model_named(backend, name or default), pb.MODEL_USE_TRANSCRIBE)
     return source
 

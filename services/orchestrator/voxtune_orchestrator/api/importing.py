@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from sqlalchemy import Connection, delete
 
+from voxtune.collecting import MAX_NAME_CHARACTERS
 from voxtune.errors import InvalidInput
 from voxtune.internal.v1.corpus_pb2 import UnpackArchiveRequest
 from voxtune.internal.v1.inference_pb2 import Blend, InferRequest
@@ -22,7 +23,6 @@ from voxtune_orchestrator.state.resources import MODEL, throw_away, throw_away_l
 from voxtune_orchestrator.state.styles import KeptStyle, put_style
 
 IMPORT_SECONDS = 24 * 3600
-MOST_NAME_CHARACTERS = 200
 
 
 @contextlib.asynccontextmanager
@@ -71,7 +71,7 @@ async def blend(backend: Backend, request: BlendModelsRequest, notices: list[str
         made = next(each.blended for each in answers if each.HasField("blended"))
         name = request.name or " + ".join(each.model.name or each.model.id for each in (first, second))
         licence = "; ".join(dict.fromkeys(filter(None, (first.model.license, second.model.license))))
-        made.model.MergeFrom(Model(id=model_id, name=name[:MOST_NAME_CHARACTERS], labels=request.labels))
+        made.model.MergeFrom(Model(id=model_id, name=name[:MAX_NAME_CHARACTERS], labels=request.labels))
         made.model.trainer, made.model.license = first.trainer, licence
         await backend.write(add, made.model, made.files, [], request.request_id)
     return model_id

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from voxtune.bases import bases_named
 from voxtune.cli.text import printable
 from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import ListBasesRequest
@@ -85,7 +86,7 @@ def _named(connection: Connection, project: str, kind: Kind, name: str) -> list[
 
 async def _is_base(backend: Backend, name: str) -> bool:
     bases = (await backend.fleet.hardware("ListBases", ListBasesRequest())).bases
-    return any(name.lower() in (base.name.lower(), f"{base.trainer}/{base.name}".lower()) for base in bases)
+    return bool(bases_named(bases, name))
 
 
 def _only(kind: Kind, name: str, found: list[Resource]) -> Resource:
