@@ -1,1 +1,1 @@
-"""Times each trainer's real loop against a baseline. docs/performance.md has the method."""
+"""Times each trainer's real loop against a baseline. `--help` has the method."""

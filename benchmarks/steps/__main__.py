@@ -4,6 +4,19 @@
     python -m benchmarks.steps --device cpu --small --only rvc --json
 
 The two sides take turns. `ratio` is ours over the baseline's real audio seconds a second, in the median round.
+
+Ours has the planner's settings for a job of 20,000 updates. On a GPU a baseline has its tool's usual precision: fp16
+with a scaler, or fp32 with TF32 for FunASR. A turn there is a pass over 24 batches, and two passes are not timed. On a
+CPU both sides are fp32 and repeat one batch, a turn is one update, and the first is not timed. A turn of sovits-flow is
+a multiple of ten updates, since three in ten do more work. Both sides must fit in memory at once.
+
+host_reads          Values read back for each update, in the part that a graph holds.
+start_up_seconds    From the start of the process to the end of the first update.
+warm_after_seconds  The same, to the end of the warm-up.
+peak_bytes          What CUDA's allocator reserved, or on a CPU the resident memory.
+waiting_share       On a GPU, the time in which no kernel ran. On a CPU, the time spent getting batches.
+floor_share         The time that the products and convolutions would take at the device's best rate, over the time
+                    that the update took. The rate is that of one large product, timed in the same run.
 """
 
 import argparse

@@ -63,18 +63,19 @@ def run(job: Job, stopwatch: Stopwatch) -> dict[str, Any]:
         TimedLoader(recipe, examples, [1.0] * len(examples), Ranks()),
     )
     loader.stopwatch, stepper.watch = stopwatch, Watch()
-    # On a CPU every update is the same work, and another would cost many seconds, so the warm-up is watched.
-    stepper.to_watch = watched = 0 if job.on_gpu else 1
+    # Where every update is the same work, the warm-up is watched, since another would cost a CPU many seconds.
+    stepper.to_watch = watched = 1 if job.turn == 1 else 0
     with TemporaryDirectory() as scratch, contextlib.suppress(Enough):
         attempt = Attempt(Assignment(), None, Path(scratch), default_home() / "cache", lambda _: None)  # type: ignore[arg-type]
         Loop(attempt, recipe, stepper, loader, None, Ranks()).run()
 
     graphs = len(stepper.graph_cache.graphs) if stepper.graph_cache else 0
-    if job.on_gpu:
-        stepper.graph_cache, stepper.to_watch, watched = None, loader.updates_per_epoch, loader.updates_per_epoch
+    if not watched:
+        watched = loader.updates_per_epoch if job.on_gpu else job.turn
+        stepper.graph_cache, stepper.to_watch = None, watched
         for step, update in enumerate(Loader.updates(loader, range(watched))):
             stepper.update(update.micro_batches, step, 1.0)
-    else:
+    if not job.on_gpu:
         stopwatch.figures["waiting_share"] = loader.waited_seconds / stopwatch.seconds
     floor_seconds = stepper.watch.flop / watched / _best_rate(job, HALF_TYPES.get(common.precision, torch.float32))
     return {

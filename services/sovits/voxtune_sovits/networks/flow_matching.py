@@ -32,6 +32,11 @@ class Shortcuts:
         exponents = torch.randint(COARSEST_EXPONENT, FINEST_EXPONENT + 1, (count,), device=device)
         return cls(rows, exponents, torch.rand(count, device=device) < SHORTCUT_SHARE * batch / count)
 
+    def only_taken(self) -> "Shortcuts | None":
+        """Spares the other rows their two forward passes. It reads `taken` back, which a graph cannot do."""
+        taken = self.taken
+        return Shortcuts(self.rows[taken], self.exponents[taken], taken[taken]) if taken.any() else None
+
 
 @dataclass(frozen=True)
 class FlowDraws:

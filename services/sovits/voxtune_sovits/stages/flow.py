@@ -1,6 +1,7 @@
 """Stage 2 of v3 and v4: low-rank adapters on the diffusion transformer, trained by flow matching."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from voxtune_common.networks.cpu_linear import is_plain
 from voxtune_common.training.recipe import Batch, Example, Losses, Phase, Sound
 from voxtune_sovits import frozen
 from voxtune_sovits.architecture import FLOW_FRAMINGS, FLOW_MELS, FRAMES_PER_SECOND, HOP, LONGEST_FLOW_CLIP_SECONDS
@@ -51,7 +53,11 @@ class FlowRecipe(StageRecipe):
         return self.network(batch["hidden"].mT, batch["style"][..., None], batch["mel"], batch["mel_lengths"], draws)
 
     def _losses(self, batch: Batch) -> Losses:
-        return {"flow": self._errors(batch, FlowDraws.draw(batch["mel"])).sum()}
+        draws = FlowDraws.draw(batch["mel"])
+        # A CPU has no queue of work that reading a value would hold up.
+        if draws.shortcuts and is_plain(batch["mel"]) and not self.context.settings.common.cuda_graphs:
+            draws = replace(draws, shortcuts=draws.shortcuts.only_taken())
+        return {"flow": self._errors(batch, draws).sum()}
 
     def score(self, examples: Sequence[Example], tick: Callable[[int], None]) -> dict[str, float]:
         """Without shortcuts, whose targets come from the network that is being scored."""

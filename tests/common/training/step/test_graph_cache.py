@@ -18,7 +18,9 @@ from voxtune_toy.recipe import Gan
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_is_captured_once_for_a_bucket_and_replays_as_it_runs(name):
     """A read of a value fails the capture, a shape that varies adds a graph, and frozen Python changes weights."""
-    replayed, eager = (trained(name, 2, lengths=ONE_BUCKET, capture=each) for each in (FakeGraphCapture(), None))
+    replayed, eager = (
+        trained(name, 2, lengths=ONE_BUCKET, capture=each, cuda_graphs=True) for each in (FakeGraphCapture(), None)
+    )
 
     assert not [notice for notice in replayed.notices if "CUDA graph" in notice]
     assert len(replayed.stepper.graph_cache.graphs) == 1
