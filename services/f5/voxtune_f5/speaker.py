@@ -10,6 +10,7 @@ from voxtune.errors import InvalidInput
 from voxtune.v1.models_pb2 import SynthesizeRequest
 from voxtune_common.audio import Audio, decode_voice
 from voxtune_common.networks.cpu_linear import speed_up_linears
+from voxtune_f5.cpu_blocks import speed_up_blocks
 from voxtune_f5.export import VOICE_FILE, VOICE_TEXT_FILE
 from voxtune_f5.features import tidy, tokenize
 from voxtune_f5.frozen import load_vocoder
@@ -37,6 +38,7 @@ class F5Speaker:
     def __init__(self, base: Pretrained, voice: Reference | None, device: torch.device) -> None:
         self._architecture, self._vocabulary = base.architecture, base.vocabulary
         self._network = load_network(base, base.vocabulary).eval().to(device)
+        speed_up_blocks(self._network.transformer)
         speed_up_linears(self._network)
         self._voice, self._device = voice, device
         # By vocoder. None is fetched until it is needed, so that an export can be checked without a network.

@@ -6,14 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from voxtune_common.networks.modulation import modulate
 from voxtune_sovits.architecture import FLOW_MELS, DitConfig
 
 LAST_POSITION = 4095
 TIME_FREQUENCIES = 128
-
-
-def modulate(hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
-    return torch.addcmul(shift, F.layer_norm(hidden, hidden.shape[-1:], eps=1e-6), 1 + scale)
 
 
 class TimeEmbedding(nn.Module):
