@@ -4,6 +4,7 @@ import enum
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -224,7 +225,9 @@ def trainer_names() -> list[str]:
     return sorted(entry_points(group="voxtune.trainers").names)
 
 
+@cache
 def load_trainer(name: str) -> Trainer:
+    """Kept, since finding an entry point reads the metadata of every installed package."""
     if name not in trainer_names():
         raise InvalidInput(f"There is no trainer named {name!r}. Use one of: {', '.join(trainer_names())}.")
     trainer: Trainer = entry_points(group="voxtune.trainers")[name].load()

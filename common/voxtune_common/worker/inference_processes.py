@@ -108,9 +108,10 @@ class InferenceProcesses:
 
     async def end_when_idle(self) -> None:
         while True:
-            await asyncio.sleep(min(1.0, self._idle_seconds))
-            if (idle := self._idle()) and time.monotonic() - idle[0].idle_since > self._idle_seconds:
-                await self.end(idle[0])
+            idle = self._idle()
+            # One that falls idle during the sleep is due after it.
+            left = self._idle_seconds - (time.monotonic() - idle[0].idle_since if idle else 0)
+            await (asyncio.sleep(left) if left > 0 else self.end(idle[0]))
 
     def _claim(self, call: Call) -> Process | None:
         if 0 < call.reserved_at <= self._released_until.get(call.device.id, 0):

@@ -36,7 +36,7 @@ from voxtune_common.worker.run import Run
 
 REPORT_SECONDS = 2.0
 # An idle worker with no news reports only this often. The hardware service forgets it after 15 s.
-IDLE_REPORT_SECONDS = 6.0
+IDLE_REPORT_SECONDS = 10.0
 RETRY_SECONDS = 0.2
 
 log = structlog.get_logger()

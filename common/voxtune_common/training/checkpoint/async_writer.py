@@ -35,6 +35,7 @@ class AsyncWriter:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="writer")
         self._pending: deque[tuple[str, Future[Any], Callable[[Any], None]]] = deque()
         self._buffers: dict[str, dict[str, Tensor]] = {}
+        self._has_frozen = False
 
     def reserve(self, purpose: str, tensors: Tensors) -> None:
         """Make the buffers ahead of their use. A copy into pages that are new takes several times as long."""
@@ -42,6 +43,7 @@ class AsyncWriter:
             # A write makes enough small objects to start a full collection, which would stop training for as long as
             # it takes to visit all of torch's.
             gc.freeze()
+            self._has_frozen = True
             self._submit(purpose, lambda: self._buffers_for(purpose, tensors), lambda _: None)
 
     def write(
@@ -74,7 +76,9 @@ class AsyncWriter:
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
         self._buffers.clear()
-        gc.unfreeze()
+        # Unfreezing also thaws what the fork server froze, which costs the next collection about a second.
+        if self._has_frozen:
+            gc.unfreeze()
 
     def _submit(self, purpose: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
         self._pending.append((purpose, self._thread.submit(work), then))

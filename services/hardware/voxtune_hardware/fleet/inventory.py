@@ -10,6 +10,7 @@ from voxtune_common.hardware.machine import MIB, DeviceKind, Machine
 from voxtune_common.hardware.messages import machine_from
 
 EXPIRY_SECONDS = 15.0
+# A kind of worker has its free memory rounded down to this, so that its candidates outlast small changes.
 FREE_MEMORY_STEP = 64 * MIB
 
 

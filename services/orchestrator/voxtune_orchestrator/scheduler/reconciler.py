@@ -29,7 +29,7 @@ from voxtune_orchestrator.state.usage import devices_held, recent_seconds
 
 TICK_SECONDS = 0.5
 # With no work anywhere. The replica that takes in new work wakes itself, so this is only for one that then dies.
-IDLE_TICK_SECONDS = 5
+IDLE_TICK_SECONDS = 15
 PAUSE_SECONDS = 0.1
 # A round that has to ask about many tasks ends early, so that a device which is freed meanwhile does not stand idle.
 ASKING_SECONDS = 0.2

@@ -1,5 +1,6 @@
 """Writes that overlap training: what they hold, the order in which they are told of, and their failures."""
 
+import gc
 import threading
 
 import pytest
@@ -81,3 +82,12 @@ def test_shards_that_were_written_in_the_background_hold_the_state_of_their_step
         assert "Going on from the checkpoint of step 3." in job.resume(steps=9).run().notices
     assert sharded.job.reports[0].best.step == 9
     torch.testing.assert_close(weights_of(sharded), weights_of(alone), rtol=0, atol=1e-5)
+
+
+def test_a_writer_of_little_state_leaves_frozen_what_its_process_had_frozen():
+    gc.collect()
+    gc.freeze()
+    (writer := AsyncWriter()).reserve("state", {"weight": torch.zeros(1)})
+    writer.close()
+
+    assert gc.get_freeze_count() > 0
