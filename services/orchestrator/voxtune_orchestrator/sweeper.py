@@ -58,7 +58,7 @@ class Sweeper:
                 folders = await self._database.read(_orphans, row.task_id, listed)
             for folder in folders:
                 await asyncio.to_thread(self._store.delete_folder, folder)
-            await self._database.write_to_free(_done, row.number)
+            await self._database.write_to_free(_done, row)
         while await self._database.read(_old_uploads):
             if not await self._database.write_to_free(self._drop_old_uploads):
                 break
@@ -106,8 +106,11 @@ def _being_exported() -> Select[tuple[str]]:
     return select(tables.uses.c.resource_id).join(tasks).where(exporting)
 
 
-def _done(connection: Connection, number: int) -> None:
-    connection.execute(delete(tables.trash).where(tables.trash.c.number == number))
+def _done(connection: Connection, row: Row[Any]) -> None:
+    """The row may have gone with its job meanwhile, and SQLite then gives its number to the next."""
+    trash = tables.trash.c
+    same = trash.number == row.number, trash.prefix == row.prefix, trash.due_at == row.due_at
+    connection.execute(delete(tables.trash).where(*same))
 
 
 def _orphans(connection: Connection, task_id: str, folders: list[str]) -> list[str]:

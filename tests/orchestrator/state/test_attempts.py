@@ -28,6 +28,7 @@ from voxtune.v1.datasets_pb2 import Dataset
 from voxtune.v1.hardware_pb2 import Device
 from voxtune.v1.settings_pb2 import STAGE_KIND_TRAIN, Plan
 from voxtune_common.config import Config
+from voxtune_common.storage.store import Store
 from voxtune_orchestrator.state import catalogue, jobs, tables, uploads
 from voxtune_orchestrator.state.attempts import begin_attempt, expire_leases, take_report, take_reports
 from voxtune_orchestrator.state.database import Database, database_url
@@ -213,6 +214,22 @@ def test_the_sweep_removes_pruned_and_orphaned_checkpoints_only(state):
     asyncio.run(sweeper.forget_old())
     left = sorted(entry.key.split("/")[-2] for entry in state.store.entries())
     assert left == ["being-written-2", "kept-1", "of-another-database"]
+
+
+def test_a_job_that_is_deleted_during_the_sweep_of_its_orphans_goes_with_the_next_sweep(state):
+    state.begin(job_id := state.queue())
+    state.store.put(f"{JOB.folder(PROJECT, job_id)}/revisions", b"")
+    state.report(job_id, 1, DIED)
+    state.sql(jobs.cancel_job, PROJECT, job_id)
+
+    class Interrupted(Store):
+        def folders(self, prefix):
+            state.sql(jobs.delete_job, PROJECT, job_id)
+            return super().folders(prefix)
+
+    for store in (Interrupted(state.store.url), state.store):
+        asyncio.run(Sweeper(state.database, store).empty_trash())
+    assert not list(state.store.entries())
 
 
 def test_a_gang_is_reserved_whole_or_not_at_all(state):
