@@ -21,11 +21,14 @@ from voxtune.cli import (
     transcribing,
     usage,
 )
+from voxtune.cli.help import GroupedByTask, examples
 
 
-def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
+def _group(path: str, about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
     group = typer.Typer(
+        cls=None if path else GroupedByTask,
         help=about,
+        epilog=examples(path),
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
@@ -33,11 +36,12 @@ def _group(about: str, commands: dict[str, Callable[..., None]]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     for name, command in commands.items():
-        group.command(name)(command)
+        group.command(name, epilog=examples(f"{path} {name}".lstrip()))(command)
     return group
 
 
 app = _group(
+    "",
     "Turn a folder of recordings into a fine-tuned voice model.",
     {
         "studio": studio.studio,
@@ -56,12 +60,12 @@ app = _group(
         "migrate": machine.migrate,
     },
 )
-app.add_typer(_group("Add, clean, edit and export datasets.", datasets.COMMANDS), name="datasets")
-app.add_typer(_group("Follow, stop and resume jobs.", jobs.COMMANDS), name="jobs")
-_models = _group("List, import, blend and share models.", models.COMMANDS)
-_models.add_typer(_group("The reference clips that a voice keeps.", styles.COMMANDS), name="styles")
+app.add_typer(_group("datasets", "Add recordings, and clean, edit or export them.", datasets.COMMANDS), name="datasets")
+app.add_typer(_group("jobs", "Follow, stop, resume and compare training jobs.", jobs.COMMANDS), name="jobs")
+_models = _group("models", "List, import, blend and share models.", models.COMMANDS)
+_models.add_typer(_group("models styles", "The reference clips that a voice keeps.", styles.COMMANDS), name="styles")
 app.add_typer(_models, name="models")
-_storage = _group("Show what takes the space, and free some.", {"free": storage.free})
+_storage = _group("storage", "Show what takes the space, and free some.", {"free": storage.free})
 app.add_typer(_storage, name="storage", callback=storage.usage, invoke_without_command=True, no_args_is_help=False)
 
 

@@ -85,7 +85,7 @@ def up(
         typer.Option(min=0, max=65535, metavar="N", help="Also serve HTTP and OpenAI's routes on this port."),
     ] = None,
 ) -> None:
-    """Run this machine's stack in the foreground, until Ctrl-C."""
+    """Run every service on this machine, until Ctrl-C."""
     from voxtune.home import default_home
     from voxtune.local.record import StackRecord
     from voxtune.local.stack import Stack
@@ -109,7 +109,7 @@ def serve(
 
 
 def migrate() -> None:
-    """Bring the database of VOXTUNE_DATABASE_URL up to this release's schema."""
+    """Upgrade the database of VOXTUNE_DATABASE_URL to this release."""
     from voxtune.local import services
 
     services.migrate()

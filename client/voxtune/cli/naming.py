@@ -21,7 +21,7 @@ def commands(noun: str) -> dict[str, Callable[..., None]]:
     def rename(
         resource_id: options.Id, name: Annotated[str, typer.Argument(metavar="NAME")], as_json: options.Json = False
     ) -> None:
-        """Give it another name."""
+        """Change the name."""
         change(resource_id, as_json, name=name)
 
     def label(

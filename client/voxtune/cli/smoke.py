@@ -12,9 +12,10 @@ def smoke(
     trainer: Annotated[str, typer.Option(metavar="NAME", help=f"Only this one of {options.TRAINER_NAMES}.")] = "",
     as_json: options.Json = False,
 ) -> None:
-    """Train, download and run a tiny model on each trainer, then delete it all.
+    """Test every trainer with a tiny model.
 
-    It needs no network. Without VOXTUNE_ADDRESS it starts a stack of its own in a temporary folder.
+    It trains, downloads and runs each model, and then deletes it. It needs no network.
+    Without VOXTUNE_ADDRESS it starts a stack of its own in a temporary folder.
     """
     import contextlib
     import dataclasses

@@ -39,7 +39,7 @@ def transcribe(
     device: options.InferenceDevice = "",
     as_json: options.Json = False,
 ) -> None:
-    """Write down recordings of any length with a speech recognition model.
+    """Write down recordings of any length, as text or subtitles.
 
     A recording that cannot be read is reported, and the others are still done.
     """
