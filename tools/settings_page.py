@@ -14,8 +14,8 @@ INTRODUCTION = """# Settings
 
 <!-- Made from the protos by `make protos`. Change the comments there. -->
 
-Give any of these with `--set NAME=VALUE`, or a job's in a `--config` file. A job's unset settings are the planner's to
-choose, and `voxtune plan` shows its choices."""
+Give any of these with `--set NAME=VALUE`. A job's settings can also go in a `--config` file. The planner chooses those
+that you leave unset, and `voxtune plan` shows its choices."""
 
 
 def page(protos: Protos) -> str:
