@@ -151,7 +151,7 @@ def test_a_pool_turned_down_to_zero_stays_there_and_is_offered_no_work():
 def test_a_card_gets_a_build_of_torch_that_has_its_kernels(typed, meant, torch):
     rendered = Rendered(with_pool(gpu=T4 | {"capability": typed}))
 
-    assert rendered.container("voxtune-pool")["image"] == f"example.com/voxtune:0.1.0-rvc-{torch}"
+    assert rendered.container("voxtune-pool")["image"] == f"example.com/voxtune:0.2.0-rvc-{torch}"
     assert json.loads(rendered.variables("voxtune-hardware")["VOXTUNE_POOLS"])[0]["gpu"]["capability"] == meant
 
 

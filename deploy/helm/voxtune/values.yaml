@@ -1,7 +1,7 @@
 # ../example-values.yaml is a whole installation, and docs/deployment.md explains it.
 
 image:
-  # Required. Images are REPOSITORY:TAG-SERVICE-TORCH, as in voxtune:0.1.0-rvc-cu130.
+  # Required. Images are REPOSITORY:TAG-SERVICE-TORCH, as in voxtune:0.2.0-rvc-cu130.
   repository: ""
   # Default: the chart's appVersion.
   tag: ""
