@@ -24,7 +24,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 REFERENCE = Path(os.environ.get("VOXTUNE_REFERENCE") or Path(__file__).with_name("reference"))
 # These slow tests go first, in this order, so that all processes end at about the same time.
 SLOWEST = (
-    *("cluster", "deploy", "studio", "funasr/whisper", "system/test_readme.py", "gpu/test_posing.py", "storage"),
+    *("cluster", "deploy", "studio", "funasr/whisper", "system/test_guides.py", "gpu/test_posing.py", "storage"),
     *("funasr/toolkit", "sovits", "rvc", "gpu/test_selfcheck.py", "common/runners", "system/test_install.py"),
 )
 # Their slow tests are too long for one process, and their files share only what every process has anyway.
@@ -44,6 +44,11 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.xdist_group(group(item).replace("/", "-")))
     if slowest_first:
         items.sort(key=lambda item: (*SLOWEST, group(item)).index(group(item)))
+
+
+def pytest_collection_finish():
+    """Every job in this process ends with a full collection, which need not walk what the tests have imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,4 @@
-"""Checks that each package of the images is plainly permissive, or that docs/install.md states its licence."""
+"""Checks that each package of the images is plainly permissive, or that docs/licences.md states its licence."""
 
 import re
 import sys
@@ -8,7 +8,7 @@ from importlib.metadata import Distribution
 
 from tools.image_packages import CHECKOUT, image_packages, left_out_packages
 
-PAGE = CHECKOUT / "docs/install.md"
+PAGE = CHECKOUT / "docs/licences.md"
 
 _PERMISSIVE = re.compile(
     r"(the )?(mit(-0|-cmu)?|0?bsd([- ][23]-clause)?|apache|iscl?|psfl?|python software foundation|cnri-python|zlib|cc0"
@@ -47,8 +47,8 @@ def _bundled_libraries(package: Distribution) -> set[str]:
 
 
 def stated_terms(page: str) -> dict[str, set[str]]:
-    """From the table under "Licences": for each package or pattern, what the next column has in backticks."""
-    section = page.partition("\n## Licences\n")[2].partition("\n#")[0]
+    """From the first table: for each package or pattern, what the next column has in backticks."""
+    section = page.partition("\n## ")[0]
     rows = [
         [re.findall("`(.+?)`", cell) for cell in line.split("|")] for line in section.splitlines() if line[:1] == "|"
     ]
@@ -63,12 +63,12 @@ def faults(packages: Mapping[str, Distribution], stated: Mapping[str, set[str]])
         licence = declared_licence(package)
         terms = _bundled_libraries(package) | (set() if _is_permissive(licence) else {licence})
         for term in sorted(terms.difference(*(said for pattern, said in stated.items() if fnmatch(name, pattern)))):
-            yield f"{name} comes with `{term}`. State it under Licences in docs/install.md, or leave the package out."
+            yield f"{name} comes with `{term}`. State it in docs/licences.md, or leave the package out."
     # Other systems lack some of the images' packages.
     if sys.platform == "linux":
         for pattern in stated:
             if not any(fnmatch(name, pattern) for name in packages):
-                yield f"docs/install.md lists {pattern}, which no image holds. Remove it."
+                yield f"docs/licences.md lists {pattern}, which no image holds. Remove it."
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@
     python -m benchmarks.memory rvc --check          plan for 4, 8, 12 and 24 GiB cards, and run each plan
 
 With a GPU it measures, and --check caps the allocator at each card's size. Without one it counts under fake tensors,
-and --check shows only how well the fitted curve follows that count.
+and --check shows only how well the fitted curve follows that count. The count takes gradients to be present
+throughout, which overstates an update that is not split by up to 4 bytes a parameter.
 """
 
 import argparse

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from tools.image_packages import CHECKOUT, image_packages, left_out_packages
 from tools.licences import faults, stated_terms
 
-TABLE = "# Installing\n\n## Licences\n\n| Packages | Terms |\n|---|---|\n| `sam*` | `LGPL-3.0-only`, with `libx264` |\n"
+TABLE = "# Licences\n\n| Packages | Terms |\n|---|---|\n| `sam*` | `LGPL-3.0-only`, with `libx264` |\n"
 
 
 def package(folder, metadata, files=None):
@@ -45,7 +45,7 @@ def test_a_licence_is_permissive_or_stated_or_a_fault(tmp_path, metadata, files,
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The images are for Linux")
 def test_a_stated_package_that_is_gone_is_a_fault():
-    assert list(faults({}, stated_terms(TABLE))) == ["docs/install.md lists sam*, which no image holds. Remove it."]
+    assert list(faults({}, stated_terms(TABLE))) == ["docs/licences.md lists sam*, which no image holds. Remove it."]
 
 
 def test_the_check_fails_on_the_packages_that_are_left_out_for_their_licences():
