@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import obstore
@@ -37,6 +38,13 @@ def pieces(objects: ObjectStore, key: str, start: int = 0, end: int | None = Non
             if part and time.monotonic() - asked_at < 10 and obstore.head(objects, key)["size"] <= start:
                 return
             raise
+
+
+def file_chunks(path: Path, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        while chunk := file.read(CHUNK_BYTES if end is None else min(CHUNK_BYTES, end - file.tell())):
+            yield chunk
 
 
 def gathered(small: Iterable[bytes]) -> Iterator[bytes]:

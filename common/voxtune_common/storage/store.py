@@ -24,7 +24,7 @@ from voxtune.files import describe_bytes, describe_file, inside, sealed, sha256_
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.reserve import FULL_ERRORS
 from voxtune_common.storage.bucket import IDLE_SECONDS, Bucket
-from voxtune_common.storage.reading import gathered, pieces
+from voxtune_common.storage.reading import file_chunks, gathered, pieces
 from voxtune_common.transient import DiskFull, TransientError
 
 PART_BYTES = 5 * 2**20
@@ -103,7 +103,7 @@ class Store:
 
     def chunks(self, key: str, start: int = 0) -> Iterator[bytes]:
         """The object in pieces small enough for a gRPC message."""
-        return gathered(self._pieces(key, start))
+        return self._pieces(key, start) if self._folder else gathered(self._pieces(key, start))
 
     def checked_chunks(self, stored: StoredFile) -> Iterator[bytes]:
         """As `chunks`, but raises after the last one unless they match the hash."""
@@ -198,24 +198,31 @@ class Store:
 
     def _pieces(self, key: str, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         with self._errors(key):
-            yield from pieces(self._objects, key, start, end)
+            if self._folder:
+                # obstore reads a file 8 KiB at a time, each on another thread.
+                yield from file_chunks(self._path(key), start, end)
+            else:
+                yield from pieces(self._objects, key, start, end)
 
     def _send(self, key: str, content: bytes | Path, size: int) -> None:
         obstore.put(self._bucket.client(size), key, content, chunk_size=max(PART_BYTES, size // MAX_PARTS + 1))
 
     def _new_file(self, key: str) -> contextlib.AbstractContextManager[Path]:
         """obstore would sync neither the file nor its folder."""
+        durable.make_folder((path := self._path(key)).parent)
+        return durable.replacing(path)
+
+    def _path(self, key: str) -> Path:
         assert self._folder
         if key.startswith("/") or ".." in key.split("/"):
             raise ValueError(f"The key {key!r} leads out of the store.")
-        durable.make_folder((self._folder / key).parent)
-        return durable.replacing(self._folder / key)
+        return self._folder / key
 
     @contextlib.contextmanager
     def _errors(self, key: str) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
+        except (FileNotFoundError, IsADirectoryError):
             raise Damaged(f"{key} is missing from the object store.") from None
         except (BaseError, OSError) as error:
             if self._folder and isinstance(error, OSError) and error.errno in FULL_ERRORS:

@@ -60,6 +60,24 @@ def test_no_file_name_leads_out_of_its_folder(store, tmp_path, path):
         store.download_all([stored], tmp_path / "model")
 
 
+def test_no_key_is_read_from_outside_the_store(store, tmp_path):
+    (tmp_path / "outside").write_bytes(b"content")
+    with pytest.raises(ValueError, match="outside"):
+        store.get("../outside")
+
+
+def test_a_folder_in_the_place_of_a_file_counts_as_a_missing_file(tmp_path):
+    (store := Store(tmp_path.as_uri())).put("a/b", b"content")
+    with pytest.raises(Damaged, match="a is missing"):
+        store.get("a")
+
+
+def test_a_range_may_span_chunks(store):
+    store.put("a", data := os.urandom(3 * 2**20))
+    assert store.get_range("a", 5, 2 * 2**20 + 1) == data[5 : 2 * 2**20 + 6]
+    assert store.get_range("a", 5, 0) == b""
+
+
 def test_deleting_a_folder_leaves_one_whose_name_starts_the_same(store):
     for key in ("step-1/a", "step-10/a"):
         store.put(key, b"")
