@@ -1,7 +1,7 @@
 """Baselines for RVC and GPT-SoVITS, which have no package: our networks, run eagerly as those tools arrange a step.
 
-The networks keep all that makes them faster than the originals, but for their linear layers, which are torch's own. On
-a GPU it is fp16 with a scaler.
+The networks keep all that makes them faster than the originals, but their linear layers, convolutions and dropout are
+torch's own. On a GPU it is fp16 with a scaler.
 
 Spectrograms are ready beforehand, as those tools have them from a file or a loader process.
 """

@@ -20,10 +20,11 @@ class NormedConv(nn.Module):
             convolve = F.conv2d
         elif isinstance(conv, nn.ConvTranspose1d):
             convolve = F.conv_transpose1d
-        self._convolve = partial(
+        self.convolve: Callable[..., Tensor] = partial(
             convolve, stride=conv.stride, padding=conv.padding, dilation=conv.dilation, groups=conv.groups
         )
-        self.padding, self.dilation = conv.padding, conv.dilation
+        self.stride, self.padding, self.dilation = conv.stride, conv.padding, conv.dilation
+        self.is_dense = not conv.transposed and conv.groups == 1 and set(conv.dilation) == {1}
         direction = conv.weight.detach()
         self.bias = conv.bias
         self.weight_g = nn.Parameter(torch.linalg.vector_norm(direction, dim=[*range(1, direction.ndim)], keepdim=True))
@@ -40,7 +41,7 @@ class NormedConv(nn.Module):
             del self.weight_g, self.weight_v
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._convolve(x, self.kernel(), self.bias)
+        return self.convolve(x, self.kernel(), self.bias)
 
 
 def same_conv(in_channels: int, out_channels: int, kernel: int, dilation: int = 1, bias: bool = True) -> nn.Conv1d:

@@ -46,7 +46,7 @@ class TimeConv(NormedConv):
         super().__init__(nn.Conv2d(in_channels, out_channels, (kernel, 1), (1, stride), padding=(0, kernel // 2)))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._convolve(x, self.kernel().flatten(2)[:, :, None], self.bias)
+        return self.convolve(x, self.kernel().flatten(2)[:, :, None], self.bias)
 
 
 class PeriodDiscriminator(nn.Module):

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from voxtune.v1.settings_pb2 import PARALLELISM_FSDP, PRECISION_BF16, PRECISION_FP16
-from voxtune_common.networks.cpu_linear import speed_up_linears
 from voxtune_common.training.devices import fixed_shapes
 from voxtune_common.training.distributed import Ranks
 from voxtune_common.training.recipe import Batch, Losses, Phase, Recipe
 from voxtune_common.training.seeds import reseed
 from voxtune_common.training.step import parallelize
 from voxtune_common.training.step.compile import CompiledBlocks
+from voxtune_common.training.step.cpu_layers import speed_up_training
 from voxtune_common.training.step.cuda_graphs import CudaGraphCapture
 from voxtune_common.training.step.graph_cache import GraphCache, GraphCapture
 from voxtune_common.training.step.micro_batch import Inputs, MicroBatch, Restart
@@ -74,8 +74,8 @@ class Stepper:
         self._half_type, self._ema_decay = HALF_TYPES.get(common.precision), common.ema_decay
         self.sharded = ranks.count > 1 and common.parallelism == PARALLELISM_FSDP
 
-        for phase in phases:
-            speed_up_linears(phase.module)
+        for phase in phases if self._device.type == "cpu" else ():
+            speed_up_training(phase.module)
         if common.activation_checkpointing:
             parallelize.recompute(recipe.blocks())
         self._modules: list[nn.Module] = [PhaseModule(recipe, phase, phase is phases[-1]).train() for phase in phases]
