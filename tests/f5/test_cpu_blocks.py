@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 import torch
 
-from voxtune_common.networks.cpu_linear import PREFERS_ONEDNN
 from voxtune_common.training.recipe import Source
 from voxtune_f5.architecture import MEL_BANDS, PRESETS
 from voxtune_f5.cpu_blocks import SCORES_AT_ONCE, CpuBlock, speed_up_blocks
@@ -20,8 +19,9 @@ SMOKE = PRESETS["smoke"]
 @pytest.mark.parametrize(
     "architecture", [SMOKE, replace(SMOKE.before_v1(), long_skip_connection=True)], ids=["v1", "v0"]
 )
+@pytest.mark.parametrize("through_onednn", [False, True])
 @torch.no_grad()
-def test_the_blocks_give_the_official_velocity(architecture, frames):
+def test_the_blocks_give_the_official_velocity(architecture, frames, through_onednn):
     torch.manual_seed(0)
     dit = FlowMatching(architecture, 10).transformer.eval()
     for parameter in dit.parameters():
@@ -29,12 +29,11 @@ def test_the_blocks_give_the_official_velocity(architecture, frames):
     inputs = *torch.randn(2, 1, frames, MEL_BANDS), torch.randint(10, (1, 5)), torch.tensor(0.3)
     expected = dit(*inputs, cfg_infer=True)
 
-    dit.transformer_blocks = torch.nn.ModuleList(map(CpuBlock, dit.transformer_blocks))
+    dit.transformer_blocks = torch.nn.ModuleList(CpuBlock(each, through_onednn) for each in dit.transformer_blocks)
 
     torch.testing.assert_close(dit(*inputs, cfg_infer=True), expected, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.skipif(not PREFERS_ONEDNN, reason="Only AMD's processors with AVX-512 use oneDNN")
 def test_a_speaker_gets_them_unless_its_attention_has_norms():
     normed = FlowMatching(replace(SMOKE, qk_norm="rms_norm"), 10)
     speed_up_blocks(normed.transformer)

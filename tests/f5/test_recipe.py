@@ -14,7 +14,6 @@ from voxtune.v1.clips_pb2 import Clip
 from voxtune.v1.models_pb2 import SynthesizeRequest
 from voxtune.v1.settings_pb2 import Settings
 from voxtune_common.audio import Audio
-from voxtune_common.networks.cpu_linear import PREFERS_ONEDNN
 from voxtune_common.training.recipe import Context, Rejected, Source
 from voxtune_f5 import inference
 from voxtune_f5.recipe import create
@@ -140,8 +139,8 @@ def test_a_sample_is_what_the_export_will_say(tmp_path):
     torch.manual_seed(0)
     parts = speaker.synthesize(None, SynthesizeRequest(text="Something new.", f5={"steps": 2}))
     said = np.concatenate([part.samples for part in parts])
-    # Where a speaker's blocks go through oneDNN, they round otherwise than those that train.
-    np.testing.assert_allclose(samples["held"].audio.samples, said, rtol=0, atol=1e-5 * PREFERS_ONEDNN)
+    # A speaker's blocks round otherwise than those that train.
+    np.testing.assert_allclose(samples["held"].audio.samples, said, rtol=0, atol=1e-5)
 
 
 def test_the_export_has_the_chosen_reference_clip_and_its_words(tmp_path):

@@ -16,8 +16,9 @@ SCORES_AT_ONCE = 2**20
 class CpuBlock(nn.Module):
     """Has an official block's layers and takes its arguments, for rows without padding."""
 
-    def __init__(self, block: DiTBlock) -> None:
+    def __init__(self, block: DiTBlock, through_onednn: bool = PREFERS_ONEDNN) -> None:
         super().__init__()
+        self._through_onednn = through_onednn
         self.attn_norm, self.attn, self.ff = block.attn_norm, block.attn, block.ff
 
     def forward(self, stream: Tensor, time: Tensor, mask: None, rope: tuple[Tensor, float]) -> Tensor:
@@ -36,12 +37,18 @@ class CpuBlock(nn.Module):
         turns = torch.polar(torch.ones_like(angles), angles)
         for heads in (queries, keys):
             torch.view_as_complex(heads[:, :, : attention.processor.pe_attn_head].unflatten(3, (-1, 2))).mul_(turns)
-        attended: Tensor = attention.to_out[0](_attention(queries, keys, values).flatten(2))
+        attend = _onednn_attention if self._through_onednn else _attention
+        attended: Tensor = attention.to_out[0](attend(queries, keys, values).flatten(2))
         return attended
 
 
 def _attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """All are [rows, frames, heads, head width]. torch's own attention would multiply with MKL."""
+    """All are [rows, frames, heads, head width]."""
+    return F.scaled_dot_product_attention(*(each.transpose(1, 2) for each in (queries, keys, values))).transpose(1, 2)
+
+
+def _onednn_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """The same, where torch's own would multiply with MKL."""
     _, frames, _, width = queries.shape
     result, count = torch.empty_like(queries), max(1, SCORES_AT_ONCE // frames)
     for row in zip(queries, keys, values, result, strict=True):
@@ -56,7 +63,7 @@ def _attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 
 def speed_up_blocks(transformer: nn.Module) -> None:
     """Call it once the network is on its device. It can then speak, but not train."""
-    if PREFERS_ONEDNN and isinstance(transformer, DiT) and transformer.proj_out.weight.is_cpu:
+    if isinstance(transformer, DiT) and transformer.proj_out.weight.is_cpu:
         for number, block in enumerate(transformer.transformer_blocks):
             if block.attn.q_norm is None:
                 transformer.transformer_blocks[number] = CpuBlock(block)
