@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -9,8 +10,8 @@ from torch import nn
 
 from voxtune_sovits.architecture import END_TOKEN, TokenModelConfig
 from voxtune_sovits.networks.sampling import Sampling, draw_tokens
-from voxtune_sovits.networks.token_losses import Corruption, corrupt, targets_of
-from voxtune_sovits.networks.token_model import Sequences, TokenModel
+from voxtune_sovits.networks.token_losses import Corruption, corrupt, cross_entropies, targets_of
+from voxtune_sovits.networks.token_model import LENGTH_STEP, SelfAttention, Sequences, TokenModel
 from voxtune_sovits.scaled_adam import ScaledAdam
 
 PHONEMES = [7, 8, 9]
@@ -57,6 +58,27 @@ def test_a_corruption_repeats_or_drops_its_span_within_a_fixed_shape(said, data,
     expected = said[:stop] + said[max(start, stop - room) :] if repeated else said[:start] + said[stop:]
     assert result.ids.shape == (1, width)
     assert result.ids[0, : len(PHONEMES) + result.token_counts].tolist() == PHONEMES + expected
+
+
+@given(tokens, st.integers(0, 20))
+def test_trimming_leaves_out_padding_and_changes_no_loss(said, padding):
+    model = TokenModel(TokenModelConfig(width=16, heads=2, layers=1, bert_width=4)).eval()
+    padded = row(said, padding)
+    padded = replace(padded, bert=torch.randn(*padded.ids.shape, 4))
+    trimmed = padded.trimmed()
+
+    assert trimmed.ids.shape[1] < len(PHONEMES) + len(said) + LENGTH_STEP
+    torch.testing.assert_close(*(cross_entropies(model(each), targets_of(each)) for each in (padded, trimmed)))
+
+
+def test_attention_with_dropout_is_torchs_own_draw_for_draw():
+    layer = SelfAttention(TokenModelConfig(width=16, heads=2, layers=1, dropout=0.3))
+    hidden, mask, results = torch.randn(2, 9, 16), torch.full((9, 9), -torch.inf).triu(1), []
+    # Only fp32 is written out.
+    for dtype in (torch.float32, torch.float64):
+        torch.manual_seed(0)
+        results.append(layer.to(dtype)(hidden.to(dtype), mask.to(dtype), None).float())
+    torch.testing.assert_close(*results)
 
 
 def test_the_cache_gives_what_a_whole_pass_gives(model):

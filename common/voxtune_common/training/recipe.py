@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
+from voxtune_common.networks.cpu_linear import is_plain
 from voxtune_common.training import schedules
 
 if TYPE_CHECKING:
@@ -116,8 +117,8 @@ class Phase:
 
     name: str
     module: nn.Module
-    # Takes what `Recipe.forward` returned. It must read nothing back to the host, branch on no data, and draw random
-    # numbers only from torch's generator for the batch's device. It runs under autocast.
+    # Takes what `Recipe.forward` returned, and runs under autocast. It must draw random numbers only from torch's
+    # generator for the batch's device. Unless `Recipe.may_read`, it must read nothing back and branch on no data.
     losses: Callable[[Batch], Losses]
     # Of the AdamW that the loop builds; the rate and the weight decay come from the settings.
     betas: tuple[float, float] = (0.9, 0.999)
@@ -191,6 +192,14 @@ class Recipe(abc.ABC):
         When an update is split, this is run again for each phase with the same random draws.
         """
         return batch
+
+    def may_read(self, tensor: Tensor) -> bool:
+        """Whether a step may look at its data, to skip work. A CPU has no queue that this would hold up.
+
+        Under FSDP2 every rank must still call the blocks equally often.
+        """
+        common = self.context.settings.common
+        return is_plain(tensor) and not (common.cuda_graphs or common.compile_blocks)
 
     def counts(self, examples: Sequence[Example]) -> Mapping[str, float]:
         """What each loss of these examples is divided by, where that is not their number."""

@@ -16,8 +16,8 @@ SCALE_RATE = 0.1
 SCALE_PERIOD = 4
 SMALLEST_RMS, LARGEST_RMS, LARGEST_SCALAR = 1e-5, 3.0, 10.0
 CLIP_AT_MEDIANS = 2.0
-# A step makes several copies of each stack. At this size they stay within a cache, and within memory that is reused.
-STACK_ELEMENTS = 1 << 22
+# A step makes several copies of each stack. At these sizes they stay within a cache, and within memory that is reused.
+STACK_ELEMENTS, CPU_STACK_ELEMENTS = 1 << 22, 1 << 18
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Stack:
     squares: Tensor
 
     def gather(self, tensors: Iterable[Tensor]) -> Tensor:
-        return torch.stack(list(tensors)).view_as(self.velocity)
+        """A lone tensor is not copied."""
+        first, *others = tensors
+        return (torch.stack([first, *others]) if others else first).reshape_as(self.velocity)
 
     def split(self, buffer: Tensor) -> tuple[Tensor, ...]:
         return buffer.view(-1, *self.parameters[0].shape).unbind()
@@ -56,7 +58,7 @@ class ScaledAdam(torch.optim.Optimizer):
         self._parameters: list[Tensor] = []
         self._stacks = []
         for shape, of_shape in by_shape.items():
-            most = max(1, STACK_ELEMENTS // shape.numel())
+            most = max(1, (CPU_STACK_ELEMENTS if of_shape[0].is_cpu else STACK_ELEMENTS) // shape.numel())
             for alike in (of_shape[start : start + most] for start in range(0, len(of_shape), most)):
                 rows = slice(len(self._parameters), len(self._parameters) + len(alike))
                 velocity = alike[0].new_zeros(len(alike), shape.numel())
@@ -122,7 +124,7 @@ class ScaledAdam(torch.optim.Optimizer):
         momentum, decay = torch.where(applied, MOMENTUM, 1.0), torch.where(applied, DECAY, 1.0)
 
         for stack in self._stacks:
-            gradient = stack.gather(gradients[stack.rows]).mul_(unscale).nan_to_num_()
+            gradient = stack.gather(gradients[stack.rows]).mul(unscale).nan_to_num_()
             stack.squares.mul_(decay).addcmul_(gradient, gradient, value=1 - DECAY)
             gradient /= stack.squares.sqrt().add_(floor[stack.rows])
             stack.velocity.mul_(momentum).addcmul_(gradient, stride[stack.rows], value=-1)

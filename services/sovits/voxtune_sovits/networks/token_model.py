@@ -1,14 +1,17 @@
 """Stage 1: a transformer that reads phonemes and continues a sequence of 25 Hz semantic tokens."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from voxtune_common.networks.cpu_linear import linear
+from voxtune_common.networks.cpu_linear import is_plain, linear
 from voxtune_sovits.architecture import END_TOKEN, TokenModelConfig
+
+# oneDNN compiles and keeps a kernel for each new length, so trimming leaves few of them.
+LENGTH_STEP = 8
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class Sequences:
     bert: Tensor  # [batch, positions, bert width], or [batch, 1, bert width] of zeros where no row is Chinese
     phoneme_counts: Tensor  # [batch]
     token_counts: Tensor  # [batch]
+
+    def trimmed(self) -> "Sequences":
+        """Without the padding that all the rows have. It reads the lengths back, which a graph cannot do."""
+        width = LENGTH_STEP * math.ceil(int((self.phoneme_counts + self.token_counts).max()) / LENGTH_STEP)
+        return replace(self, ids=self.ids[:, :width], bert=self.bert[:, :width])
 
 
 class KeyValueCache:
@@ -46,7 +54,7 @@ class KeyValueCache:
 class SelfAttention(nn.Module):
     def __init__(self, config: TokenModelConfig) -> None:
         super().__init__()
-        self.heads, self.dropout = config.heads, config.dropout
+        self.heads, self.dropout = config.heads, nn.Dropout(config.dropout)
         self.in_proj_weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(3 * config.width, config.width)))
         self.in_proj_bias = nn.Parameter(torch.zeros(3 * config.width))
         self.out_proj = nn.Linear(config.width, config.width)
@@ -63,7 +71,13 @@ class SelfAttention(nn.Module):
         query, key, value = projected.unbind()
         if cache is not None:
             key, value = cache.extend(projected[1:]).unbind()
-        attended = F.scaled_dot_product_attention(query, key, value, mask, self.dropout if self.training else 0.0)
+        rate = self.dropout.p if self.training else 0.0
+        if rate and mask is not None and is_plain(hidden):
+            # A CPU has no fused attention with dropout, and written out it can have the faster dropout layer.
+            scores = (query * query.shape[3] ** -0.5 @ key.mT).add_(mask)
+            attended = self.dropout(scores.softmax(dim=3)) @ value
+        else:
+            attended = F.scaled_dot_product_attention(query, key, value, mask, rate)
         return self.out_proj(attended.transpose(1, 2).flatten(2))
 
 

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from voxtune_common.networks.cpu_linear import is_plain
 from voxtune_common.training.recipe import Batch, Example, Losses, Phase, Sound
 from voxtune_sovits import frozen
 from voxtune_sovits.architecture import FLOW_FRAMINGS, FLOW_MELS, FRAMES_PER_SECOND, HOP, LONGEST_FLOW_CLIP_SECONDS
@@ -54,8 +53,7 @@ class FlowRecipe(StageRecipe):
 
     def _losses(self, batch: Batch) -> Losses:
         draws = FlowDraws.draw(batch["mel"])
-        # A CPU has no queue of work that reading a value would hold up.
-        if draws.shortcuts and is_plain(batch["mel"]) and not self.context.settings.common.cuda_graphs:
+        if draws.shortcuts and self.may_read(batch["mel"]):
             draws = replace(draws, shortcuts=draws.shortcuts.only_taken())
         return {"flow": self._errors(batch, draws).sum()}
 

@@ -81,6 +81,8 @@ class GptRecipe(StageRecipe):
         return losses
 
     def _entropies(self, sequences: Sequences) -> Tensor:
+        if self.may_read(sequences.bert):
+            sequences = sequences.trimmed()
         return token_losses.cross_entropies(self.model(sequences), token_losses.targets_of(sequences))
 
     def counts(self, examples: Sequence[Example]) -> Mapping[str, float]:
