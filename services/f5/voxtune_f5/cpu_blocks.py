@@ -44,7 +44,8 @@ class CpuBlock(nn.Module):
 
 def _attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """All are [rows, frames, heads, head width]."""
-    return F.scaled_dot_product_attention(*(each.transpose(1, 2) for each in (queries, keys, values))).transpose(1, 2)
+    queries, keys, values = (each.transpose(1, 2) for each in (queries, keys, values))
+    return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2)
 
 
 def _onednn_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
