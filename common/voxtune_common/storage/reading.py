@@ -40,7 +40,9 @@ def pieces(objects: ObjectStore, key: str, start: int = 0, end: int | None = Non
             raise
 
 
-def file_chunks(path: Path, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+def stretch_of_file(path: Path, start: int, end: int | None) -> Iterator[bytes]:
+    if path.is_dir():
+        raise FileNotFoundError(path)
     with path.open("rb") as file:
         file.seek(start)
         while chunk := file.read(CHUNK_BYTES if end is None else min(CHUNK_BYTES, end - file.tell())):

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import posixpath
 import shutil
 from collections import deque
@@ -24,7 +25,7 @@ from voxtune.files import describe_bytes, describe_file, inside, sealed, sha256_
 from voxtune.internal.v1.stored_pb2 import StoredFile
 from voxtune.reserve import FULL_ERRORS
 from voxtune_common.storage.bucket import IDLE_SECONDS, Bucket
-from voxtune_common.storage.reading import file_chunks, gathered, pieces
+from voxtune_common.storage.reading import gathered, pieces, stretch_of_file
 from voxtune_common.transient import DiskFull, TransientError
 
 PART_BYTES = 5 * 2**20
@@ -46,6 +47,8 @@ class Store:
         """`options` are obstore's, for a bucket. It also reads them from variables such as AWS_ENDPOINT."""
         self.url = url
         self._folder = local_folder(url)
+        # obstore reads a file five times as slowly. But on Windows, only what it has opened can be deleted meanwhile.
+        self._reads_files = self._folder is not None and os.name != "nt"
         self._bucket = Bucket(url, idle_seconds, options)
         with self._errors(""):
             if self._folder and create:
@@ -103,7 +106,7 @@ class Store:
 
     def chunks(self, key: str, start: int = 0) -> Iterator[bytes]:
         """The object in pieces small enough for a gRPC message."""
-        return self._pieces(key, start) if self._folder else gathered(self._pieces(key, start))
+        return self._pieces(key, start) if self._reads_files else gathered(self._pieces(key, start))
 
     def checked_chunks(self, stored: StoredFile) -> Iterator[bytes]:
         """As `chunks`, but raises after the last one unless they match the hash."""
@@ -198,9 +201,8 @@ class Store:
 
     def _pieces(self, key: str, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         with self._errors(key):
-            if self._folder:
-                # obstore reads a file 8 KiB at a time, each on another thread.
-                yield from file_chunks(self._path(key), start, end)
+            if self._reads_files:
+                yield from stretch_of_file(self._path(key), start, end)
             else:
                 yield from pieces(self._objects, key, start, end)
 
@@ -222,7 +224,7 @@ class Store:
     def _errors(self, key: str) -> Iterator[None]:
         try:
             yield
-        except (FileNotFoundError, IsADirectoryError):
+        except FileNotFoundError:
             raise Damaged(f"{key} is missing from the object store.") from None
         except (BaseError, OSError) as error:
             if self._folder and isinstance(error, OSError) and error.errno in FULL_ERRORS:
