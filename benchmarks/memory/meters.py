@@ -14,6 +14,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from voxtune_common.networks.cpu_linear import as_on_a_gpu
+
 aten = torch.ops.aten
 # CUDA's autocast runs these in fp32 and then casts the result for the next product. The CPU's leaves them in half.
 _WIDENED_ON_CUDA = {aten._softmax.default, aten._log_softmax.default, aten.native_layer_norm.default}
@@ -74,7 +76,7 @@ class CountingMeter(TorchDispatchMode):
     @contextlib.contextmanager
     def watching(self, *, updating: bool = False) -> Iterator[None]:
         self._updating = updating
-        with self, _WithoutAttentionDropout() if updating else contextlib.nullcontext():
+        with self, as_on_a_gpu(), _WithoutAttentionDropout() if updating else contextlib.nullcontext():
             yield
 
     def live_bytes(self) -> int:

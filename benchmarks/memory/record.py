@@ -11,7 +11,7 @@ from benchmarks.memory.meters import Meter
 from voxtune.v1.clips_pb2 import DatasetSummary
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP32, Settings
 from voxtune_common.hardware.machine import size_text
-from voxtune_common.hardware.memory import FIGURES_FILE
+from voxtune_common.hardware.memory import FIGURES_FILE, Figures
 from voxtune_common.training.recipe import Recipe
 from voxtune_hardware.planning.fit_stage import plan_stage
 from voxtune_hardware.selfcheck.random_recipes import eager, random_recipe
@@ -20,8 +20,7 @@ from voxtune_hardware.selfcheck.random_recipes import eager, random_recipe
 LONGEST_SECONDS = 40
 
 
-def record(case: Case, meter: Meter) -> str:
-
+def figures_of(case: Case, meter: Meter) -> Figures:
     def create(half: bool) -> tuple[Recipe, float]:
         settings, target = Settings(), case.target
         settings.CopyFrom(case.stage.settings)
@@ -33,8 +32,12 @@ def record(case: Case, meter: Meter) -> str:
         longest = stage.draft(target.device, settings.common.precision).longest_seconds
         return random_recipe(stage, plan_stage(eager(stage), target).plan.settings, meter.device), longest
 
+    return calibrate(create, meter)
+
+
+def record(case: Case, meter: Meter) -> str:
     path = Path(str(files(case.memory.package) / FIGURES_FILE))
-    figures = calibrate(create, meter)
+    figures = figures_of(case, meter)
     entries = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
     entries[case.memory.key] = asdict(figures)
     lines = [f"  {json.dumps(key)}: {json.dumps(entries[key])}" for key in sorted(entries)]

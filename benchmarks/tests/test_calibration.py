@@ -7,10 +7,13 @@ import torch
 from torch import nn
 
 from benchmarks.memory.calibration import Trial, calibrate
+from benchmarks.memory.cases import find_cases
 from benchmarks.memory.meters import CountingMeter
+from benchmarks.memory.record import figures_of
 from voxtune.v1.settings_pb2 import PRECISION_BF16, PRECISION_FP32, CommonSettings, Settings
 from voxtune_common.hardware.machine import GIB
 from voxtune_common.hardware.memory import Figures
+from voxtune_common.trainer import load_trainer
 from voxtune_common.training.recipe import Context, Example, Phase, Recipe, Source
 
 pytestmark = pytest.mark.slow
@@ -65,6 +68,12 @@ def test_count_agrees_with_the_cpu_allocators_own_record():
     events = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
     allocated = max(accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())))
     assert counted == pytest.approx(allocated, rel=0.03)
+
+
+def test_a_count_takes_none_of_the_shortcuts_that_a_cpu_has_in_fp32():
+    """Trimmed padding would take it below half precision's count, and attention that is written out far above."""
+    working = figures_of(find_cases(load_trainer("sovits"))["gpt-smoke"], CountingMeter()).working
+    assert 1 < working["fp32"].at(8, 30) / working["half"].at(8, 30) < 2
 
 
 class FusedBlock(Block):

@@ -13,7 +13,6 @@ from voxtune_f5.inference import load
 SMOKE = PRESETS["smoke"]
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This build of torch has no oneDNN")
 # The longer two have their scores made in parts.
 @pytest.mark.parametrize("frames", [9, math.isqrt(SCORES_AT_ONCE) + 1, 1449])
 @pytest.mark.parametrize(
@@ -22,6 +21,8 @@ SMOKE = PRESETS["smoke"]
 @pytest.mark.parametrize("through_onednn", [False, True])
 @torch.no_grad()
 def test_the_blocks_give_the_official_velocity(architecture, frames, through_onednn):
+    if through_onednn and not torch.backends.mkldnn.is_available():
+        pytest.skip("This build of torch has no oneDNN")
     torch.manual_seed(0)
     dit = FlowMatching(architecture, 10).transformer.eval()
     for parameter in dit.parameters():

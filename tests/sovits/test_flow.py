@@ -39,10 +39,11 @@ def test_leaving_out_the_shortcuts_that_are_not_taken_changes_no_loss(taken):
     torch.testing.assert_close(*losses)
 
 
-def test_a_cpu_does_less_arithmetic_than_a_graph_must():
+@pytest.mark.parametrize("name", ["sovits-flow", "sovits-gpt"])
+def test_a_cpu_does_less_arithmetic_than_a_graph_must(name):
     def flop(**settings):
         with (watch := Watch()).watching():
-            trained("sovits-flow", 4, lengths=ONE_BUCKET, **settings)
+            trained(name, 4, lengths=ONE_BUCKET, **settings)
         return watch.flop
 
     assert flop() < flop(cuda_graphs=True)

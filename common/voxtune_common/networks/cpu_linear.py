@@ -1,6 +1,8 @@
 """Faster linear layers for a CPU. They compute in fp32 what torch's own compute, up to rounding."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,22 @@ PREFERS_ONEDNN = (
     and "AuthenticAMD" in _CPU_INFO.read_text()
 )
 
+_as_on_a_gpu = ContextVar("as_on_a_gpu", default=False)
+
+
+@contextlib.contextmanager
+def as_on_a_gpu() -> Iterator[None]:
+    """Within it no tensor is plain, so a CPU takes none of its own ways through a step."""
+    before = _as_on_a_gpu.set(True)
+    try:
+        yield
+    finally:
+        _as_on_a_gpu.reset(before)
+
 
 def is_plain(tensor: Tensor) -> bool:
     """Whether it is in fp32 on a CPU, and nothing traces, fakes or casts what is done with it."""
-    if torch.compiler.is_compiling() or type(tensor) is not Tensor:
+    if torch.compiler.is_compiling() or type(tensor) is not Tensor or _as_on_a_gpu.get():
         return False
     return tensor.device.type == "cpu" and tensor.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
 

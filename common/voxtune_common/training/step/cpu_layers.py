@@ -10,7 +10,7 @@ from voxtune_common.vits.convs import NormedConv
 from voxtune_common.vits.cpu_convs import PREFERS_PRODUCTS, use_product
 
 # A smaller tensor's dropout costs less than the few more calls would.
-FEWEST_NUMBERS = 2**14
+FEWEST_NUMBERS = 2**16
 LEVELS = 2**16
 
 

@@ -1,6 +1,6 @@
 """One update: every phase's losses over every micro-batch, then its optimizer.
 
-Nothing is read back to the host, except to settle fp16's loss scale at the start and to check each graph once.
+Nothing is read back from a GPU, except to settle fp16's loss scale at the start and to check each graph once.
 """
 
 import contextlib

@@ -1,9 +1,14 @@
+import copy
+
 import pytest
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from voxtune_common.training.step.cpu_layers import FEWEST_NUMBERS, CpuDropout, speed_up_training
+from voxtune_common.vits.cpu_convs import PREFERS_PRODUCTS
+from voxtune_common.vits.discriminators import Discriminator
+from voxtune_common.vits.losses import discriminator_loss
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.1, 0.5, 0.9])
@@ -24,7 +29,7 @@ def test_dropout_at_its_ends_and_in_scoring_is_torchs(rate, training, value):
 
 
 def test_a_recomputed_dropout_drops_the_same_numbers_in_any_layout():
-    states = torch.ones(131, 129).T.requires_grad_()
+    states = torch.ones(261, 257).T.requires_grad_()
     left = checkpoint(lambda each: CpuDropout(0.3)(each).square(), states, use_reentrant=False)
     left.sum().backward()
     torch.testing.assert_close(states.grad, 2 * left)
@@ -37,3 +42,17 @@ def test_every_use_of_a_dropout_layer_is_replaced_and_one_that_was_off_stays_off
         *[(CpuDropout, 0.2, True)] * 2,
         (CpuDropout, 0.3, False),
     ]
+
+
+@pytest.mark.skipif(not PREFERS_PRODUCTS, reason="Only a CPU with AVX2 and no AVX-512 multiplies for convolutions")
+def test_a_discriminator_keeps_its_loss_and_its_gradients():
+    torch.manual_seed(0)
+    plain, (real, fake) = Discriminator([3], narrowing=2), torch.randn(2, 1, 1, 600)
+    speed_up_training(network := copy.deepcopy(plain))
+    results = []
+    for each in (network, plain):
+        loss = discriminator_loss(each, real, fake).sum()
+        results.append([loss, *torch.autograd.grad(loss, [*each.parameters()])])
+
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-3)
+    assert network(real)[1][4].stride(1) == 1 != plain(real)[1][4].stride(1)

@@ -33,8 +33,8 @@ def test_every_recipe_is_captured_once_for_a_bucket_and_replays_as_it_runs(name)
 @pytest.mark.slow
 def test_replayed_updates_give_the_eager_loss_curve_over_200_updates():
     replayed, eager = (
-        trained("sovits-gpt", 200, capture=FakeGraphCapture(), data_on_device=True),
-        trained("sovits-gpt", 200),
+        trained("sovits-gpt", 200, capture=FakeGraphCapture(), data_on_device=True, cuda_graphs=True),
+        trained("sovits-gpt", 200, cuda_graphs=True),
     )
     assert len(replayed.stepper.graph_cache.graphs) == 2
     assert eager.mean_loss(WINDOWS[-1]) < eager.mean_loss(WINDOWS[0]) / 2
