@@ -24,6 +24,7 @@ class NormedConv(nn.Module):
             convolve, stride=conv.stride, padding=conv.padding, dilation=conv.dilation, groups=conv.groups
         )
         self.stride, self.padding, self.dilation = conv.stride, conv.padding, conv.dilation
+        self.channels = conv.in_channels, conv.out_channels
         self.is_dense = not conv.transposed and conv.groups == 1 and set(conv.dilation) == {1}
         direction = conv.weight.detach()
         self.bias = conv.bias

@@ -19,7 +19,7 @@ FEWEST_CHANNELS = 512
 def use_product(conv: NormedConv, fewest_channels: int = FEWEST_CHANNELS) -> None:
     """Only for a plain convolution along the last axis, as the discriminators' last layers are."""
     is_simple = conv.is_dense and set(conv.stride[:-1]) <= {1} and not any(conv.padding[:-1])
-    if is_simple and min(conv.kernel().shape[:2]) >= fewest_channels:
+    if is_simple and min(conv.channels) >= fewest_channels:
         conv.convolve = partial(_convolve, conv.convolve, conv.stride[-1], int(conv.padding[-1]))
 
 

@@ -74,8 +74,9 @@ class Stepper:
         self._half_type, self._ema_decay = HALF_TYPES.get(common.precision), common.ema_decay
         self.sharded = ranks.count > 1 and common.parallelism == PARALLELISM_FSDP
 
-        for phase in phases if self._device.type == "cpu" else ():
-            speed_up_training(phase.module)
+        if self._device.type == "cpu":
+            for phase in phases:
+                speed_up_training(phase.module)
         if common.activation_checkpointing:
             parallelize.recompute(recipe.blocks())
         self._modules: list[nn.Module] = [PhaseModule(recipe, phase, phase is phases[-1]).train() for phase in phases]
